@@ -1,6 +1,7 @@
 """Sizes past which work is refused before anything is allocated; see docs/limits.md."""
 
-MAX_SIMPLICES = 200_000_000
+MAX_SIMPLICES = 50_000_000
+MAX_CLOSURE_ENTRIES = 500_000_000
 MAX_SIMPLEX_DIM = 20
 MAX_COMPONENTS = 1_000_000
 MAX_QUADRATURE_POINTS = 1_000_000

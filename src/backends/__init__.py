@@ -1,0 +1,1 @@
+"""Adapters that turn the core into layers: `cochains.backends.torch` and `.jax`."""

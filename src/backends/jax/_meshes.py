@@ -1,0 +1,52 @@
+"""Meshes and cochains as pytrees, and moving meshes to JAX."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from cochains._arrays import ops, to_numpy
+from cochains._checks import instance
+from cochains._core.cochain import Chain, Cochain, SimplexValues
+from cochains._core.complex import SimplicialComplex
+from cochains._core.mesh import Mesh
+
+
+def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:
+    """The mesh with its points and index tables as JAX arrays.
+
+    Args:
+        mesh: A mesh or a batch, on any backend.
+        dtype: JAX's default float type unless given.
+        device: A device or a sharding; JAX's default unless given.
+    """
+
+    def convert(array: Any, dtype: Any = None) -> jax.Array:
+        source = array if isinstance(array, jax.Array) else to_numpy(array)
+        return jnp.asarray(source, dtype=dtype, device=device)
+
+    points = instance(mesh, Mesh, "mesh").points
+    return mesh._moved(convert(ops(points).floating(points), dtype or float), convert)
+
+
+def _rebuild_values(kind: type[SimplexValues], degree: int, children: Any) -> SimplexValues:
+    return kind._unchecked(children[0], degree, children[1])
+
+
+jax.tree_util.register_pytree_node(
+    SimplicialComplex,
+    lambda complex: (complex._levels, complex._members),
+    lambda members, levels: SimplicialComplex._from_levels(tuple(levels), members),
+)
+jax.tree_util.register_pytree_node(
+    Mesh,
+    lambda mesh: ((mesh._complex, mesh._points, mesh._shared), None),
+    lambda _, children: Mesh._unchecked(*children),
+)
+for _kind in (Cochain, Chain):
+    jax.tree_util.register_pytree_node(
+        _kind,
+        lambda made: ((made.complex, made.values), made.degree),
+        functools.partial(_rebuild_values, _kind),
+    )

@@ -1,0 +1,72 @@
+"""What the array API lacks, behind one function: `ops(array)`.
+
+`ops(array).xp` is the array's namespace. The other members are the few primitives that each
+library spells its own way. A framework's module here is loaded only once one of its arrays is
+seen, so nothing imports a framework that the user has not imported.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace, is_array_api_obj
+
+from .base import ACTIVATIONS, Array, HostArray, Ops
+
+__all__ = ["ACTIVATIONS", "Array", "HostArray", "Ops", "as_array", "common_ops", "ops", "to_numpy"]
+
+_NUMPY_OPS = Ops(np, "NumPy")
+
+
+def _known_ops(array: Array) -> Ops | None:
+    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
+        from .torch_ops import TORCH_OPS
+
+        return TORCH_OPS
+    if isinstance(array, np.ndarray | np.generic):
+        return _NUMPY_OPS
+    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+        from .jax_ops import JAX_OPS
+
+        return JAX_OPS
+    return None
+
+
+def ops(array: Array) -> Ops:
+    """The namespace and primitives of the library that `array` belongs to."""
+    known = _known_ops(array)
+    if known is not None:
+        return known
+    if not is_array_api_obj(array):
+        raise TypeError(f"Expected an array, got {type(array).__name__}.")
+    xp = array_namespace(array)
+    return Ops(xp, xp.__name__)
+
+
+def common_ops(first: Array, second: Array, what: str) -> Ops:
+    """The primitives of two arrays, named by `what`, that must come from one library."""
+    left, right = ops(first), ops(second)
+    if left.name != right.name:
+        raise TypeError(
+            f"Expected {what} in one array library, got {left.name} and {right.name}. Convert one "
+            "of them; `as_mesh` in cochains.backends.torch or cochains.backends.jax moves a mesh."
+        )
+    return left
+
+
+def as_array(values: Any, what: str) -> Array:
+    """Arrays as they are; nested lists and numbers as NumPy arrays."""
+    if _known_ops(values) is not None or is_array_api_obj(values):
+        return np.asarray(values) if isinstance(values, np.matrix) else values
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"Expected {what} in rows of one length, got ragged rows.") from error
+    if array.dtype.kind not in "biufcO":
+        raise TypeError(f"Expected {what} to be numbers, got {array.dtype.name}. Convert them.")
+    return array
+
+
+def to_numpy(array: Array) -> HostArray:
+    """The values of any array on the host, without gradients."""
+    return ops(array).to_numpy(array)

@@ -1,0 +1,152 @@
+"""Primitives for NumPy, and through it for any host library with the array API."""
+
+import functools
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+HostArray: TypeAlias = NDArray[Any]
+
+ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus")
+
+
+@functools.lru_cache(maxsize=512)
+def host_table(build: Callable[..., HostArray], *arguments: Hashable) -> HostArray:
+    """`build(*arguments)`, computed once."""
+    return build(*arguments)
+
+
+class Ops:
+    """The primitives of one array library. Index arrays may be on the host or beside the data."""
+
+    def __init__(self, xp: Any, name: str) -> None:
+        self.xp = xp
+        self.name = name
+
+    def to_numpy(self, array: Array) -> HostArray:
+        if self.xp is np:
+            return np.asarray(array)
+        if isinstance(array, np.ndarray):
+            return array
+        return np.from_dlpack(array.to_device(self.xp.asarray(0).device))
+
+    def is_concrete(self, array: Array) -> bool:
+        """Whether the values can be read now, as they cannot while being traced."""
+        return True
+
+    def tracks_gradient(self, array: Array) -> bool:
+        """Whether a derivative in `array` is known to be wanted."""
+        return False
+
+    def forbid_gradient(self, array: Array, message: str) -> Array:
+        """`array`, raising `message` if differentiated where `tracks_gradient` cannot tell."""
+        return array
+
+    def stop_gradient(self, array: Array) -> Array:
+        return array
+
+    def is_floating(self, array: Array) -> bool:
+        return bool(array.dtype != object and self.xp.isdtype(array.dtype, _FLOATING))
+
+    def floating(self, array: Array) -> Array:
+        """`array` in the library's default float type, unless it is floating already."""
+        if self.is_floating(array):
+            return array
+        try:
+            return self.xp.astype(array, self.xp.asarray(0.0).dtype)
+        except TypeError as error:
+            raise TypeError(
+                "Expected numbers that convert to floats, got symbols. Substitute values first."
+            ) from error
+
+    def cast(self, values: Array, like: Array) -> Array:
+        """Host values, or an array of this library, with the dtype and device of `like`."""
+        return self.xp.asarray(values, dtype=like.dtype, device=like.device)
+
+    def move(self, values: Array, like: Array) -> Array:
+        """Host values, or an array of this library, on the device of `like`."""
+        return self.xp.asarray(values, device=like.device)
+
+    def table(self, build: Callable[..., HostArray], *arguments: Hashable, like: Array) -> Array:
+        """The constant `build(*arguments)` in the dtype of `like`: cached, and safe to compile."""
+        return self.cast(host_table(build, *arguments), like)
+
+    def index_table(
+        self, build: Callable[..., HostArray], *arguments: Hashable, like: Array
+    ) -> Array:
+        """As `table`, for a constant that stays integer."""
+        return self.move(host_table(build, *arguments), like)
+
+    def take(self, values: Array, index: Array, axis: int = 0) -> Array:
+        """Gather along `axis`, which the axes of `index` replace."""
+        axis %= values.ndim
+        flat = self.xp.take(values, self.xp.reshape(self.move(index, values), (-1,)), axis=axis)
+        return self.xp.reshape(
+            flat, (*values.shape[:axis], *index.shape, *values.shape[axis + 1 :])
+        )
+
+    def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
+        """Row `s` of the result adds the rows of `values` whose segment is `s`."""
+        host, owners = self.to_numpy(values), self.to_numpy(segments)
+        shape = (count, *host.shape[1:])
+        if host.ndim == 1 or host.dtype.kind == "O" or host.dtype == np.float16:
+            total = np.zeros(shape, host.dtype)
+            np.add.at(total, owners, host)
+        else:
+            entries = (np.ones(len(owners), host.dtype), owners, np.arange(len(owners) + 1))
+            membership = scipy.sparse.csc_array(entries, shape=(count, len(owners)))
+            total = (membership @ host.reshape(len(host), math.prod(shape[1:]))).reshape(shape)
+        return self.move(total, values)
+
+    def segment_max(self, values: Array, segments: Array, count: int) -> Array:
+        """As `segment_sum`, with the maximum; zero for an empty segment."""
+        host, owners = self.to_numpy(values), self.to_numpy(segments)
+        order = np.argsort(owners, kind="stable")
+        present, starts = np.unique(owners[order], return_index=True)
+        largest = np.zeros((count, *host.shape[1:]), host.dtype)
+        largest[present] = np.maximum.reduceat(host[order], starts)
+        return self.move(largest, values)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        """A product at the full precision of `left`, whatever mixed precision is in force."""
+        return left @ right
+
+    def combine(self, weights: Array, values: Array) -> Array:
+        """Contract the last axis of `weights` with the first of `values`, at full precision."""
+        flat = self.xp.reshape(values, (values.shape[0], math.prod(values.shape[1:])))
+        return self.xp.reshape(self.matmul(weights, flat), (*weights.shape[:-1], *values.shape[1:]))
+
+    def linear(self, inputs: Array, weight: Array, bias: Array | None = None) -> Array:
+        """`inputs @ weight.T + bias`, with `weight` of shape (outputs, inputs)."""
+        flat = self.xp.reshape(inputs, (math.prod(inputs.shape[:-1]), inputs.shape[-1])) @ weight.T
+        if bias is not None:
+            flat = flat + bias[None, :]
+        return self.xp.reshape(flat, (*inputs.shape[:-1], weight.shape[0]))
+
+    def activate(self, name: str, values: Array) -> Array:
+        """One of `ACTIVATIONS`."""
+        if name == "relu":
+            return self.xp.maximum(values, self.cast(0, values))
+        if name == "tanh":
+            return self.xp.tanh(values)
+        if name == "softplus":
+            return self.xp.logaddexp(values, self.cast(0, values))
+        from scipy.special import expit, ndtr
+
+        gate = self.cast((ndtr if name == "gelu" else expit)(self.to_numpy(values)), values)
+        return gate if name == "sigmoid" else values * gate
+
+    def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
+        """The derivative of `function` at `points` along `tangent`."""
+        raise TypeError(
+            f"This needs a derivative, and {self.name} has no automatic differentiation. "
+            "Pass `jacobian=`, use a symbolic or polynomial form, or use Torch or JAX arrays."
+        )
+
+
+_FLOATING = ("real floating", "complex floating")

@@ -1,0 +1,82 @@
+"""Primitives for JAX arrays."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .base import Array, HostArray, Ops
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": jax.nn.relu,
+    "tanh": jnp.tanh,
+    "sigmoid": jax.nn.sigmoid,
+    "silu": jax.nn.silu,
+    "gelu": functools.partial(jax.nn.gelu, approximate=False),
+    "softplus": jax.nn.softplus,
+}
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _constant(message: str, array: Array) -> Array:
+    return array
+
+
+@_constant.defjvp
+def _refuse_derivative(message: str, primals: Any, tangents: Any) -> NoReturn:
+    raise ValueError(message)
+
+
+class JaxOps(Ops):
+    """Constants are left uncommitted to a device, so JAX moves them to the data by itself."""
+
+    def to_numpy(self, array: Array) -> HostArray:
+        return np.asarray(array)
+
+    def is_concrete(self, array: Array) -> bool:
+        return not isinstance(array, jax.core.Tracer)
+
+    def forbid_gradient(self, array: Array, message: str) -> Array:
+        return _constant(message, array)
+
+    def stop_gradient(self, array: Array) -> Array:
+        return jax.lax.stop_gradient(array)
+
+    def is_floating(self, array: Array) -> bool:
+        return bool(jnp.issubdtype(array.dtype, jnp.inexact))
+
+    def cast(self, values: Array, like: Array) -> Array:
+        return jnp.asarray(values, dtype=like.dtype)
+
+    def move(self, values: Array, like: Array) -> Array:
+        return jnp.asarray(values)
+
+    def take(self, values: Array, index: Array, axis: int = 0) -> Array:
+        # Indices were validated on the host; clipping is the cheapest mode.
+        return jnp.take(values, index, axis=axis, mode="clip")
+
+    def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
+        # Segments past `count` are dropped, which is how padding disappears.
+        narrow = values.dtype in (jnp.bfloat16, jnp.float16)
+        terms = values.astype(jnp.float32) if narrow else values
+        return jax.ops.segment_sum(terms, segments, count).astype(values.dtype)
+
+    def segment_max(self, values: Array, segments: Array, count: int) -> Array:
+        sizes = jax.ops.segment_sum(jnp.ones(segments.shape, jnp.int32), segments, count)
+        present = (sizes > 0).reshape(count, *[1] * (values.ndim - 1))
+        return jnp.where(present, jax.ops.segment_max(values, segments, count), 0)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return jnp.matmul(left, right, precision="highest")
+
+    def activate(self, name: str, values: Array) -> Array:
+        return _ACTIVATIONS[name](values)
+
+    def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
+        return jax.jvp(function, (points,), (tangent,))[1]
+
+
+JAX_OPS = JaxOps(jnp, "JAX")

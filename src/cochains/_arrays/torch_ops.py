@@ -1,0 +1,150 @@
+"""Primitives for Torch tensors."""
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import array_api_compat.torch as xp
+import numpy as np
+import torch
+from torch.nn import functional
+
+from .base import Array, HostArray, Ops, host_table
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": torch.relu,
+    "tanh": torch.tanh,
+    "sigmoid": torch.sigmoid,
+    "silu": functional.silu,
+    "gelu": functional.gelu,
+    "softplus": functools.partial(functional.softplus, threshold=40),
+}
+
+
+def _table_as_lists(build: Callable[..., HostArray], *arguments: Hashable) -> Any:
+    table = host_table(build, *arguments)
+    return tuple(table.ravel().tolist()), table.shape
+
+
+# What `torch.compiler.assume_constant_result` sets; calling it would import the whole compiler.
+_table_as_lists._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+@functools.lru_cache(maxsize=512)
+def _table_on_device(
+    build: Callable[..., HostArray], arguments: tuple[Hashable, ...], dtype: Any, device: Any
+) -> Array:
+    # The cached tensor outlives whichever mode or transform first asked for it.
+    with torch.inference_mode(False):
+        table = torch.tensor(host_table(build, *arguments), dtype=dtype, device=device)
+    return torch.func.debug_unwrap(table)
+
+
+def _table(
+    build: Callable[..., HostArray], arguments: tuple[Hashable, ...], dtype: Any, device: Any
+) -> Array:
+    if torch.compiler.is_compiling():
+        entries, shape = _table_as_lists(build, *arguments)
+        return torch.tensor(entries, dtype=dtype, device=device).reshape(shape)
+    return _table_on_device(build, arguments, dtype, device)
+
+
+def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
+    """A tensor that shares the host's memory where it can, and keeps any gradient."""
+    if isinstance(values, np.ndarray) and not torch.compiler.is_compiling():
+        values = np.require(values, requirements="CW")
+    # Only a copy away from the host may be left unfinished.
+    leaves_host = device is not None and torch.device(device).type != "cpu"
+    if not isinstance(values, torch.Tensor):
+        values = torch.as_tensor(values, dtype=dtype)
+    return values.to(dtype=dtype, device=device, non_blocking=leaves_host)
+
+
+class TorchOps(Ops):
+    def to_numpy(self, array: Array) -> HostArray:
+        widened = array.float() if array.dtype == torch.bfloat16 else array
+        return np.asarray(widened.numpy(force=True))
+
+    def is_concrete(self, array: Array) -> bool:
+        if torch.compiler.is_compiling() or array.is_meta:
+            return False
+        return torch.func.debug_unwrap(array) is array
+
+    def tracks_gradient(self, array: Array) -> bool:
+        return bool(array.requires_grad and torch.is_grad_enabled())
+
+    def stop_gradient(self, array: Array) -> Array:
+        return array.detach()
+
+    def is_floating(self, array: Array) -> bool:
+        return bool(array.is_floating_point() or array.is_complex())
+
+    def cast(self, values: Array, like: Array) -> Array:
+        return as_tensor(values, like.dtype, like.device)
+
+    def move(self, values: Array, like: Array) -> Array:
+        if isinstance(values, torch.Tensor) and values.device == like.device:
+            return values
+        return as_tensor(values, None, like.device)
+
+    def table(self, build: Callable[..., HostArray], *arguments: Hashable, like: Array) -> Array:
+        return _table(build, arguments, like.dtype, like.device)
+
+    def index_table(
+        self, build: Callable[..., HostArray], *arguments: Hashable, like: Array
+    ) -> Array:
+        return _table(build, arguments, torch.int64, like.device)
+
+    def take(self, values: Array, index: Array, axis: int = 0) -> Array:
+        index = self.move(index, values)
+        if index.ndim == 1:
+            return values.index_select(axis, index)
+        axis %= values.ndim
+        flat = values.index_select(axis, index.reshape(-1))
+        return flat.reshape(*values.shape[:axis], *index.shape, *values.shape[axis + 1 :])
+
+    def _spread(self, segments: Array, values: Array) -> Array:
+        index = self.move(segments, values)
+        return index.reshape(index.shape[0], *[1] * (values.ndim - 1)).expand(values.shape)
+
+    def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
+        # Half precision stops counting at 256, so it is added up in float32.
+        narrow = values.dtype in (torch.bfloat16, torch.float16)
+        terms = values.float() if narrow else values
+        total = terms.new_zeros((count, *values.shape[1:]))
+        total = total.scatter_add(0, self._spread(segments, values), terms)
+        return total.to(values.dtype) if narrow else total
+
+    def segment_max(self, values: Array, segments: Array, count: int) -> Array:
+        index = self._spread(segments, values)
+        with torch.no_grad():
+            largest = values.new_zeros((count, *values.shape[1:]))
+            largest = largest.scatter_reduce(0, index, values.detach(), "amax", include_self=False)
+        if not values.is_floating_point() or (
+            self.is_concrete(values) and not values.requires_grad
+        ):
+            return largest
+        # Torch's own backward pass is slow, and counts the initial zero among tied maxima.
+        wins = (values == self.take(largest, segments)).to(values.dtype)
+        ties = self.segment_sum(wins, segments, count).clamp(min=1)
+        change = self.segment_sum((values - values.detach()) * wins, segments, count)
+        return largest + change / ties
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        kind = left.device.type
+        if kind != "meta" and torch.is_autocast_enabled(kind):
+            with torch.autocast(kind, enabled=False):
+                return left @ right.to(left.dtype)
+        return left @ right
+
+    def linear(self, inputs: Array, weight: Array, bias: Array | None = None) -> Array:
+        return functional.linear(inputs, weight, bias)
+
+    def activate(self, name: str, values: Array) -> Array:
+        return _ACTIVATIONS[name](values)
+
+    def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
+        return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]
+
+
+TORCH_OPS = TorchOps(xp, "Torch")

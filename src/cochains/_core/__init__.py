@@ -1,0 +1,1 @@
+"""The nouns (complex, mesh, cochain, form), integration and readout."""

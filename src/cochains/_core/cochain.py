@@ -1,0 +1,187 @@
+"""Cochains and chains: values on the oriented simplices of one dimension."""
+
+import numbers
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import Array, as_array, common_ops, ops
+from cochains._checks import instance, integer
+
+from .complex import SimplicialComplex, require_same_complex
+from .mesh import complex_of
+
+
+class SimplexValues:
+    """The vector space structure that chains and cochains have in common."""
+
+    __slots__ = ("_complex", "_degree", "_values")
+    # Makes `numpy_scalar * cochain` defer to `__rmul__`.
+    __array_ufunc__ = None
+    _complex: SimplicialComplex
+    _degree: int
+    _values: Array
+
+    def __init__(self, complex: Any, degree: int, values: Any) -> None:
+        self._complex, self._degree = complex_of(complex), integer(degree, "degree")
+        self._values = self._as_values(values)
+        count = self._complex.count(degree)
+        if tuple(self._values.shape[:1]) != (count,):
+            raise ValueError(
+                f"Expected values of shape ({count}, *channels), one row for each simplex of "
+                f"dimension {degree} in {self._complex!r}, got {tuple(self._values.shape)}."
+            )
+
+    @staticmethod
+    def _as_values(values: Any) -> Array:
+        return as_array(values, "values")
+
+    @classmethod
+    def _unchecked(cls, complex: SimplicialComplex, degree: int, values: Array) -> Self:
+        made = object.__new__(cls)
+        made._complex, made._degree, made._values = complex, degree, values
+        return made
+
+    @property
+    def complex(self) -> SimplicialComplex:
+        """The complex whose simplices carry the values."""
+        return self._complex
+
+    @property
+    def degree(self) -> int:
+        """k, the dimension of those simplices."""
+        return self._degree
+
+    @property
+    def values(self) -> Array:
+        """Shape `(n_k, *channels)`; row `i` belongs to `complex.simplices(degree)[i]`."""
+        return self._values
+
+    def _with(self, values: Array) -> Self:
+        return self._unchecked(self._complex, self._degree, values)
+
+    def __add__(self, other: Self) -> Self:
+        if type(other) is not type(self):
+            return NotImplemented
+        require_matching(self, other)
+        if self._values.shape != other._values.shape:
+            raise ValueError(
+                f"Expected equal channels, got values of shapes {tuple(self._values.shape)} and "
+                f"{tuple(other._values.shape)}."
+            )
+        if not any(map(scipy.sparse.issparse, (self._values, other._values))):
+            common_ops(self._values, other._values, "both summands")
+        return self._with(self._values + other._values)
+
+    def __neg__(self) -> Self:
+        return self._with(-self._values)
+
+    def __sub__(self, other: Self) -> Self:
+        return self + -other if type(other) is type(self) else NotImplemented
+
+    def __mul__(self, scalar: Any) -> Self:
+        return self._with(self._values * scalar) if _is_scalar(scalar) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, scalar: Any) -> Self:
+        return self._with(self._values / scalar) if _is_scalar(scalar) else NotImplemented
+
+    def __repr__(self) -> str:
+        values = self._values
+        library = "sparse" if scipy.sparse.issparse(values) else ops(values).name
+        return (
+            f"{type(self).__name__}(degree={self._degree}, shape={tuple(values.shape)}, "
+            f"{library} {str(values.dtype).rpartition('.')[2]})"
+        )
+
+
+class Cochain(SimplexValues):
+    """A k-cochain: a value on each oriented k-simplex, which changes sign with the orientation.
+
+    Args:
+        complex: A complex, or a mesh.
+        degree: k.
+        values: Shape `(n_k, *channels)`, on any backend.
+    """
+
+    __slots__ = ()
+
+
+class Chain(SimplexValues):
+    """A k-chain: a linear combination of oriented k-simplices.
+
+    Args:
+        complex: A complex, or a mesh.
+        degree: k.
+        values: The coefficients, of shape `(n_k, *channels)` on any backend; or a SciPy sparse
+            matrix `(n_k, m)` whose columns are m chains.
+    """
+
+    __slots__ = ()
+
+    @staticmethod
+    def _as_values(values: Any) -> Array:
+        if scipy.sparse.issparse(values) and values.ndim == 2:
+            return scipy.sparse.csr_array(values)
+        return as_array(values, "values")
+
+    @classmethod
+    def from_simplices(cls, complex: Any, simplices: Any) -> Self:
+        """The sum of these oriented simplices, such as the edges `[[0, 1], [1, 2]]` of a path."""
+        complex = complex_of(complex)
+        positions, signs = complex.locate(simplices)
+        if not len(positions):
+            raise ValueError("Expected at least one simplex, to tell the degree; got none.")
+        degree = len(simplices[0]) - 1
+        values = np.zeros(complex.count(degree), np.int64)
+        np.add.at(values, positions, signs)
+        return cls(complex, degree, values)
+
+
+def pair(cochain: Cochain, chain: Chain) -> Array:
+    """⟨c, a⟩ = Σ_σ a_σ c(σ), of shape `(*chain channels, *cochain channels)`.
+
+    A chain with NumPy or sparse coefficients pairs with a cochain on any backend.
+    """
+    require_matching(instance(cochain, Cochain, "cochain"), instance(chain, Chain, "chain"))
+    return weigh(cochain.values, chain.values)
+
+
+def weigh(values: Array, coefficients: Array) -> Array:
+    """Contract the first axes of a cochain's values and a chain's coefficients."""
+    library = ops(values)
+    xp = library.xp
+    if scipy.sparse.issparse(coefficients):
+        entries = coefficients.tocoo()
+        values, weights = _in_one_dtype(values, entries.data)
+        weights = xp.reshape(weights, (entries.nnz, *[1] * (values.ndim - 1)))
+        terms = library.take(values, entries.row.astype(np.int64)) * weights
+        return library.segment_sum(terms, entries.col.astype(np.int64), entries.shape[1])
+    values, weights = _in_one_dtype(values, coefficients)
+    return library.combine(xp.moveaxis(weights, 0, -1), values)
+
+
+def require_matching(first: SimplexValues, second: SimplexValues) -> None:
+    """Raise unless both have one degree on one complex."""
+    if first.degree != second.degree:
+        raise ValueError(f"Expected equal degrees, got {first.degree} and {second.degree}.")
+    require_same_complex(first.complex, second.complex)
+
+
+def _in_one_dtype(values: Array, coefficients: Array) -> tuple[Array, Array]:
+    library = ops(values)
+    if not isinstance(coefficients, np.ndarray):
+        common_ops(values, coefficients, "the cochain and the chain")
+    elif coefficients.dtype == object and isinstance(values, np.ndarray):
+        return values, coefficients
+    if ops(coefficients).is_floating(coefficients) and values.dtype != object:
+        values = library.floating(values)
+    return values, library.cast(coefficients, values)
+
+
+def _is_scalar(value: Any) -> bool:
+    if hasattr(value, "ndim"):
+        return bool(value.ndim == 0)
+    return isinstance(value, numbers.Number) or getattr(value, "is_scalar", False) is True

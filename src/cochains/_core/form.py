@@ -1,0 +1,146 @@
+"""Differential forms given by array functions."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from cochains._arrays import Array, as_array, common_ops, ops
+from cochains._checks import integer
+
+from .exterior import component_count, minors
+
+
+class FormLike:
+    """Anything that stands for a form, such as a backend's `NeuralForm`."""
+
+    def as_form(self) -> "Form":
+        """The form itself, with the parameters that it has now."""
+        raise NotImplementedError
+
+
+class Form(FormLike):
+    """A differential k-form ω = Σ_I f_I dx_I on Rⁿ.
+
+    Args:
+        function: Maps points `(..., n)` to components `(..., *channels, C(n, k))`, in
+            lexicographic order of i₁ < … < i_k, in the array library of the points.
+        degree: k.
+        ambient_dim: n.
+    """
+
+    def __init__(self, function: Callable[[Array], Array], degree: int, ambient_dim: int) -> None:
+        if not callable(function):
+            raise TypeError(f"Expected a function of points, got {type(function).__name__}.")
+        self._function = function
+        self._degree, self._ambient_dim = checked_degree(degree, ambient_dim)
+
+    @property
+    def degree(self) -> int:
+        """k."""
+        return self._degree
+
+    @property
+    def ambient_dim(self) -> int:
+        """n."""
+        return self._ambient_dim
+
+    def as_form(self) -> "Form":
+        return self
+
+    def __call__(self, points: Any) -> Array:
+        """The components `(..., *channels, C(n, k))` at points `(..., n)`."""
+        points = as_array(points, "points")
+        if tuple(points.shape[-1:]) != (self._ambient_dim,):
+            raise ValueError(
+                f"Expected points of shape (..., {self._ambient_dim}), got {tuple(points.shape)}."
+            )
+        return self._components(ops(points).floating(points))
+
+    def _components(self, points: Array) -> Array:
+        count = component_count(self._ambient_dim, self._degree)
+        components = as_array(self._function(points), "the form's components")
+        common_ops(points, components, "the points and the form's components")
+        leading, shape = tuple(points.shape[:-1]), tuple(components.shape)
+        if len(shape) < points.ndim or shape[: len(leading)] != leading or shape[-1] != count:
+            raise ValueError(
+                f"Expected the form's function to map (..., {self._ambient_dim}) to "
+                f"(..., *channels, {count}), as C({self._ambient_dim}, {self._degree}) = {count}; "
+                f"it mapped {tuple(points.shape)} to {shape}. Stack components on the last axis."
+            )
+        return components
+
+    def _width(self) -> int:
+        """About how many numbers one evaluation holds, for sizing chunks."""
+        return component_count(self._ambient_dim, self._degree)
+
+    def _integrate(self, points: Array, rows: Array, nodes: Array, weights: Array) -> Array:
+        """Integrals over the simplices `rows` by a rule, with floating `points`."""
+        library = ops(points)
+        corners = corners_of(points, rows)
+        components = self._components(library.combine(nodes, corners))
+        components = in_precision_of(points, components)
+        means = library.combine(library.cast(weights, components), components)
+        return contract(means, oriented_volumes(corners))
+
+    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+        """Integrals over the simplices `rows` with no approximation; `points` are as given."""
+        if self._degree > 0:
+            raise ValueError(
+                "This form has no exact integral. Pass `exact_to`, the polynomial degree that the "
+                "quadrature should be exact to, as in integrate(form, mesh, exact_to=5)."
+            )
+        vertices = ops(points).floating(corners_of(points, rows)[0, ...])
+        return in_precision_of(vertices, self._components(vertices))[..., 0]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(degree={self._degree}, ambient_dim={self._ambient_dim})"
+
+
+def as_form(form: Any) -> Form:
+    """The form that `form` stands for."""
+    if not isinstance(form, FormLike):
+        raise TypeError(
+            f"Expected a form, got {type(form).__name__}. Wrap a function as "
+            "Form(function, degree, ambient_dim)."
+        )
+    return form.as_form()
+
+
+def checked_degree(degree: int, ambient_dim: int) -> tuple[int, int]:
+    """The degree and the ambient dimension of a form that a user asks for."""
+    degree, ambient_dim = integer(degree, "degree"), integer(ambient_dim, "ambient_dim", 1)
+    if degree > ambient_dim:
+        raise ValueError(
+            f"Expected a degree of at most the ambient dimension {ambient_dim}, got {degree}: "
+            "every such form is zero. Lower the degree or add coordinates."
+        )
+    return degree, ambient_dim
+
+
+def corners_of(points: Array, rows: Array) -> Array:
+    """Shape `(k+1, simplices, n)`. Corners come first, so interpolation is one matrix product."""
+    return ops(points).take(points, rows.T)
+
+
+def oriented_volumes(corners: Array) -> Array:
+    """∫ dx_I over each simplex, `(simplices, C(n, k))`: the minors of its edges over k!."""
+    k = corners.shape[0] - 1
+    blades = minors(corners[1:, ...] - corners[:1, ...] if k else corners[:0, ...])
+    return blades / math.factorial(k) if k > 1 else blades
+
+
+def contract(means: Array, volumes: Array) -> Array:
+    """Pair mean components `(simplices, *channels, C)` with oriented volumes `(simplices, C)`."""
+    xp = ops(volumes).xp
+    shape = (volumes.shape[0], *[1] * (means.ndim - 2), volumes.shape[1])
+    return xp.sum(means * xp.reshape(volumes, shape), axis=-1)
+
+
+def in_precision_of(points: Array, values: Array) -> Array:
+    """`values` in the float type of `points`; complex values stay complex."""
+    if values.dtype == points.dtype:
+        return values
+    library = ops(points)
+    if values.dtype != object and library.xp.isdtype(values.dtype, "complex floating"):
+        return values
+    return library.xp.astype(values, points.dtype)
