@@ -1,0 +1,103 @@
+"""Checks of the transforms' arguments, which end up in the library and dtype of the points."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cochains._arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._core.complex import SimplicialComplex
+
+
+def real(values: Any, what: str) -> Array:
+    """`values` as an array of real floats."""
+    array = as_array(values, what)
+    array = ops(array).floating(array)
+    if not ops(array).xp.isdtype(array.dtype, "real floating"):
+        raise TypeError(f"Expected real numbers as {what}, got complex ones. Take the real part.")
+    return array
+
+
+def _beside(array: Array, like: Array, what: str) -> Array:
+    """Host arrays may accompany points of any library; other arrays only their own."""
+    if not isinstance(array, np.ndarray | np.generic):
+        common_ops(like, array, f"the points and the {what}")
+    return ops(like).cast(array, like)
+
+
+def _can_inspect(array: Array, like: Array) -> bool:
+    return ops(like).is_concrete(like) and ops(array).is_concrete(array)
+
+
+def checked_directions(values: Any, points: Array) -> Array:
+    """Directions `(D, n)` beside `points`."""
+    directions, dim = real(values, "directions"), points.shape[1]
+    if directions.ndim != 2 or directions.shape[1] != dim:
+        raise ValueError(
+            f"Expected directions of shape (D, {dim}), one row for each direction in R^{dim}, got "
+            f"{tuple(directions.shape)}. `spread_directions(64, {dim})` makes such a set."
+        )
+    if _can_inspect(directions, points):
+        host = to_numpy(directions)
+        usable = np.isfinite(host).all(axis=1) & host.any(axis=1)
+        if not usable.all():
+            row = int(usable.argmin())
+            raise ValueError(
+                f"Expected finite, non-zero directions, got {host[row]} in row {row}. Remove it."
+            )
+    return _beside(directions, points, "directions")
+
+
+def checked_thresholds(values: Any, like: Array) -> Array:
+    """Thresholds `(T,)` beside `like`."""
+    thresholds = real(values, "thresholds")
+    if thresholds.ndim != 1:
+        raise ValueError(
+            f"Expected thresholds of shape (T,), got {tuple(thresholds.shape)}. Give the heights "
+            "themselves, such as `numpy.linspace(-1, 1, 64)`."
+        )
+    if _can_inspect(thresholds, like) and np.isnan(to_numpy(thresholds)).any():
+        raise ValueError("Expected numbers as thresholds, got NaN. Remove it.")
+    return _beside(thresholds, like, "thresholds")
+
+
+def positive(value: Any, name: str) -> float:
+    """`value` as a float, if it is positive and finite."""
+    if isinstance(value, bool) or not isinstance(value, (int, float, numbers.Real)):
+        raise TypeError(f"Expected {name} to be a number, got {value!r}.")
+    if not 0 < value < math.inf:
+        raise ValueError(f"Expected {name} to be positive and finite, got {value}.")
+    return float(value)
+
+
+def checked_sharpness(value: Any, like: Array) -> Array | None:
+    """None, or a scalar array beside `like`."""
+    if value is None:
+        return None
+    if not hasattr(value, "ndim"):
+        return ops(like).cast(positive(value, "sharpness"), like)
+    sharpness = real(value, "sharpness")
+    if sharpness.ndim:
+        raise ValueError(f"Expected one number as sharpness, got shape {tuple(sharpness.shape)}.")
+    if _can_inspect(sharpness, like):
+        positive(float(to_numpy(sharpness)), "sharpness")
+    return _beside(sharpness, like, "sharpness")
+
+
+def checked_weights(values: Any, complex: SimplicialComplex, like: Array) -> list[Array] | None:
+    """None, or one array `(n_k,)` for each dimension, beside `like`."""
+    if values is None:
+        return None
+    expected = [(count,) for count in complex.counts]
+    advice = "Give a list with one array for each dimension, in the order of `simplices(k)`."
+    if not isinstance(values, Sequence):
+        raise TypeError(f"Expected weights of shapes {expected}, got one object. {advice}")
+    weights = [real(part, "weights") for part in values]
+    shapes = [tuple(part.shape) for part in weights]
+    if shapes != expected:
+        raise ValueError(f"Expected weights of shapes {expected}, got {shapes[:8]}. {advice}")
+    if any(_can_inspect(part, like) and not np.isfinite(to_numpy(part)).all() for part in weights):
+        raise ValueError("Expected finite weights, got NaN or infinity. Replace them.")
+    return [_beside(part, like, "weights") for part in weights] or [like[:, 0]]

@@ -1,0 +1,172 @@
+"""The discrete Morse index: every simplex gives its sign to its highest vertex.
+
+A simplex enters a sublevel set together with its highest vertex, so an Euler characteristic curve
+is Σ_v index(v) · step(t − height(v)). On a smooth surface the index vanishes at all but the few
+minima, saddles and maxima (Banchoff, 1967), and only those need a step.
+"""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cochains._arrays import Array, ops, to_numpy
+from cochains._core.complex import SimplicialComplex
+
+# The most (simplex, function) pairs that are compared at once.
+_BLOCK_PAIRS = 2**23
+
+
+class Skeleton(NamedTuple):
+    """What Euler characteristics need of a complex, whose vertices are numbered 0, 1, 2, ..."""
+
+    simplices: Sequence[Array]
+    """The rows of the edges, the triangles, and so on."""
+    owners: Array
+    """The member that each vertex belongs to."""
+    members: int
+
+
+class Terms(NamedTuple):
+    """Term i adds `indices[i]` to curve `curves[i]` from `heights[i]` on."""
+
+    heights: Array
+    indices: Array
+    curves: Array
+
+
+def skeleton_of(complex: SimplicialComplex, *, consecutive: bool) -> Skeleton:
+    """The complex's own tables, renumbered unless its vertices are known to be `consecutive`."""
+    vertices = complex._level(0)
+    simplices = [complex._level(k).rows for k in range(1, complex.dim + 1)]
+    if not consecutive:
+        xp = ops(vertices.rows).xp
+        simplices = [xp.searchsorted(vertices.rows[:, 0] + 0, rows) for rows in simplices]
+    members = 1 if complex.batch_size is None else complex.batch_size
+    return Skeleton(simplices, vertices.owners, members)
+
+
+def is_readable(heights: Array, skeleton: Skeleton) -> bool:
+    """Whether shapes may depend on the values, as they may not while being traced."""
+    arrays = [ops(heights).stop_gradient(heights), skeleton.owners, *skeleton.simplices]
+    return all(ops(array).is_concrete(array) for array in arrays)
+
+
+def beside_numpy(array: Array) -> Array:
+    """Readable values without gradient, in NumPy unless that means leaving an accelerator."""
+    array = ops(array).stop_gradient(array)
+    return to_numpy(array) if "cpu" in str(array.device).lower() else array
+
+
+def moved(table: Array, like: Array) -> Array:
+    """A table of any library beside `like`."""
+    library = ops(like)
+    return library.move(table if ops(table).name == library.name else to_numpy(table), like)
+
+
+def morse_indices(heights: Array, skeleton: Skeleton, weights: Sequence[Array] | None) -> Array:
+    """For heights `(V, F)`, Σ (-1)ᵏ weight(σ) over the simplices σ whose top is each vertex."""
+    library = ops(heights)
+    xp = library.xp
+    if weights is None:
+        total = xp.ones_like(heights, dtype=_counting_type(heights, skeleton))
+    else:
+        total = xp.broadcast_to(weights[0][:, None], heights.shape)
+    for dim, rows in enumerate(skeleton.simplices, start=1):
+        corners = _ascending_columns(moved(rows, heights))
+        tops = _tops([library.take(heights, corner) for corner in corners])
+        for corner, is_top in zip(corners, tops, strict=True):
+            share = xp.astype(is_top, total.dtype)
+            if weights is not None:
+                share = share * weights[dim][:, None]
+            received = library.segment_sum(share, corner, heights.shape[0])
+            total = total - received if dim % 2 else total + received
+    return total
+
+
+def _counting_type(heights: Array, skeleton: Skeleton) -> object:
+    """A narrow integer type that holds every index, since adding them up is bound by memory."""
+    if not isinstance(heights, np.ndarray):
+        return ops(heights).xp.int32
+    star = sum(np.bincount(to_numpy(rows).ravel()).max(initial=0) for rows in skeleton.simplices)
+    return np.int16 if star < np.iinfo(np.int16).max else np.int32
+
+
+def _ascending_columns(rows: Array) -> list[Array]:
+    """The columns of the sorted rows. Rows are short, so insertion beats a library's sort."""
+    xp = ops(rows).xp
+    columns: list[Array] = []
+    for position in range(rows.shape[1]):
+        new = rows[:, position]
+        for place, old in enumerate(columns):
+            columns[place], new = xp.minimum(old, new), xp.maximum(old, new)
+        columns.append(new)
+    return columns
+
+
+def _tops(corners: list[Array]) -> list[Array]:
+    """Where each corner is the highest. A tie goes to the later one, alike in all simplices."""
+    beats: list[list[Array]] = [[] for _ in corners]
+    for late in range(len(corners)):
+        for early in range(late):
+            rises = corners[late] >= corners[early]
+            beats[late].append(rises)
+            beats[early].append(~rises)
+    return [functools.reduce(operator.and_, duels) for duels in beats]
+
+
+def _blocks(heights: Array, skeleton: Skeleton) -> list[slice]:
+    """Runs of functions that are narrow enough to compare on every simplex at once."""
+    functions = heights.shape[1]
+    largest = max([1, *(rows.shape[0] for rows in skeleton.simplices)])
+    step = max(1, _BLOCK_PAIRS // largest)
+    return [slice(start, min(start + step, functions)) for start in range(0, functions or 1, step)]
+
+
+def critical_pairs(heights: Array, skeleton: Skeleton) -> tuple[Array, Array, Array]:
+    """The vertex, the function and the index wherever that is not zero, for readable heights."""
+    library = ops(heights)
+    xp = library.xp
+    found = []
+    for block in _blocks(heights, skeleton):
+        part = heights[:, block]
+        indices = xp.reshape(morse_indices(_packed(part), skeleton, None), (-1,))
+        places = xp.nonzero(indices != 0)[0]
+        width = max(1, part.shape[1])
+        found.append((places // width, places % width + block.start, library.take(indices, places)))
+    vertices, functions, indices = (xp.concat(column) for column in zip(*found, strict=True))
+    return vertices, functions, indices
+
+
+def _packed(part: Array) -> Array:
+    """The same values in one run of memory, from which rows are gathered much faster."""
+    xp = ops(part).xp
+    return xp.reshape(xp.reshape(part, (-1,)), part.shape)
+
+
+def critical_terms(heights: Array, skeleton: Skeleton) -> Terms:
+    """The terms whose index is not zero, for readable heights `(V, F)`."""
+    library = ops(heights)
+    values = beside_numpy(heights)
+    vertices, functions, indices = critical_pairs(values, skeleton)
+    count = heights.shape[1]
+    curves = ops(values).take(moved(skeleton.owners, values), vertices) * count + functions
+    chosen = library.take(library.xp.reshape(heights, (-1,)), vertices * count + functions)
+    return Terms(chosen, library.move(indices, heights), library.move(curves, heights))
+
+
+def all_terms(heights: Array, skeleton: Skeleton, weights: Sequence[Array] | None) -> Terms:
+    """One term for every vertex and function, so that no shape depends on a value."""
+    library = ops(heights)
+    xp = library.xp
+    values = library.stop_gradient(heights)
+    blocks = _blocks(heights, skeleton) if library.is_concrete(values) else [slice(None)]
+    indices = [morse_indices(_packed(values[:, block]), skeleton, weights) for block in blocks]
+    count = heights.shape[1]
+    functions = library.index_table(np.arange, count, like=heights)
+    curves = moved(skeleton.owners, heights)[:, None] * count + functions[None, :]
+    return Terms(
+        *(xp.reshape(part, (-1,)) for part in (heights, xp.concat(indices, axis=1), curves))
+    )

@@ -1,0 +1,131 @@
+"""The Euler characteristic transform, and the curve of any vertex function."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cochains._arrays import Array, as_array, ops
+from cochains._checks import instance
+from cochains._core.batching import vertex_points
+from cochains._core.mesh import Mesh, complex_of
+
+from ._arguments import (
+    checked_directions,
+    checked_sharpness,
+    checked_thresholds,
+    checked_weights,
+    real,
+)
+from ._curves import euler_curves, refuse_oversized
+from ._morse import skeleton_of
+
+
+def ect(
+    mesh: Mesh,
+    directions: Any,
+    thresholds: Any,
+    sharpness: Any = None,
+    *,
+    weights: Sequence[Any] | None = None,
+) -> Array:
+    """ECT(v, t) = Σ_σ (-1)^dim σ · [h_v(σ) ≤ t], where h_v(σ) is the largest ⟨x, v⟩ on σ.
+
+    This is the Euler characteristic of the part of the mesh at or below height t in direction v.
+    With a `sharpness` the step becomes sigmoid(sharpness · (t − h_v(σ))), which has gradients in
+    every argument (Röell and Rieck, ICLR 2024, arXiv:2310.07630).
+
+    Args:
+        mesh: A mesh or a batch, of any dimension and on any backend.
+        directions: Shape `(D, n)`. They are used as given, not scaled to unit length.
+        thresholds: Shape `(T,)`, in any order.
+        sharpness: A positive number, or None for exact counts.
+        weights: One array `(n_k,)` for each dimension k, which multiplies each simplex's term.
+
+    Returns:
+        Shape `(D, T)`, or `(B, D, T)` for a batch, in the library of the points: integers if
+        exact and unweighted, and otherwise floats like the points.
+    """
+    complex = instance(mesh, Mesh, "mesh").complex
+    heights, thresholds = vertex_heights(mesh, directions, thresholds, exact=sharpness is None)
+    curves = euler_curves(
+        heights,
+        skeleton_of(complex, consecutive=complex.count(0) == mesh.points.shape[0]),
+        thresholds,
+        checked_sharpness(sharpness, heights),
+        checked_weights(weights, complex, heights),
+    )
+    return curves[0, ...] if complex.batch_size is None else curves
+
+
+def euler_curve(
+    complex: Any,
+    values: Any,
+    thresholds: Any,
+    sharpness: Any = None,
+    *,
+    weights: Sequence[Any] | None = None,
+) -> Array:
+    """χ(t) = Σ_σ (-1)^dim σ · [f ≤ t at every vertex of σ], for any function f on the vertices.
+
+    Args:
+        complex: A complex, a mesh, a batch of either, or a list of simplices.
+        values: f, of shape `(n_0, *channels)` in the order of `complex.vertices`, on any backend.
+        thresholds: Shape `(T,)`, in any order.
+        sharpness: As in `ect`.
+        weights: As in `ect`.
+
+    Returns:
+        Shape `(*channels, T)`, or `(B, *channels, T)` for a batch.
+    """
+    complex = complex_of(complex)
+    given = as_array(values, "values")
+    values, count = real(given, "values"), complex.count(0)
+    if values.ndim == 0 or values.shape[0] != count:
+        raise ValueError(
+            f"Expected values of shape ({count}, ...), one row for each vertex, got "
+            f"{tuple(values.shape)}."
+        )
+    xp, channels = ops(values).xp, tuple(values.shape[1:])
+    heights = xp.reshape(values, (count, math.prod(channels)))
+    levels = checked_thresholds(thresholds, heights)
+    if sharpness is None and _are_exact(given, thresholds):
+        heights, levels = _ranked(given.reshape(heights.shape), thresholds)
+    curves = euler_curves(
+        heights,
+        skeleton_of(complex, consecutive=complex.batch_size is not None),
+        levels,
+        checked_sharpness(sharpness, heights),
+        checked_weights(weights, complex, heights),
+    )
+    members = () if complex.batch_size is None else (complex.batch_size,)
+    return xp.reshape(curves, (*members, *channels, levels.shape[0]))
+
+
+def vertex_heights(
+    mesh: Mesh, directions: Any, thresholds: Any, *, exact: bool
+) -> tuple[Array, Array]:
+    """The heights `(V, D)` and thresholds `(T,)`; if `exact`, only their order is promised."""
+    given = vertex_points(mesh)
+    points = real(given, "points")
+    vectors, levels = checked_directions(directions, points), checked_thresholds(thresholds, points)
+    refuse_oversized(points.shape[0] * vectors.shape[0], "heights of vertices")
+    if exact and _are_exact(given, directions, thresholds):
+        return _ranked(given.astype(object) @ np.asarray(directions, object).T, thresholds)
+    return ops(points).matmul(points, vectors.T), levels
+
+
+def _are_exact(values: Array, *others: Any) -> bool:
+    """Whether there are fractions or SymPy numbers among these, and no array of floats."""
+    if not isinstance(values, np.ndarray):
+        return False
+    kinds = {np.asarray(array).dtype.kind for array in (values, *others)}
+    return "O" in kinds and "f" not in kinds
+
+
+def _ranked(heights: Array, thresholds: Any) -> tuple[Array, Array]:
+    """Floats in the same order as these exact numbers, so that rounding decides no tie."""
+    numbers = np.concatenate([heights.ravel(), np.asarray(thresholds, object)])
+    ranks = np.unique(numbers, return_inverse=True)[1].astype(float)
+    return ranks[: heights.size].reshape(heights.shape), ranks[heights.size :]
