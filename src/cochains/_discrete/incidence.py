@@ -1,0 +1,124 @@
+"""Faces, orientations and the (co)boundary, read from a complex's tables wherever they are.
+
+A *slot* i of a simplex is its i-th smallest vertex.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import Array, ops
+from cochains._checks import instance
+from cochains._core.cochain import Chain, Cochain, weigh
+from cochains._core.complex import SimplicialComplex
+
+
+def coboundary(cochain: Cochain) -> Cochain:
+    """(dc)(σ) = c(∂σ). At the top degree this is the cochain with no rows."""
+    complex, degree = instance(cochain, Cochain, "cochain").complex, cochain.degree + 1
+    return Cochain._unchecked(complex, degree, sum_over_faces(complex, degree, cochain.values))
+
+
+def boundary(chain: Chain) -> Chain:
+    """∂[v₀, …, v_k] = Σ (-1)ⁱ [v₀, …, v̂ᵢ, …, v_k], extended linearly to a k-chain with k ≥ 1.
+
+    It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`.
+    """
+    complex, degree = instance(chain, Chain, "chain").complex, chain.degree
+    if degree == 0:
+        raise ValueError("Expected a chain of degree at least 1, got 0: points have no boundary.")
+    if scipy.sparse.issparse(chain.values):
+        return Chain._unchecked(complex, degree - 1, complex.boundary(degree) @ chain.values)
+    return Chain._unchecked(complex, degree - 1, spread_to_faces(complex, degree, chain.values))
+
+
+def sum_over_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
+    """∂ᵀ times `values`, from the faces to the simplices of dimension `dim`."""
+    values, level = signed(values), complex._level(dim)
+    if level.faces.shape[0] == 0:
+        return values[:0, ...]
+    library = ops(values)
+    terms = scale_rows(library.take(values, level.faces), level.signs)
+    return library.xp.sum(terms, axis=1, dtype=terms.dtype)
+
+
+def spread_to_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
+    """∂ times `values`, from the simplices of dimension `dim` to their faces."""
+    library, level = ops(values), complex._level(dim)
+    xp = library.xp
+    terms = scale_rows(signed(values)[:, None, ...], level.signs)
+    flat = xp.reshape(terms, (values.shape[0] * (dim + 1), *values.shape[1:]))
+    faces = xp.reshape(library.move(level.faces, values), (-1,))
+    return library.segment_sum(flat, faces, complex.count(dim - 1))
+
+
+def multiply(matrix: scipy.sparse.sparray, values: Array) -> Array:
+    """A sparse host matrix times `(n, *channels)` values on any backend."""
+    return weigh(signed(values), matrix.T)
+
+
+def face(complex: SimplicialComplex, dim: int, slots: Sequence[int]) -> tuple[Array, Array]:
+    """The face on these slots of each `dim`-simplex.
+
+    Returns its position, and the product of its orientation and the simplex's, each taken
+    relative to ascending order.
+    """
+    rows = complex._level(dim).rows
+    library = ops(rows)
+    positions = library.move(library.xp.arange(rows.shape[0]), rows)
+    signs = library.xp.ones_like(positions)
+    for slot in range(dim, -1, -1):
+        if slot not in slots:
+            level = complex._level(dim)
+            signs = signs * library.take(level.signs[:, slot], positions) * (-1) ** slot
+            positions = library.take(level.faces[:, slot], positions)
+            dim -= 1
+    return positions, signs
+
+
+def orientations(complex: SimplicialComplex, dim: int) -> Array:
+    """+1 for each simplex that is oriented as its ascending order is, and -1 for the others."""
+    return face(complex, dim, (0,))[1]
+
+
+def is_maximal(complex: SimplicialComplex, dim: int) -> Array:
+    """1 for each simplex that is the face of no other, and 0 for the rest and for padding."""
+    level, above = complex._level(dim), complex._level(dim + 1)
+    rows = level.rows
+    library = ops(rows)
+    faces, signs = (library.xp.reshape(library.move(table, rows), (-1,)) for table in above[1:3])
+    free = library.segment_sum(library.cast(signs != 0, rows), faces, rows.shape[0]) == 0
+    return library.cast(free & (level.signs[:, 0] != 0) if dim else free, rows)
+
+
+def scale_rows(values: Array, factors: Array) -> Array:
+    """Multiply by `factors`, whose axes are the leading ones of `values`."""
+    library = ops(values)
+    shape = (*factors.shape, *[1] * (values.ndim - factors.ndim))
+    return values * library.xp.reshape(library.cast(factors, values), shape)
+
+
+def signed(values: Array) -> Array:
+    """`values` in a type that can be negated: Booleans and unsigned integers are widened."""
+    library = ops(values)
+    if library.is_floating(values) or is_exact(values):
+        return values
+    if library.xp.isdtype(values.dtype, "signed integer"):
+        return values
+    return library.xp.astype(values, library.xp.asarray(0).dtype)
+
+
+def is_exact(values: Array) -> bool:
+    """Whether the entries are Python objects, such as fractions or SymPy expressions."""
+    return isinstance(values, np.ndarray) and values.dtype == object
+
+
+def divide(values: Array, denominator: int) -> Array:
+    """`values / denominator`, which stays exact for exact values."""
+    if denominator == 1:
+        return values
+    if is_exact(values):
+        return values * Fraction(1, denominator)
+    return ops(values).floating(values) / denominator

@@ -1,0 +1,114 @@
+"""Simplicial maps, and pulling cochains back along them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import HostArray, as_array, to_numpy
+from cochains._checks import instance, integer
+from cochains._core.closure import vertex_labels
+from cochains._core.cochain import Cochain
+from cochains._core.complex import SimplicialComplex, require_same_complex
+from cochains._core.mesh import complex_of
+from cochains._core.rows import find_rows, parities
+
+from .incidence import multiply
+
+
+class SimplicialMap:
+    """A map f of vertices that sends each simplex to a simplex, perhaps of lower dimension.
+
+    `pullback(f, c)` is the cochain σ ↦ c(f(σ)), which is zero where f collapses σ. `g @ f` is the
+    composition, with f applied first.
+
+    Args:
+        source: A complex, or a mesh.
+        target: A complex, or a mesh.
+        vertices: Where each vertex goes: a dictionary, or a list whose entry `v` is f(v). By
+            default each keeps its label, so that pulling back restricts to a subcomplex.
+    """
+
+    __slots__ = ("_images", "_matrices", "_source", "_target")
+
+    def __init__(self, source: Any, target: Any, vertices: Any = None) -> None:
+        self._source, self._target = complex_of(source), complex_of(target)
+        self._images = _images(self._source.vertices, vertices)
+        self._matrices = [self._chain_map(k) for k in range(self._source.dim + 1)]
+
+    @property
+    def source(self) -> SimplicialComplex:
+        """The complex that is mapped."""
+        return self._source
+
+    @property
+    def target(self) -> SimplicialComplex:
+        """The complex that it is mapped into."""
+        return self._target
+
+    def matrix(self, k: int) -> scipy.sparse.csr_array:
+        """The map of k-chains, with shape (n_k of the target, n_k of the source)."""
+        if integer(k, "k") < len(self._matrices):
+            return self._matrices[k].copy()
+        return scipy.sparse.csr_array((self._target.count(k), 0), dtype=np.int64)
+
+    def __matmul__(self, first: "SimplicialMap") -> "SimplicialMap":
+        if not isinstance(first, SimplicialMap):
+            return NotImplemented
+        require_same_complex(first.target, self._source)
+        images = self._apply(first._images).tolist()
+        vertices = dict(zip(first.source.vertices.tolist(), images, strict=True))
+        return SimplicialMap(first.source, self._target, vertices)
+
+    def __repr__(self) -> str:
+        return f"SimplicialMap({self._source!r}, {self._target!r})"
+
+    def _apply(self, labels: HostArray) -> HostArray:
+        return self._images[self._source.vertices.searchsorted(labels)]
+
+    def _chain_map(self, k: int) -> scipy.sparse.csr_array:
+        rows, stored = self._source.simplices(k), self._target.simplices(k)
+        images = self._apply(rows)
+        ascending = np.sort(images, axis=1)
+        # A collapsed simplex has the image of one of its faces, which was checked before it.
+        kept = np.flatnonzero((np.diff(ascending, axis=1) != 0).all(axis=1))
+        positions = find_rows(np.sort(stored, axis=1), ascending[kept])
+        if (positions < 0).any():
+            stray = kept[positions.argmin()]
+            raise ValueError(
+                f"Expected each simplex to map to a simplex, but {rows[stray].tolist()} goes to "
+                f"{images[stray].tolist()}, which is not in the target. Add it, or change the map."
+            )
+        signs = (parities(images[kept]) * parities(stored[positions])).astype(np.int64)
+        return scipy.sparse.csr_array((signs, (positions, kept)), shape=(len(stored), len(rows)))
+
+
+def cochain_pullback(map: SimplicialMap, cochain: Cochain) -> Cochain:
+    """(f*c)(σ) = c(f(σ)), which is zero where f collapses σ."""
+    if not isinstance(map, SimplicialMap):
+        raise TypeError(
+            f"Expected a SimplicialMap to pull a cochain back along, got {type(map).__name__}. "
+            "Make one with SimplicialMap(source, target, vertices)."
+        )
+    require_same_complex(map.target, instance(cochain, Cochain, "cochain").complex)
+    values = multiply(map.matrix(cochain.degree).T, cochain.values)
+    return Cochain._unchecked(map.source, cochain.degree, values)
+
+
+def _images(labels: HostArray, vertices: Any) -> HostArray:
+    if vertices is None:
+        return labels
+    if isinstance(vertices, Mapping):
+        missing = [label for label in labels.tolist() if label not in vertices]
+        if missing:
+            raise ValueError(f"Expected an image for every vertex, got none for {missing[0]}.")
+        return vertex_labels(np.array([vertices[label] for label in labels.tolist()]))
+    table = to_numpy(as_array(vertices, "vertices"))
+    needed = int(labels.max(initial=-1)) + 1
+    if table.ndim != 1 or len(table) < needed:
+        raise ValueError(
+            f"Expected a list of {needed} images, whose entry v is that of vertex v, got shape "
+            f"{table.shape}. For scattered labels pass a dictionary."
+        )
+    return vertex_labels(table[labels])

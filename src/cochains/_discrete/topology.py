@@ -1,0 +1,112 @@
+"""Betti numbers, orientation and the boundary of a complex."""
+
+from typing import Any, overload
+
+import numpy as np
+
+from cochains._arrays import HostArray, ops
+from cochains._core.closure import Level
+from cochains._core.complex import SimplicialComplex
+from cochains._core.members import group_by_owner
+from cochains._core.mesh import Mesh, complex_of
+
+from .elimination import independent_rows, signed_components
+
+
+def betti_numbers(complex: Any) -> tuple[int, ...]:
+    """b_k = dim ker ∂_k − rank ∂_{k+1} over the rationals, for k from 0 to `complex.dim`.
+
+    The ranks are found in integer arithmetic, with no tolerance and no modulus. Torsion is not
+    counted, so the projective plane has (1, 0, 0). A batch gives the sums over its members.
+
+    Args:
+        complex: A complex, a mesh or a list of simplices.
+    """
+    complex = complex_of(complex)
+    ranks = [0, *map(len, spanning_simplices(complex, complex.dim)), 0]
+    return tuple(count - ranks[k] - ranks[k + 1] for k, count in enumerate(complex.counts))
+
+
+def spanning_simplices(complex: SimplicialComplex, top: int) -> list[HostArray]:
+    """For k from 1 to `top`, k-simplices whose boundaries are a basis of all boundaries."""
+    found, spanning = [], np.zeros(0, np.int64)
+    for k in range(1, top + 1):
+        # A cycle is determined by its values off the previous basis, so those columns can go.
+        others = np.delete(np.arange(complex.count(k - 1)), spanning)
+        spanning = independent_rows(complex.boundary(k)[others].T.tocsr())
+        found.append(spanning)
+    return found
+
+
+@overload
+def orient(space: Mesh) -> Mesh: ...
+@overload
+def orient(space: SimplicialComplex) -> SimplicialComplex: ...
+def orient(space: Any) -> Mesh | SimplicialComplex:
+    """Reverse top simplices until neighbours induce opposite orientations on each shared face.
+
+    The first top simplex of each connected piece keeps its orientation. All simplices keep their
+    positions, and those of lower dimension their orientations.
+
+    Raises:
+        ValueError: If no such choice exists, as on a Möbius band, or if three or more top
+            simplices share a face.
+    """
+    complex = complex_of(space)
+    top = complex.dim
+    if top < 1:
+        return space if isinstance(space, Mesh) else complex
+    incidence = complex.boundary(top)
+    cofaces = np.diff(incidence.indptr)
+    if cofaces.max() > 2:
+        raise ValueError(
+            f"Expected a manifold, got {cofaces.max()} simplices around the face "
+            f"{complex.simplices(top - 1)[cofaces.argmax()].tolist()}. Cut the complex there."
+        )
+    start = incidence.indptr[:-1][cofaces == 2]
+    neighbours = incidence.indices.astype(np.int64)
+    clash = incidence.data[start] == incidence.data[start + 1]
+    _, signs = signed_components(
+        complex.count(top), neighbours[start], neighbours[start + 1], clash
+    )
+    if not signs.all():
+        raise ValueError(
+            "Expected an orientable manifold, but the piece that holds "
+            f"{complex.simplices(top)[np.abs(signs).argmin()].tolist()} is not orientable: it "
+            "contains a Möbius band. Cut it open to orient it."
+        )
+    level = complex._host_level(top)
+    rows = level.rows.copy()
+    rows[signs < 0, -2:] = rows[signs < 0, :-3:-1]
+    oriented = Level(rows, level.faces, level.signs * signs[:, None].astype(np.int8), level.owners)
+    levels = (*map(complex._host_level, range(top)), oriented)
+    complex = SimplicialComplex._from_levels(levels, complex.batch_size)
+    return Mesh._unchecked(complex, space.points) if isinstance(space, Mesh) else complex
+
+
+@overload
+def boundary_complex(space: Mesh) -> Mesh: ...
+@overload
+def boundary_complex(space: SimplicialComplex) -> SimplicialComplex: ...
+def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
+    """The faces that belong to exactly one top simplex, oriented as its boundary.
+
+    Vertices keep their labels, so `pullback(SimplicialMap(boundary_complex(K), K), c)` restricts
+    a cochain; only in a batch are they renumbered. A vertex has no orientation to reverse, so for
+    the signed ends of a curve take the `boundary` of a chain.
+    """
+    complex = complex_of(space)
+    top = complex.dim
+    rows = np.zeros((0, 1), np.int64)
+    if top >= 1:
+        incidence = complex.boundary(top)
+        free = np.flatnonzero(np.diff(incidence.indptr) == 1)
+        rows = complex.simplices(top - 1)[free]
+        reverse = incidence.data[incidence.indptr[free]] < 0
+        rows[reverse, -2:] = rows[reverse, :-3:-1]
+    rim = SimplicialComplex(rows)
+    points = space.points if isinstance(space, Mesh) else None
+    if complex.batch_size is not None:
+        rim, vertices = group_by_owner(rim, complex.owners(0), complex.batch_size)
+        points = None if points is None else ops(points).take(points, vertices)
+    return rim if points is None else Mesh._unchecked(rim, points)
