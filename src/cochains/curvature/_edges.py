@@ -1,0 +1,55 @@
+"""The names of the edges, and the curvature that only counts their neighbours."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from cochains._core.cochain import Cochain
+from cochains._core.complex import SimplicialComplex
+from cochains._graphs import as_graph
+from cochains.io import clique_complex
+
+
+def edge_labels(graph: Any) -> list[tuple[Hashable, Hashable]]:
+    """The edge in each row of a curvature, in the graph's own labels.
+
+    These are the graph's edges in its own order, less self-loops and repeats, so
+    `dict(zip(edge_labels(graph), kappa.values))` looks curvature up by edge.
+    """
+    graph = as_graph(graph)
+    return [(graph.names[start], graph.names[end]) for start, end in graph.edges.tolist()]
+
+
+def forman(graph: Any, *, weights: Any = None, triangles: bool = False) -> Cochain:
+    """F(e) = 2 − Σ √(w_e / w_f), summed over the other edges f that meet e (Forman 2003).
+
+    Without weights this is 4 − deg(i) − deg(j).
+
+    Args:
+        graph: A complex, a mesh, a NetworkX graph or a list of edges.
+        weights: Positive edge weights, in any form that `ollivier_ricci` takes lengths.
+            Vertices have weight 1.
+        triangles: Fill every triangle of the graph, which adds 3 for each one on the edge.
+
+    Returns:
+        A 1-cochain with values of shape `(edges,)`.
+    """
+    graph = as_graph(graph)
+    edges = graph.edges
+    if weights is None:
+        values = 4.0 - graph.degrees[edges].sum(axis=1)
+    elif triangles:
+        raise ValueError(
+            "Expected weights or triangles, got both: the triangles would need weights too. "
+            "Leave one out."
+        )
+    else:
+        roots = np.sqrt(graph.edge_values(weights, "weights"))
+        at_vertices = np.bincount(edges.ravel(), np.repeat(1 / roots, 2), graph.order)
+        values = 4 - roots * at_vertices[edges].sum(axis=1)
+    if triangles:
+        filled = clique_complex(SimplicialComplex(edges), 2)
+        counts = np.bincount(filled._host_level(2).faces.ravel(), minlength=len(edges))
+        values += 3 * counts[filled.locate(edges)[0]]
+    return graph.cochain(1, values, weights)

@@ -1,0 +1,157 @@
+"""The exact cost of a small, dense transport problem, by successive shortest paths.
+
+The kernels of this package spell out their loops: NumPy's functions take Numba far longer to
+compile.
+"""
+
+import numpy as np
+
+from cochains._arrays import HostArray
+
+from ._compile import compiled
+
+# Masses total at most one, so anything less than this is left over from rounding.
+DUST = 1e-15
+
+
+@compiled
+def transport_cost(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
+    """min ⟨costs, plan⟩ over plans with row sums `supply` and column sums `demand`."""
+    paid_by_rows, costs, supply = _merge_rows(costs, supply)
+    if len(supply) == 1:
+        return paid_by_rows + _dot(costs.reshape(-1), demand)
+    paid_by_columns, costs, demand = _merge_rows(costs, demand)
+    paid = paid_by_rows + paid_by_columns
+    if len(supply) >= len(demand):
+        return paid + _solve(costs, supply, demand)
+    # Searches are shortest with few columns, so turn the problem round.
+    paid_again, costs, supply = _merge_rows(costs, supply)
+    return paid + paid_again + _solve(costs, demand, supply)
+
+
+@compiled
+def _dot(left: HostArray, right: HostArray) -> float:
+    total = 0.0
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
+
+
+@compiled
+def _merge_rows(costs: HostArray, masses: HostArray) -> tuple[float, HostArray, HostArray]:
+    """Take each row's minimum out of it, and pool the rows that are then equal.
+
+    Returns the cost of the minima, the distinct rows *transposed*, and their masses.
+    """
+    rows, columns = costs.shape
+    slots = 2 * rows + 1
+    kind_in_slot = np.zeros(slots, np.int64)  # A hash table of kinds, counted from 1.
+    examples, minima, pooled = np.zeros(rows, np.int64), np.zeros(rows), np.zeros(rows)
+    kinds, paid = 0, 0.0
+    for row in range(rows):
+        least = np.inf
+        for column in range(columns):
+            least = min(least, costs[row, column])
+        paid += least * masses[row]
+        digest = 0
+        for column in range(columns):
+            digest = digest * 1000003 + np.float64(costs[row, column] - least).view(np.int64)
+            digest ^= digest >> 29
+        slot = digest % slots
+        while kind_in_slot[slot]:
+            kind, column = kind_in_slot[slot] - 1, 0
+            while (
+                column < columns
+                and costs[row, column] - least == costs[examples[kind], column] - minima[kind]
+            ):
+                column += 1
+            if column == columns:
+                break
+            slot = (slot + 1) % slots
+        if not kind_in_slot[slot]:
+            examples[kinds], minima[kinds] = row, least
+            kinds += 1
+            kind_in_slot[slot] = kinds
+        pooled[kind_in_slot[slot] - 1] += masses[row]
+
+    transposed = np.zeros((columns, kinds))
+    for kind in range(kinds):
+        for column in range(columns):
+            transposed[column, kind] = costs[examples[kind], column] - minima[kind]
+    return paid, transposed, pooled[:kinds]
+
+
+@compiled
+def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
+    """Empty one row after another along cheapest alternating paths; uses up both masses.
+
+    The column prices keep every shipment the cheapest choice of its row, which makes the plan
+    optimal at each stage and lets Dijkstra's algorithm find the paths.
+    """
+    rows, columns = costs.shape
+    plan, prices, reach = np.zeros((columns, rows)), np.zeros(columns), np.zeros(columns)
+    sender, hops = np.zeros(columns, np.int64), np.zeros(columns, np.int64)
+    order = np.zeros(columns, np.int64)
+    # Each row joins a search once, through a column that it already ships to.
+    entry, joined = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+    search, unfilled = 0, columns
+    for source in range(rows):
+        while supply[source] > DUST and unfilled:
+            search += 1
+            joined[source] = search
+            for column in range(columns):
+                reach[column] = costs[source, column] - prices[column]
+                sender[column], hops[column], order[column] = source, 0, column
+
+            settled = 0
+            while True:
+                # Among ties take an unfilled column, else the fewest hops: this bounds the
+                # number of paths, as in the Edmonds-Karp algorithm.
+                best, radius, fewest = settled, np.inf, 0
+                for place in range(settled, columns):
+                    column = order[place]
+                    if reach[column] <= radius:
+                        rank = -1 if demand[column] > 0 else hops[column]
+                        if reach[column] < radius or rank < fewest:
+                            best, radius, fewest = place, reach[column], rank
+                end = order[best]
+                if demand[end] > 0:
+                    break
+                order[best], order[settled] = order[settled], end
+                settled += 1
+                for row in range(rows):
+                    if plan[end, row] > 0 and joined[row] != search:
+                        joined[row], entry[row] = search, end
+                        offset = radius - (costs[row, end] - prices[end])
+                        for place in range(settled, columns):
+                            column = order[place]
+                            through = offset + (costs[row, column] - prices[column])
+                            if through < reach[column]:
+                                reach[column], sender[column] = through, row
+                                hops[column] = hops[end] + 1
+            for place in range(settled):
+                prices[order[place]] += reach[order[place]] - radius
+
+            amount, row = min(supply[source], demand[end]), sender[end]
+            while row != source:
+                amount = min(amount, plan[entry[row], row])
+                row = sender[entry[row]]
+            row = sender[end]
+            plan[end, row] += amount
+            while row != source:
+                column = entry[row]
+                left = plan[column, row] - amount
+                plan[column, row] = left if left > DUST else 0.0
+                row = sender[column]
+                plan[column, row] += amount
+            supply[source] -= amount
+            demand[end] -= amount
+            if demand[end] <= DUST:
+                demand[end] = 0.0
+                unfilled -= 1
+
+    total = 0.0
+    for column in range(columns):
+        for row in range(rows):
+            total += plan[column, row] * costs[row, column]
+    return total

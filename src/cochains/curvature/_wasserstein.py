@@ -1,0 +1,66 @@
+"""W₁ between many pairs of measures on one graph, in bounded memory."""
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import HostArray
+from cochains._core.rows import starts_of
+from cochains._graphs import Graph
+from cochains._limits import refuse_above
+
+MAX_TRANSPORT_ENTRIES = 100_000_000
+# Problems that are set up together share their shortest-path searches.
+_ENTRIES_AT_ONCE = 2**23
+
+
+def refuse_oversized(entries: HostArray) -> None:
+    """Raise if a transport problem, of these numbers of costs, is too large to hold."""
+    refuse_above(
+        MAX_TRANSPORT_ENTRIES,
+        entries.max(initial=0),
+        "the product of the sizes of two neighbourhoods",
+        "Use Forman curvature, or pass measures with smaller supports.",
+    )
+
+
+def wasserstein(
+    graph: Graph, lengths: HostArray, measures: scipy.sparse.csr_array, pairs: HostArray
+) -> HostArray:
+    """W₁ between the rows of `measures` that each pair names, both within one component."""
+    sizes = np.diff(measures.indptr).astype(np.int64)[pairs]
+    entries = sizes.prod(axis=1)
+    refuse_oversized(entries)
+    # W₁ is symmetric, and each vertex on the giving side costs a search.
+    pairs = np.where(sizes[:, :1] <= sizes[:, 1:], pairs, pairs[:, ::-1])
+    starts, neighbours, edge_of = graph.adjacency
+    lists = starts, neighbours, lengths[edge_of]
+    rounds = np.cumsum(entries + 4 * sizes.sum(axis=1)) // _ENTRIES_AT_ONCE
+    return np.concatenate(
+        [
+            _even_out(lists, measures[some[:, 0]] - measures[some[:, 1]])
+            for some in np.split(pairs, np.flatnonzero(np.diff(rounds)) + 1)
+        ]
+    )
+
+
+def _even_out(
+    lists: tuple[HostArray, HostArray, HostArray], excess: scipy.sparse.csr_array
+) -> HostArray:
+    """For a metric cost, mass that both measures hold stays put: only the difference moves."""
+    from ._any_metric import fill_distances, transport_costs
+    from ._transport import DUST
+
+    giving, taking = excess.data > DUST, excess.data < -DUST
+    source_starts = np.append(0, np.cumsum(giving))[excess.indptr]
+    target_starts = np.append(0, np.cumsum(taking))[excess.indptr]
+    sources, targets = excess.indices[giving], excess.indices[taking].astype(np.int64)
+    problems = np.repeat(np.arange(excess.shape[0]), np.diff(source_starts))
+    widths = np.diff(target_starts)[problems]
+
+    order = np.argsort(sources, kind="stable")
+    requests = np.append(0, np.cumsum(np.bincount(sources, minlength=excess.shape[1])))
+    distances = np.empty(widths.sum())
+    offsets = starts_of(widths)[order]
+    fill_distances(lists, requests, problems[order], offsets, target_starts, targets, distances)
+    supply, demand = excess.data[giving], -excess.data[taking]
+    return transport_costs(distances, source_starts, supply, target_starts, demand)
