@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def multi_indices(n: int, k: int) -> HostArray:
 def index_positions(n: int, indices: HostArray) -> HostArray:
     """The component that each ascending multi-index, along the last axis, stands for."""
     k = indices.shape[-1]
-    if k == 0:
+    if indices.size == 0:
         return np.zeros(indices.shape[:-1], np.int64)
     return find_rows(multi_indices(n, k), indices.reshape(-1, k)).reshape(indices.shape[:-1])
 
@@ -59,8 +60,11 @@ def wedge_components(left: Array, p: int, right: Array, q: int, n: int) -> Array
     terms = library.take(
         left, library.index_table(_factor_components, n, p, q, 0, like=left), axis=-1
     ) * library.take(right, library.index_table(_factor_components, n, p, q, 1, like=left), axis=-1)
-    signs = library.table(_shuffle_signs, p, q, like=terms)
-    return library.xp.sum(terms * library.xp.broadcast_to(signs, terms.shape), axis=-1)
+    return library.xp.sum(_signed(terms, _shuffle_signs, p, q), axis=-1)
+
+
+def _one() -> HostArray:
+    return np.ones(1, np.int64)
 
 
 def minors(vectors: Array) -> Array:
@@ -71,9 +75,69 @@ def minors(vectors: Array) -> Array:
     k, n = vectors.shape[0], vectors.shape[-1]
     if k == 0:
         library = ops(vectors)
-        one = library.table(np.ones, 1, like=vectors)
+        one = library.table(_one, like=vectors)
         return library.xp.broadcast_to(one, (*vectors.shape[1:-1], 1))
     blade = vectors[0, ...]
     for degree in range(1, k):
         blade = wedge_components(blade, degree, vectors[degree, ...], 1, n)
     return blade
+
+
+def _derivative_terms(n: int, k: int) -> HostArray:
+    """Where each term of dω lies among the n · C(n, k) partial derivatives."""
+    return _factor_components(n, 1, k, 0) * math.comb(n, k) + _factor_components(n, 1, k, 1)
+
+
+def derivative_components(partials: Array, k: int, n: int) -> Array:
+    """Σ_j dx_j ∧ ∂_j ω, from partial derivatives of shape `(..., n, C(n, k))`."""
+    library = ops(partials)
+    flat = library.xp.reshape(partials, (*partials.shape[:-2], n * partials.shape[-1]))
+    terms = library.take(flat, library.index_table(_derivative_terms, n, k, like=flat), axis=-1)
+    return library.xp.sum(_signed(terms, _shuffle_signs, 1, k), axis=-1)
+
+
+def _free_axes(n: int, k: int) -> HostArray:
+    """The axes that each multi-index of length k leaves out."""
+    return multi_indices(n, n - k)[::-1].copy() if k <= n else np.zeros((0, 0), np.int64)
+
+
+def _prefixed(n: int, k: int) -> HostArray:
+    """The indices (j, i₁, …, i_k), for each multi-index and each axis j that it leaves out."""
+    free = _free_axes(n, k)[..., None]
+    refuse_above(20 * MAX_COMPONENTS, free.size, "terms in a contraction", "Use lower degrees.")
+    rest = np.broadcast_to(multi_indices(n, k)[:, None, :], (*free.shape[:2], k))
+    return np.concatenate([free, rest], axis=-1)
+
+
+def _prefixed_positions(n: int, k: int) -> HostArray:
+    return index_positions(n, np.sort(_prefixed(n, k), axis=-1))
+
+
+def _prefixed_signs(n: int, k: int) -> HostArray:
+    indices = _prefixed(n, k)
+    return np.where((indices < indices[..., :1]).sum(axis=-1) % 2, -1, 1)
+
+
+def interior_components(vectors: Array, components: Array, k: int, n: int) -> Array:
+    """ω(v, ·, …, ·) for vectors `(..., n)` and components `(..., C(n, k))`, with k ≥ 1."""
+    library = ops(components)
+    axes = library.index_table(_free_axes, n, k - 1, like=components)
+    positions = library.index_table(_prefixed_positions, n, k - 1, like=components)
+    terms = library.take(vectors, axes, axis=-1) * library.take(components, positions, axis=-1)
+    return library.xp.sum(_signed(terms, _prefixed_signs, n, k - 1), axis=-1)
+
+
+def _star_signs(n: int, k: int) -> HostArray:
+    """The sign of the permutation (I, complement of I), which has Σ (i_j − j) inversions."""
+    return np.where((multi_indices(n, k) - np.arange(k)).sum(axis=1) % 2, -1, 1)
+
+
+def star_components(components: Array, k: int, n: int) -> Array:
+    """The Euclidean Hodge star, for which dx_I ∧ ⋆dx_I = dx₁ ∧ … ∧ dx_n."""
+    return ops(components).xp.flip(_signed(components, _star_signs, n, k), axis=-1)
+
+
+def _signed(terms: Array, build: Callable[..., HostArray], *arguments: int) -> Array:
+    library = ops(terms)
+    signs = library.table(build, *arguments, like=terms)
+    return terms * library.xp.reshape(signs, (*[1] * (terms.ndim - signs.ndim), *signs.shape))

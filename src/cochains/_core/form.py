@@ -7,15 +7,89 @@ from typing import Any
 from cochains._arrays import Array, as_array, common_ops, ops
 from cochains._checks import integer
 
+from .constants import aligned, beside, is_expression
 from .exterior import component_count, minors
 
 
+class NoExactIntegralError(ValueError):
+    """An integral was asked for with no rule, and has no closed form."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"{reason}. Pass `exact_to`, the polynomial degree that the quadrature should be "
+            "exact to, as in integrate(form, mesh, exact_to=5), or use integrate_adaptive."
+        )
+
+
 class FormLike:
-    """Anything that stands for a form, such as a backend's `NeuralForm`."""
+    """Anything that stands for a form, such as a backend's `NeuralForm`.
+
+    Forms of one degree add and subtract. They are multiplied and divided by numbers, by arrays
+    with one number per channel, by functions `(..., n) → (..., *channels)` and by 0-forms.
+    Channels broadcast.
+    """
+
+    # Makes `numpy_array * form` defer to `__rmul__`.
+    __array_ufunc__ = None
 
     def as_form(self) -> "Form":
         """The form itself, with the parameters that it has now."""
         raise NotImplementedError
+
+    def evaluate(self, points: Any, *vectors: Any) -> Array:
+        """ω_p(v₁, …, v_k) = Σ_I f_I(p) det(v_I), of shape `(..., *channels)`.
+
+        Args:
+            points: Shape `(..., n)`.
+            *vectors: k arrays `(..., n)`, which broadcast against the points.
+        """
+        form = self.as_form()
+        if len(vectors) != form.degree:
+            raise ValueError(
+                f"Expected the points and then {form.degree} vectors for a {form.degree}-form, got "
+                f"{len(vectors)} vectors. Use `interior` to insert only some."
+            )
+        points = form._prepared(points)
+        xp = ops(points).xp
+        tangents = [beside(form._checked(vector, "vectors"), points) for vector in vectors]
+        frame = xp.stack(xp.broadcast_arrays(points, *tangents))
+        components, blades = form._components(frame[0, ...]), minors(frame[1:, ...])
+        components, blades = aligned(in_precision_of(points, components), blades, frame.ndim - 2)
+        return xp.sum(components * blades, axis=-1)
+
+    def __add__(self, other: Any) -> "Form":
+        return _algebra().plus(self.as_form(), other)  # type: ignore[no-any-return]
+
+    def __radd__(self, other: Any) -> "Form":
+        return self.__add__(other)
+
+    def __sub__(self, other: Any) -> "Form":
+        return _algebra().plus(self.as_form(), other, -1)  # type: ignore[no-any-return]
+
+    def __rsub__(self, other: Any) -> "Form":
+        return (-self).__add__(other)
+
+    def __neg__(self) -> "Form":
+        return self * -1
+
+    def __pos__(self) -> "Form":
+        return self.as_form()
+
+    def __mul__(self, factor: Any) -> "Form":
+        return _algebra().times(self.as_form(), factor)  # type: ignore[no-any-return]
+
+    def __rmul__(self, factor: Any) -> "Form":
+        return self.__mul__(factor)
+
+    def __truediv__(self, divisor: Any) -> "Form":
+        return _algebra().over(self.as_form(), divisor)  # type: ignore[no-any-return]
+
+
+def _algebra() -> Any:
+    # That module's sums and products are themselves forms, so it is loaded after this one.
+    from . import algebra
+
+    return algebra
 
 
 class Form(FormLike):
@@ -26,12 +100,24 @@ class Form(FormLike):
             lexicographic order of i₁ < … < i_k, in the array library of the points.
         degree: k.
         ambient_dim: n.
+        jacobian: Maps points to ∂f_I/∂x_j, of shape `(..., *channels, C(n, k), n)`. Torch and JAX
+            differentiate `function` without it; on NumPy, `d` needs it.
     """
 
-    def __init__(self, function: Callable[[Array], Array], degree: int, ambient_dim: int) -> None:
-        if not callable(function):
-            raise TypeError(f"Expected a function of points, got {type(function).__name__}.")
-        self._function = function
+    _jacobian: Callable[[Array], Array] | None = None
+
+    def __init__(
+        self,
+        function: Callable[[Array], Array],
+        degree: int,
+        ambient_dim: int,
+        *,
+        jacobian: Callable[[Array], Array] | None = None,
+    ) -> None:
+        for given in (function, function if jacobian is None else jacobian):
+            if not callable(given):
+                raise TypeError(f"Expected a function of points, got {type(given).__name__}.")
+        self._function, self._jacobian = function, jacobian
         self._degree, self._ambient_dim = checked_degree(degree, ambient_dim)
 
     @property
@@ -49,12 +135,20 @@ class Form(FormLike):
 
     def __call__(self, points: Any) -> Array:
         """The components `(..., *channels, C(n, k))` at points `(..., n)`."""
-        points = as_array(points, "points")
-        if tuple(points.shape[-1:]) != (self._ambient_dim,):
+        return self._components(self._prepared(points))
+
+    def _checked(self, values: Any, what: str) -> Array:
+        array = as_array(values, what)
+        if tuple(array.shape[-1:]) != (self._ambient_dim,):
             raise ValueError(
-                f"Expected points of shape (..., {self._ambient_dim}), got {tuple(points.shape)}."
+                f"Expected {what} of shape (..., {self._ambient_dim}), got {tuple(array.shape)}."
             )
-        return self._components(ops(points).floating(points))
+        return array
+
+    def _prepared(self, points: Any) -> Array:
+        """A user's points, as `_components` takes them."""
+        points = self._checked(points, "points")
+        return ops(points).floating(points)
 
     def _components(self, points: Array) -> Array:
         count = component_count(self._ambient_dim, self._degree)
@@ -68,6 +162,10 @@ class Form(FormLike):
                 f"it mapped {tuple(points.shape)} to {shape}. Stack components on the last axis."
             )
         return components
+
+    def _gradient(self) -> "Form | None":
+        """The partial derivatives as a last channel axis, where a rule of calculus gives them."""
+        return None
 
     def _width(self) -> int:
         """About how many numbers one evaluation holds, for sizing chunks."""
@@ -85,10 +183,7 @@ class Form(FormLike):
     def _integrate_exactly(self, points: Array, rows: Array) -> Array:
         """Integrals over the simplices `rows` with no approximation; `points` are as given."""
         if self._degree > 0:
-            raise ValueError(
-                "This form has no exact integral. Pass `exact_to`, the polynomial degree that the "
-                "quadrature should be exact to, as in integrate(form, mesh, exact_to=5)."
-            )
+            raise NoExactIntegralError("This form has no exact integral")
         vertices = ops(points).floating(corners_of(points, rows)[0, ...])
         return in_precision_of(vertices, self._components(vertices))[..., 0]
 
@@ -99,10 +194,12 @@ class Form(FormLike):
 def as_form(form: Any) -> Form:
     """The form that `form` stands for."""
     if not isinstance(form, FormLike):
-        raise TypeError(
-            f"Expected a form, got {type(form).__name__}. Wrap a function as "
-            "Form(function, degree, ambient_dim)."
+        remedy = (
+            "Give an expression its coordinates with symbolic.function(expression, x, y)."
+            if is_expression(form)
+            else "Wrap a function as Form(function, degree, ambient_dim)."
         )
+        raise TypeError(f"Expected a form, got {type(form).__name__}. {remedy}")
     return form.as_form()
 
 
