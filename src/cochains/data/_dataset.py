@@ -1,0 +1,114 @@
+"""A batch of meshes beside the table that describes them."""
+
+import dataclasses
+import os
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import HostArray
+from cochains._core.batching import partition
+from cochains._core.cochain import Chain
+from cochains._core.complex import SimplicialComplex
+from cochains._core.members import member_numbers
+from cochains._core.mesh import Mesh
+from cochains._core.rows import ranges, row_ranks
+
+from ._table import Table
+
+KINDS = ("molecules", "graphs", "meshes")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Dataset:
+    """One batch with a member for each readable row of a table.
+
+    `dataset[indices]` is a smaller data set, cut out without a loop over its members. It shares
+    the table and `skipped`, and its `rows` still point into that table.
+
+    Attributes:
+        meshes: The batch, with float32 points.
+        table: Every row and column of the input, readable or not.
+        rows: `(members,)`: the row of the table that each member came from.
+        skipped: Why each of the other rows could not be read.
+        kind: `"molecules"`, `"graphs"` or `"meshes"`.
+        embedded: Whether the points are the source's own coordinates, not encoded labels.
+        vertex_labels: Integers `(vertices, c)`: the node labels of graphs, or for molecules the
+            nine atom features of OGB and a tenth with bit s set for an atom in a ring of size s.
+        edge_attributes: `(edges, a)`, in the order of `simplices(1)`.
+        smiles_column: The column of the table that holds the molecules.
+        rings: If they were asked for, a sparse 2-chain for each ring, member after member.
+    """
+
+    meshes: Mesh
+    table: Table
+    rows: HostArray
+    skipped: dict[int, str]
+    kind: str
+    embedded: bool
+    vertex_labels: HostArray | None = None
+    edge_attributes: HostArray | None = None
+    smiles_column: str | None = None
+    rings: Chain | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, members: Any) -> Self:
+        numbers = np.atleast_1d(member_numbers(members, len(self)))
+        meshes = self.meshes[numbers]
+
+        def cut(values: Any, dim: int) -> Any:
+            if values is None:
+                return None
+            owners = self.meshes.complex.owners(dim)
+            starts = owners.searchsorted(numbers)
+            return values[ranges(starts, owners.searchsorted(numbers, "right") - starts)]
+
+        return dataclasses.replace(
+            self,
+            meshes=meshes,
+            rows=self.rows[numbers],
+            vertex_labels=cut(self.vertex_labels, 0),
+            edge_attributes=cut(self.edge_attributes, 1),
+            rings=self.rings and _used_rings(meshes.complex, cut(self.rings.values, 2)),
+        )
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a packed folder, all or nothing, for `load_dataset` to map into memory.
+
+        Args:
+            folder: A new or empty folder.
+            overwrite: Whether a packed data set that is there already may be replaced.
+        """
+        from ._packed import save_dataset
+
+        save_dataset(self, folder, overwrite)
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({len(self)} {self.kind} in R^{self.meshes.ambient_dim}, "
+            f"counts={self.meshes.complex.counts}, skipped={len(self.skipped)})"
+        )
+
+
+def _used_rings(complex: SimplicialComplex, values: scipy.sparse.csr_array) -> Chain:
+    """Drop the empty columns. Each triangle lies in one ring; a repeated member gets its own."""
+    distinct, columns = row_ranks(np.column_stack([complex.owners(2), values.indices]))
+    entries = values.data, columns, values.indptr
+    return Chain(complex, 2, scipy.sparse.csr_array(entries, (len(columns), len(distinct))))
+
+
+def graph_batch(points: HostArray, edges: HostArray, owners: HostArray, members: int) -> Mesh:
+    """The batch of graphs in which every point is a vertex, isolated or not."""
+    complex = SimplicialComplex(np.arange(len(points))[:, None], edges)
+    return partition(Mesh(complex, points.astype(np.float32)), owners, batch_size=members)
+
+
+def readable_rows(count: int, skipped: dict[int, str], what: str) -> HostArray:
+    """The rows that were not skipped, of which there must be one."""
+    if len(skipped) == count:
+        cause = f" Row 0: {skipped[0]}" if count else ""
+        raise ValueError(f"Expected at least one readable {what}, got none in {count} rows.{cause}")
+    return np.delete(np.arange(count), list(skipped))

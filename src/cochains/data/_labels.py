@@ -1,0 +1,119 @@
+"""One column read as classes or as numbers."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from cochains._arrays import HostArray
+
+from ._dataset import Dataset
+from ._numbers import looks_numeric, read_numbers
+from ._table import folded
+
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
+# Among numbers these mean "no value"; among words they may be classes.
+_MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "nd", "n.d."}
+_POSITIVE = {"yes", "y", "true", "t", "active", "positive", "pos", "p", "+", "high", "toxic"}
+_NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|.*-|(non|not|in|im|un).+")
+_MOST_NUMBERED_CLASSES = 10
+_MOST_CLASSES = 100
+
+
+class Labels:
+    """The cells of a column that belong to members, with the missing ones set aside."""
+
+    def __init__(self, dataset: Dataset, name: str) -> None:
+        self.name = name
+        cells, rows = dataset.table[name], dataset.rows.tolist()
+        self._texts = [cells[row].strip() for row in rows]
+        self._decimal_comma = dataset.table._decimal_comma
+        self._declared_classes = dataset.kind != "molecules" and name == "label"
+        self._folder_names = dataset.kind == "meshes"
+
+        missing = {""} if self._folder_names else _MISSING
+        counts = {t: n for t, n in Counter(self._texts).items() if folded(t) not in missing}
+        numbers = sum(count for text, count in counts.items() if looks_numeric(text))
+        known = {text: n for text, n in counts.items() if folded(text) not in _MISSING_NUMBER}
+        self._numeric = not self._folder_names and 2 * numbers > sum(known.values())
+        counts = known if self._numeric else counts
+        self._count = sum(counts.values())
+        first_rows = dict(zip(reversed(self._texts), reversed(rows), strict=True))
+        self._first_rows = {text: first_rows[text] for text in counts}
+
+    def _values(self) -> dict[str, float]:
+        return read_numbers(self._first_rows, self.name, self._decimal_comma)
+
+    def _keys(self) -> dict[str, float] | dict[str, str]:
+        """What identifies each text's class: 1 is 1.0, and Yes is yes."""
+        if self._numeric and all(map(looks_numeric, self._first_rows)):
+            try:
+                return self._values()
+            except ValueError:
+                pass  # The numbers' own message comes when they are needed as numbers.
+        return {text: folded(text) for text in self._first_rows}
+
+    def is_plausible(self) -> bool:
+        """Whether it varies, and is neither a running number nor free text."""
+        keys = list(self._keys().values())
+        distinct = len(set(keys))
+        if not self._numeric:
+            recurring = 2 * distinct <= self._count and distinct <= _MOST_CLASSES
+            return distinct > 1 and (recurring or (distinct == 2 and _has_polarity(keys)))
+        running = any(keys == list(range(start, start + self._count)) for start in (0, 1))
+        return distinct > 1 and not (running and distinct > 2)
+
+    def require_variety(self) -> None:
+        if not self._first_rows:
+            raise ValueError(f"Column {self.name!r} has no labels. Choose another with --target.")
+        if len(set(self._keys().values())) == 1:
+            text, row = next(iter(self._first_rows.items()))
+            raise ValueError(
+                f"Column {self.name!r} has only one class: every label from row {row} on is "
+                f"{text!r}. Add examples of another, or choose another column with --target."
+            )
+
+    def task(self) -> str:
+        if not self._numeric:
+            return "binary" if len(set(self._keys().values())) == 2 else "multiclass"
+        values = set(self._values().values())
+        if not all(value.is_integer() for value in values):
+            return "regression"
+        if len(values) == 2:
+            return "binary"
+        few = len(values) <= _MOST_NUMBERED_CLASSES and 2 * len(values) <= self._count
+        return "multiclass" if few or self._declared_classes else "regression"
+
+    def numbers(self) -> HostArray:
+        values = self._values()
+        for text, value in values.items():
+            if abs(value) > float(np.finfo(np.float32).max):
+                raise ValueError(
+                    f"Expected numbers below 3e38 in column {self.name!r}, got {text!r} in row "
+                    f"{self._first_rows[text]}. Rescale the column, or take logarithms."
+                )
+        return self._per_member(values)
+
+    def classes(self) -> tuple[tuple[str, ...], HostArray]:
+        """The first spelling of each class, in order, and every member's index among them."""
+        keys = self._keys()
+        spellings = {key: text for text, key in reversed(keys.items())}
+        order = sorted(spellings)
+        if len(order) == 2:
+            order.sort(key=_polarity)
+        index = {key: at for at, key in enumerate(order)}
+        indices = self._per_member({text: index[key] for text, key in keys.items()})
+        return tuple(spellings[key] for key in order), indices
+
+    def _per_member(self, values: dict[str, float]) -> HostArray:
+        return np.array([values.get(text, np.nan) for text in self._texts], np.float32)
+
+
+def _polarity(key: object) -> int:
+    if not isinstance(key, str):
+        return 0
+    return 1 if key in _POSITIVE else -1 if _NEGATIVE.fullmatch(key) else 0
+
+
+def _has_polarity(keys: list[float] | list[str]) -> bool:
+    return any(map(_polarity, keys))

@@ -1,0 +1,68 @@
+"""Numbers as people type them: with a decimal point or a decimal comma, grouped or not."""
+
+import re
+from collections.abc import Mapping
+
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+
+
+def _notation(decimal: str, groups: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
+    return re.compile(
+        rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?", re.ASCII
+    )
+
+
+_POINT, _COMMA = _notation(".", ", '"), _notation(",", ". '")
+_FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
+
+
+def _readings(text: str) -> tuple[float | None, float | None]:
+    """The value if the decimal mark is a point, and the value if it is a comma."""
+    text = text.strip().translate(_SPELLINGS)
+    return (
+        float(text.translate(_FROM_POINT)) if _POINT.fullmatch(text) else None,
+        float(text.translate(_FROM_COMMA)) if _COMMA.fullmatch(text) else None,
+    )
+
+
+def looks_numeric(text: str) -> bool:
+    return _readings(text) != (None, None)
+
+
+def read_numbers(first_rows: Mapping[str, int], name: str, decimal_comma: bool) -> dict[str, float]:
+    """The value of each distinct text of a column, given with the first row that holds it.
+
+    A column has one decimal mark. Texts that can be read in only one way settle which.
+    """
+    readings = {text: _readings(text) for text in first_rows}
+
+    def cell(text: str) -> str:
+        return f"{text!r} in row {first_rows[text]}"
+
+    for text, reading in readings.items():
+        if reading == (None, None):
+            raise ValueError(
+                f"Expected numbers in column {name!r}, got {cell(text)}. Correct it, or leave the "
+                "cell empty if the value is unknown. If these are classes, pass --task multiclass."
+            )
+    points = [text for text, (_, comma) in readings.items() if comma is None]
+    commas = [text for text, (point, _) in readings.items() if point is None]
+    if points and commas:
+        raise ValueError(
+            f"Expected one decimal mark in column {name!r}, got {cell(points[0])} and "
+            f"{cell(commas[0])}. Write all its numbers in one way."
+        )
+    either = [text for text, pair in readings.items() if None not in pair and pair[0] != pair[1]]
+    marks = "".join(either)
+    uses_comma = bool(commas) or (decimal_comma and not points and "," in marks)
+    # A lone group mark may as well be a slip of the finger, unless both marks show in one number.
+    if not any("," in text and "." in text for text in readings):
+        for text in either:
+            if ("." if uses_comma else ",") in text:
+                small, large = sorted((value or 0.0 for value in readings[text]), key=abs)
+                raise ValueError(
+                    f"The number {cell(text)} of column {name!r} is ambiguous: {small:g} or "
+                    f"{large:g}? Write the column with decimal points and no thousands separators."
+                )
+    return {text: reading[uses_comma] or 0.0 for text, reading in readings.items()}

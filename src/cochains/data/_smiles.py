@@ -1,0 +1,79 @@
+"""Parsing SMILES, and finding the column that holds them."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from cochains._optional import require
+
+from ._table import Table, folded, listing, matching_columns
+
+_SAMPLE = 200
+_FIRST_ATOM = re.compile(r"[BCNOPSFIbcnops*\[]")
+
+
+@contextlib.contextmanager
+def quiet_rdkit() -> Iterator[ModuleType]:
+    """`rdkit.Chem`, with its log silenced for the while."""
+    with require("rdkit.rdBase", extra="molecules").BlockLogs():
+        yield require("rdkit.Chem", extra="molecules")
+
+
+class SmilesParser:
+    """Gives a molecule, or raises a ValueError that says why there is none."""
+
+    def __init__(self, chem: ModuleType) -> None:
+        self._chem = chem
+        self._options = chem.SmilesParserParams()
+        # Otherwise "CC O" would be ethane, named "O".
+        self._options.parseName = False
+
+    def __call__(self, text: str) -> Any:
+        text = text.strip()
+        if not text:
+            raise ValueError("the SMILES is empty")
+        molecule = self._chem.MolFromSmiles(text, self._options) if text.isascii() else None
+        if molecule is None:
+            raise ValueError(f"{text!r} is not valid SMILES")
+        return molecule
+
+    def accepts(self, text: str) -> bool:
+        try:
+            return bool(_FIRST_ATOM.match(text.strip()) and self(text))
+        except ValueError:
+            return False
+
+
+def find_smiles_column(table: Table, parser: SmilesParser) -> str:
+    """The column called `smiles`, or else the only one that holds molecules."""
+    named = matching_columns(table, "smiles")
+    if len(named) == 1:
+        return named[0]
+    evidence = {name: _evidence(name, table[name], parser) for name in table.columns}
+    strongest = max(evidence.values())
+    found = [name for name in table.columns if evidence[name] == strongest]
+    if not strongest:
+        raise ValueError(
+            f"Expected a column of SMILES, found none among {listing(table.columns)}. "
+            "Name it with --smiles."
+        )
+    if len(found) > 1:
+        raise ValueError(f"Several columns hold SMILES: {listing(found)}. Choose with --smiles.")
+    if len(found[0]) > 1 and parser.accepts(found[0]):
+        raise ValueError(
+            f"Expected a header, but the table starts with the molecule {found[0]!r}. Add a first "
+            "line that names the columns, such as 'smiles'."
+        )
+    return found[0]
+
+
+def _evidence(name: str, cells: list[str], parser: SmilesParser) -> int:
+    """From 0 to 3. Short codes such as N, CI or NO are valid SMILES too, and prove little."""
+    distinct = [text for text in dict.fromkeys(cells) if text.strip()]
+    sample = distinct[:: len(distinct) // _SAMPLE + 1]
+    valid = list(filter(parser.accepts, sample))
+    mostly = 2 * len(valid) > len(sample)
+    telling = any(len(text.strip()) > 2 for text in valid) or "smiles" in folded(name)
+    return 2 * telling + mostly

@@ -1,0 +1,187 @@
+"""Training, validation and test parts."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cochains._arrays import HostArray
+from cochains._checks import instance, integer
+from cochains._optional import require
+
+from ._dataset import Dataset
+from ._smiles import quiet_rdkit
+from ._table import folded, listing
+from ._table_files import read_table
+from ._targets import Targets
+
+_TRAIN, _VALID, _TEST, _UNUSED = 0, 1, 2, -1
+_PARTS = {
+    **dict.fromkeys(["train", "training"], _TRAIN),
+    **dict.fromkeys(["valid", "validation", "val"], _VALID),
+    **dict.fromkeys(["test", "testing"], _TEST),
+    "": _UNUSED,
+}
+_HELD_OUT = 0.1
+
+
+class Split(NamedTuple):
+    """Three disjoint sets of members, each as ascending positions in the data set."""
+
+    train: HostArray
+    valid: HostArray
+    test: HostArray
+
+
+def split_dataset(
+    dataset: Dataset,
+    targets: Targets,
+    split: str | os.PathLike[str] = "random",
+    *,
+    seed: int = 0,
+    folds: int = 5,
+) -> list[Split]:
+    """Divide the members that have a label.
+
+    Args:
+        dataset: The members.
+        targets: Their labels.
+        split: `"random"` (stratified, 80/10/10), `"scaffold"` (Bemis-Murcko scaffolds, largest
+            groups first, 80/10/10), `"kfold"` (stratified), or the path of a `row,part` table.
+        seed: Decides the random and k-fold splits.
+        folds: The k of `"kfold"`.
+
+    Returns:
+        One split, or one for each fold.
+    """
+    instance(dataset, Dataset, "dataset")
+    if len(instance(targets, Targets, "targets").values) != len(dataset):
+        raise ValueError(f"Expected targets of {len(dataset)} members, got {len(targets.values)}.")
+    rng = np.random.default_rng(integer(seed, "seed"))
+    members = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
+    if len(members) < 3:
+        raise ValueError(f"Expected at least 3 labelled members to split, got {len(members)}.")
+    remedy = "Use more data, or another --split."
+    if split == "random":
+        plans = [_random_parts(_strata(targets, members), rng)]
+    elif split == "kfold":
+        plans = _fold_parts(_strata(targets, members), integer(folds, "folds", 2), rng)
+    elif split == "scaffold":
+        plans = [_scaffold_parts(dataset, dataset.rows[members])]
+    elif Path(split).is_file():
+        plans = [_listed_parts(Path(split), len(dataset.table))[dataset.rows[members]]]
+        remedy = "List rows for each of train, valid and test."
+    else:
+        raise ValueError(
+            f"Expected the split to be random, scaffold, kfold or a file, got {str(split)!r}."
+        )
+    splits = [Split(*(members[plan == part] for part in (_TRAIN, _VALID, _TEST))) for plan in plans]
+    for parts in splits:
+        for name, part in parts._asdict().items():
+            if not len(part):
+                raise ValueError(f"Split {str(split)!r} leaves no labelled {name} rows. {remedy}")
+    return splits
+
+
+def _strata(targets: Targets, members: HostArray) -> list[HostArray]:
+    """Groups of like labels, as positions in `members`, that every part should draw from."""
+    values = targets.values[members]
+    if targets.task == "regression":
+        column = values[:, np.isnan(values).sum(axis=0).argmin()]
+        return np.array_split(np.argsort(column, kind="stable"), np.clip(len(column) // 50, 1, 10))
+    keys = values[:, 0]
+    if values.shape[1] > 1:
+        # A member goes with the rarest of its labels.
+        shows = np.concatenate([values == 0, values == 1], axis=1)
+        keys = np.where(shows, shows.sum(axis=0), np.inf).argmin(axis=1)
+    return [np.flatnonzero(keys == key) for key in np.unique(keys)]
+
+
+def _quotas(sizes: HostArray, spare: HostArray, total: int) -> HostArray:
+    """About `total` places, in proportion to `sizes`: one for each that can spare it, if few."""
+    shares = total * sizes / sizes.sum()
+    quotas = np.minimum(np.maximum(shares.astype(np.int64), 1), spare)
+    wanting = [at for at in np.argsort(quotas - shares, kind="stable") if quotas[at] < spare[at]]
+    quotas[wanting[: max(total - quotas.sum(), 0)]] += 1
+    return np.asarray(quotas)
+
+
+def _hold_out(parts: HostArray, strata: list[HostArray], part: int, total: int) -> None:
+    """Move about `total` of the training members to `part`; each stratum keeps one."""
+    pools = [stratum[parts[stratum] == _TRAIN] for stratum in strata]
+    sizes = np.array([len(pool) for pool in pools])
+    if sizes.max() == 1:
+        pools, sizes = [np.concatenate(pools)], sizes.sum(keepdims=True)
+    for pool, quota in zip(pools, _quotas(sizes, np.maximum(sizes - 1, 0), total), strict=True):
+        parts[pool[:quota]] = part
+
+
+def _random_parts(strata: list[HostArray], rng: np.random.Generator) -> HostArray:
+    shuffled = [rng.permutation(stratum) for stratum in strata]
+    parts = np.full(sum(map(len, strata)), _TRAIN)
+    for part in (_TEST, _VALID):
+        _hold_out(parts, shuffled, part, round(_HELD_OUT * len(parts)))
+    return parts
+
+
+def _fold_parts(strata: list[HostArray], folds: int, rng: np.random.Generator) -> list[HostArray]:
+    dealt = np.concatenate([rng.permutation(stratum) for stratum in strata])
+    if folds > len(dealt):
+        raise ValueError(f"Expected at most {len(dealt)} folds, one per member, got {folds}.")
+    plans = []
+    for fold in range(folds):
+        parts = np.full(len(dealt), _TRAIN)
+        parts[dealt[fold::folds]] = _TEST
+        shuffled = [rng.permutation(stratum) for stratum in strata]
+        _hold_out(parts, shuffled, _VALID, round(_HELD_OUT * len(parts)))
+        plans.append(parts)
+    return plans
+
+
+def _scaffold_parts(dataset: Dataset, rows: HostArray) -> HostArray:
+    if dataset.smiles_column is None:
+        raise ValueError(f"A scaffold split needs molecules, got {dataset.kind}. Use random.")
+    smiles = dataset.table[dataset.smiles_column]
+    groups: dict[str, list[int]] = {}
+    with quiet_rdkit():
+        murcko = require("rdkit.Chem.Scaffolds.MurckoScaffold", extra="molecules")
+        for position, row in enumerate(rows):
+            scaffold = murcko.MurckoScaffoldSmiles(smiles[row].strip(), includeChirality=True)
+            groups.setdefault(scaffold, []).append(position)
+    parts = np.empty(len(rows), np.int64)
+    train = valid = 0
+    for group in sorted(groups.values(), key=lambda group: (len(group), group[0]), reverse=True):
+        if 10 * (train + len(group)) <= 8 * len(rows):
+            parts[group], train = _TRAIN, train + len(group)
+        elif 10 * (train + valid + len(group)) <= 9 * len(rows):
+            parts[group], valid = _VALID, valid + len(group)
+        else:
+            parts[group] = _TEST
+    return parts
+
+
+def _listed_parts(path: Path, count: int) -> HostArray:
+    """The part of each of the `count` rows of the data."""
+    table = read_table(path)
+    if "row" not in table or "part" not in table:
+        raise ValueError(
+            f"Expected the columns 'row' and 'part' in {path}, got {listing(table.columns)}."
+        )
+    parts, seen = np.full(count, _UNUSED), set()
+    for text, part in zip(table["row"], table["part"], strict=True):
+        digits = text.strip().removesuffix(".0").removesuffix(",0")
+        if not digits.isdecimal() or (row := int(digits)) >= count:
+            raise ValueError(
+                f"Expected rows from 0 to {count - 1} in {path}, got {text!r}. Data rows count "
+                "from 0, without the header and blank lines."
+            )
+        if row in seen:
+            raise ValueError(f"Row {row} is listed twice in {path}. Give each row one part.")
+        if folded(part) not in _PARTS:
+            raise ValueError(
+                f"Expected train, valid or test for row {row} in {path}, got {part!r}."
+            )
+        seen.add(row)
+        parts[row] = _PARTS[folded(part)]
+    return parts
