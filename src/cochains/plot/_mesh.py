@@ -1,0 +1,227 @@
+"""Meshes in the plane and in space, coloured by a cochain."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from cochains._arrays import HostArray
+from cochains._checks import instance
+from cochains._core.cochain import Chain, Cochain
+from cochains._core.complex import SimplicialComplex, require_same_complex
+from cochains._core.mesh import Mesh
+from cochains._optional import require
+
+from ._canvas import INK, add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FACE, _PALE = (0.87, 0.9, 0.94, 1.0), (0.98, 0.98, 0.98, 1.0)
+_FEW = 200
+"""Up to this many vertices get dots, and this many edges get arrowheads."""
+
+
+def mesh(
+    mesh: Mesh,
+    cochain: Cochain | Chain | None = None,
+    *,
+    ax: "Axes | None" = None,
+    channel: int | None = None,
+    cmap: Any = None,
+    arrows: bool | None = None,
+    label: str | None = None,
+    colorbar: bool = True,
+) -> "Axes":
+    """Draw a mesh, with its vertices, edges or triangles coloured by a cochain.
+
+    Of tetrahedra, the outer surface is drawn. The members of a batch are drawn over each other.
+
+    Args:
+        mesh: In R¹, R² or R³, on any backend. One with constant z is drawn in the plane, unless
+            `ax` is 3-D.
+        cochain: A cochain or chain of degree 0, 1 or 2 on the mesh's complex.
+        ax: Where to draw; a new figure by default.
+        channel: Which channel of the cochain, if it has several.
+        cmap: A Matplotlib colour map. By default values of both signs run from blue to red.
+        arrows: Whether to mark each edge's orientation, to which the sign of a 1-cochain refers.
+            By default that is done for 1-cochains on up to 200 edges.
+        label: Text beside the colour bar.
+        colorbar: Whether to add one.
+    """
+    complex = instance(mesh, Mesh, "mesh").complex
+    points = _drawn_points(mesh, is_3d(ax))
+    degree, values = _values(complex, cochain, channel)
+    shown = _visible(complex, solid=points.shape[1] == 3)
+    ax = axes(ax, points.shape[1])
+    if not complex.count(0):
+        return ax
+
+    vertices, edges, triangles = (
+        complex.vertices.searchsorted(complex.simplices(k)[shown[k]]) for k in range(3)
+    )
+    scale = colour_scale(values[shown[degree or 0]], cmap)
+    if degree == 0:
+        colours = [
+            scale.to_rgba(values[rows].mean(axis=1)) for rows in (vertices, edges, triangles)
+        ]
+    else:
+        colours = [INK, INK, np.tile(_PALE if degree == 1 else _FACE, (len(triangles), 1))]
+        if degree is not None:
+            colours[degree] = scale.to_rgba(values[shown[degree]])
+    drawing = _Drawing(
+        points,
+        edges,
+        triangles,
+        *colours[1:],
+        bold=degree == 1 or not len(triangles),
+        arrows=degree == 1 and len(edges) <= _FEW if arrows is None else arrows,
+    )
+    if is_3d(ax):
+        _draw_in_space(ax, drawing, ~_is_face(complex, 1)[shown[1]])
+    else:
+        _draw_in_plane(ax, drawing, values if degree == 0 else None, scale)
+
+    # Dots would shine through a surface in space, and drown a fine one anywhere.
+    dotted = ~_is_face(complex, 0)[shown[0]] | (degree == 0 and not len(triangles))
+    dotted |= len(vertices) <= _FEW and not (is_3d(ax) and len(triangles))
+    if dotted.any():
+        size = np.clip(2500 / len(vertices), 3, 30) * (3 if degree == 0 else 0.7)
+        dots = colours[0][dotted] if degree == 0 else INK
+        style = {"depthshade": False} if is_3d(ax) else {}
+        spots = points[vertices[dotted, 0]].T
+        ax.scatter(*spots, s=size, c=dots, edgecolors=INK, linewidths=size / 150, zorder=3, **style)
+    frame(ax, points)
+    if degree is not None and colorbar:
+        add_colorbar(ax, scale, label)
+    return ax
+
+
+class _Drawing(NamedTuple):
+    points: HostArray
+    edges: HostArray
+    triangles: HostArray
+    edge_colours: Any
+    face_colours: Any
+    bold: bool
+    """Whether the edges are the subject, rather than the outlines of triangles."""
+    arrows: bool
+
+    @property
+    def line_width(self) -> float:
+        width = 1 / np.sqrt(max(len(self.edges), 1))
+        return float(np.clip(35 * width, 0.6, 2.5) if self.bold else np.clip(9 * width, 0.05, 0.9))
+
+    def strokes(self, normal: HostArray) -> tuple[HostArray, HostArray]:
+        """The edges and any arrowheads, which lie across `normal`: segments and their colours."""
+        to_rgba = require("matplotlib.colors", extra="plot").to_rgba_array
+        segments = self.points[self.edges]
+        colours = np.broadcast_to(to_rgba(self.edge_colours), (len(segments), 4))
+        if not self.arrows or not len(segments):
+            return segments, colours
+        along = segments[:, 1] - segments[:, 0]
+        lengths = np.linalg.norm(along, axis=1, keepdims=True)
+        size = min(0.12 * np.median(lengths), 0.03 * np.ptp(self.points, axis=0).max())
+        along *= size / np.where(lengths, lengths, 1)
+        dim = self.points.shape[1]
+        across = 0.55 * np.cross(np.pad(along, ((0, 0), (0, 3 - dim))), normal)[:, :dim]
+        tips = segments.mean(axis=1) + along / 2
+        barbs = [np.stack([tips - along + side, tips], axis=1) for side in (across, -across)]
+        return np.concatenate([segments, *barbs]), np.tile(colours, (3, 1))
+
+
+def _draw_in_plane(ax: Any, drawing: _Drawing, heights: HostArray | None, scale: Any) -> None:
+    """`heights`, the values of a 0-cochain, are interpolated across the triangles."""
+    collections = require("matplotlib.collections", extra="plot")
+    points, triangles = drawing.points, drawing.triangles
+    if heights is not None and len(triangles):
+        colouring = {"cmap": scale.cmap, "norm": scale.norm, "shading": "gouraud"}
+        ax.tripcolor(*points.T, heights, triangles=triangles, **colouring)
+        drawing = drawing._replace(edge_colours=INK)
+    else:
+        faces = {"facecolors": drawing.face_colours, "edgecolors": "face", "linewidths": 0.3}
+        ax.add_collection(collections.PolyCollection(points[triangles], **faces))
+    segments, colours = drawing.strokes(np.array([0, 0, 1]))
+    lines = {"colors": colours, "linewidths": drawing.line_width, "capstyle": "round"}
+    ax.add_collection(collections.LineCollection(segments, **lines))
+
+
+def _draw_in_space(ax: Any, drawing: _Drawing, is_free: HostArray) -> None:
+    """`is_free` marks the edges that bound no triangle."""
+    elevation, azimuth = np.radians([ax.elev, ax.azim])
+    eye = np.append(
+        np.cos(elevation) * np.array([np.cos(azimuth), np.sin(azimuth)]), np.sin(elevation)
+    )
+    corners = drawing.points[drawing.triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    lengths = np.linalg.norm(normals, axis=1)
+    faces = drawing.face_colours.copy()
+    faces[:, :3] *= (0.75 + 0.25 * np.abs(normals @ eye) / np.where(lengths, lengths, 1))[:, None]
+
+    if drawing.bold or drawing.arrows:
+        segments, colours = drawing.strokes(eye)
+        outlines = np.zeros_like(faces)
+    else:
+        segments, colours = (part[is_free] for part in drawing.strokes(eye))
+        outlines = faces * (0.6, 0.6, 0.6, 1) if len(faces) < 10 * _FEW else faces
+    # Matplotlib hides things only within one collection, so edges join it as flat triangles.
+    # Sorted by their farthest corners, and nudged to the eye, they come after their triangles.
+    segments = segments + 1e-4 * np.ptp(drawing.points, axis=0).max() * eye
+    surface = require("mpl_toolkits.mplot3d.art3d", extra="plot").Poly3DCollection(
+        np.concatenate([segments[:, [0, 1, 1]], corners]),
+        facecolors=np.concatenate([colours, faces]),
+        edgecolors=np.concatenate([colours, outlines]),
+        linewidths=max(drawing.line_width, 0.4),
+        zsort="max",
+    )
+    if len(segments) or len(corners):
+        ax.add_collection3d(surface)
+
+
+def _drawn_points(mesh: Mesh, in_space: bool) -> HostArray:
+    """The vertices' points, with two or three coordinates."""
+    if mesh.ambient_dim > 3:
+        raise ValueError(
+            f"Expected a mesh in R² or R³ to draw, got one in {mesh.ambient_dim} dimensions. "
+            "Project it first, as in mesh.with_points(mesh.points[:, :3])."
+        )
+    points = real_array(mesh.points, "points")[mesh.complex.vertices]
+    points = np.pad(points, ((0, 0), (0, 3 - mesh.ambient_dim)))
+    return points if in_space or np.diff(points[:, 2]).any() else points[:, :2]
+
+
+def _values(
+    complex: SimplicialComplex, cochain: Any, channel: int | None
+) -> tuple[int | None, HostArray]:
+    if cochain is None:
+        return None, np.zeros(complex.count(0))
+    if not isinstance(cochain, Cochain | Chain):
+        raise TypeError(
+            f"Expected a Cochain to colour by, got {type(cochain).__name__}. Wrap the values as "
+            "Cochain(mesh, degree, values)."
+        )
+    if cochain.degree > 2:
+        raise ValueError(f"Expected a cochain of degree 0, 1 or 2 to draw, got {cochain.degree}.")
+    require_same_complex(complex, cochain.complex)
+    values = cochain.values.toarray() if scipy.sparse.issparse(cochain.values) else cochain.values
+    return cochain.degree, one_channel(real_array(values, "the values"), channel)
+
+
+def _cofaces(complex: SimplicialComplex, k: int) -> HostArray:
+    return np.bincount(complex._host_level(k + 1).faces.ravel(), minlength=complex.count(k))
+
+
+def _is_face(complex: SimplicialComplex, k: int) -> HostArray:
+    return _cofaces(complex, k) > 0
+
+
+def _visible(complex: SimplicialComplex, solid: bool) -> list[HostArray]:
+    """Masks of the vertices, edges and triangles; if `solid`, less those among tetrahedra."""
+    masks = [
+        _cofaces(complex, 2) != 2 if solid and complex.dim == 3 else np.ones(complex.count(2), bool)
+    ]
+    for k in (1, 0):
+        mask = ~_is_face(complex, k)
+        mask[complex._host_level(k + 1).faces[masks[0]]] = True
+        masks.insert(0, mask)
+    return masks
