@@ -87,7 +87,9 @@ def _holds_expressions(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(is_expression, value))
     if is_expression(value):
-        return callable(value) or len(getattr(value, "shape", ())) != 2 or value.shape[1] == 1
+        # A SymPy matrix is a linear map, unless it is one column of formulas.
+        shape = getattr(value, "shape", ())
+        return len(shape) != 2 or bool(shape[1] == 1 and value.free_symbols)
     return isinstance(value, np.ndarray) and value.ndim == 1 and has_symbols(value)
 
 

@@ -1,0 +1,83 @@
+"""SymPy expressions as maps and vector fields, and pullbacks that stay symbolic."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from cochains._calculus._pullback import pull_back_polynomial, pulled_components
+from cochains._core.composite import ExplicitForm
+from cochains._core.form import Form
+
+from ._expressions import checked_coordinates, expressions
+from ._form import SymbolicForm
+
+
+def read_map(map: Any, form: Form, coordinates: Any) -> SymbolicForm:
+    """Expressions for the coordinates of the space of `form`, as a 0-form with channels."""
+    own = form.coordinates if isinstance(form, SymbolicForm) else ()
+    if isinstance(map, sp.Lambda):
+        if coordinates is not None:
+            raise ValueError("Expected a Lambda or `coordinates`, got both. Leave one out.")
+        map, coordinates = map.expr, map.variables
+    if isinstance(map, Mapping):
+        if not own or not set(map) <= set(own):
+            raise ValueError(
+                f"Expected the form's coordinates {own} as keys, got {tuple(map)}. Or list the "
+                "expressions in the order of the coordinates."
+            )
+        map = [map.get(x, x) for x in own]
+    images = expressions(map).reshape(-1, 1)
+    if coordinates is None:
+        used = {symbol for image in images.flat for symbol in image.free_symbols}
+        if not (own and used <= set(own)) and len(used) != 1:
+            raise ValueError(
+                "Expected the order of the map's coordinates, which its expressions do not tell. "
+                f"Pass coordinates=[...], from among {sorted(used, key=str)}."
+            )
+        coordinates = own if own and used <= set(own) else used
+    return SymbolicForm(images, 0, checked_coordinates(coordinates))
+
+
+def read_field(components: Any, form: Form) -> SymbolicForm:
+    """Expressions in the coordinates of `form`, as a 1-form."""
+    if not isinstance(form, SymbolicForm):
+        raise TypeError(
+            "Expected a field that names its coordinates, since this form does not. Write it as "
+            "the 1-form with the same components, such as -y * dx + x * dy."
+        )
+    return SymbolicForm(components, 1, form.coordinates)
+
+
+def pull_back_symbolic(map: ExplicitForm, form: ExplicitForm, coordinates: Any) -> Form | None:
+    """φ*ω where one of them is symbolic; None if the result is not a formula."""
+    if isinstance(map, SymbolicForm):
+        source = map.coordinates
+    elif coordinates is not None:
+        source = checked_coordinates(coordinates)
+    elif isinstance(form, SymbolicForm) and map.ambient_dim == form.ambient_dim:
+        source = form.coordinates
+    else:
+        source = sp.symbols(f"u1:{map.ambient_dim + 1}")
+        _require_unused(source, form)
+    if len(source) != map.ambient_dim:
+        raise ValueError(f"Expected {map.ambient_dim} coordinates for this map, got {source}.")
+    inner = SymbolicForm._from_form(map, source)
+    outer = SymbolicForm._from_form(form, tuple(sp.Dummy() for _ in range(form.ambient_dim)))
+    if inner is None or outer is None:
+        polynomials = map._as_polynomial(), form._as_polynomial()
+        return None if None in polynomials else pull_back_polynomial(*polynomials)
+    jacobian = inner._gradient()._array[..., 0]
+    components = pulled_components(outer._at(inner._array[:, 0]), jacobian, form.degree)
+    return inner._tidied(components, form.degree)
+
+
+def _require_unused(names: tuple[sp.Symbol, ...], form: Form) -> None:
+    """A constant of the form must not turn into a coordinate by sharing its default name."""
+    if isinstance(form, SymbolicForm):
+        used = {symbol for entry in form.components.flat for symbol in entry.free_symbols}
+        if taken := (used - set(form.coordinates)) & set(names):
+            raise ValueError(
+                f"Expected names for the map's coordinates, as the form already uses {taken}. "
+                "Pass coordinates=[...]."
+            )
