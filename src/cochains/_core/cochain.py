@@ -12,6 +12,8 @@ from cochains._checks import instance, integer
 from .complex import SimplicialComplex, require_same_complex
 from .mesh import complex_of
 
+_COMPLEX = "complex floating"
+
 
 class SimplexValues:
     """The vector space structure that chains and cochains have in common."""
@@ -176,8 +178,15 @@ def _in_one_dtype(values: Array, coefficients: Array) -> tuple[Array, Array]:
         common_ops(values, coefficients, "the cochain and the chain")
     elif coefficients.dtype == object and isinstance(values, np.ndarray):
         return values, coefficients
-    if ops(coefficients).is_floating(coefficients) and values.dtype != object:
-        values = library.floating(values)
+    if values.dtype != object:
+        xp, theirs = library.xp, ops(coefficients)
+        if theirs.is_floating(coefficients) or coefficients.dtype == object:
+            values = library.floating(values)
+        elif not library.is_floating(values):
+            # Booleans, unsigned and narrow integers would wrap around.
+            values = xp.astype(values, xp.asarray(0).dtype)
+        if coefficients.dtype != object and theirs.xp.isdtype(coefficients.dtype, _COMPLEX):
+            values = xp.astype(values, xp.result_type(values.dtype, xp.complex64))
     return values, library.cast(coefficients, values)
 
 

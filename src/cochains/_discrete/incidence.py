@@ -56,7 +56,7 @@ def spread_to_faces(complex: SimplicialComplex, dim: int, values: Array) -> Arra
 
 def multiply(matrix: scipy.sparse.sparray, values: Array) -> Array:
     """A sparse host matrix times `(n, *channels)` values on any backend."""
-    return weigh(signed(values), matrix.T)
+    return weigh(values, matrix.T)
 
 
 def face(complex: SimplicialComplex, dim: int, slots: Sequence[int]) -> tuple[Array, Array]:

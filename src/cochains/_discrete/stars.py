@@ -34,18 +34,21 @@ def cochain_star(cochain: Cochain, mesh: Mesh, *, dual: str = "barycentric") -> 
     The result has one value for each dual cell, that is for each k-simplex, so it is returned as
     a k-chain: `pair(a, hodge_star(b, mesh))` is the inner product of a and b.
     """
+    values, points = star_operands(cochain, mesh)
+    ratios = star_diagonal(mesh.complex, points, cochain.degree, dual)
+    return Chain._unchecked(cochain.complex, cochain.degree, scale_rows(values, ratios))
+
+
+def star_operands(cochain: Cochain, mesh: Mesh) -> tuple[Array, Array]:
+    """The values and the points, both exact or in floats. NumPy points suit any backend."""
     instance(cochain, Cochain, "cochain")
     require_same_complex(cochain.complex, instance(mesh, Mesh, "mesh").complex)
     values, points = cochain.values, mesh.points
+    if ops(points).name != "NumPy":
+        common_ops(values, points, "the cochain and the mesh's points")
     if is_exact(values):
-        common_ops(values, points, "exact values and the mesh's points")
-        points = exact_points(points)
-    else:
-        values, points = ops(values).floating(values), ops(points).floating(points)
-        if ops(points).name != "NumPy":
-            common_ops(values, points, "the cochain and the mesh's points")
-    ratios = star_diagonal(mesh.complex, points, cochain.degree, dual)
-    return Chain._unchecked(cochain.complex, cochain.degree, scale_rows(values, ratios))
+        return values, exact_points(points)
+    return ops(values).floating(values), ops(points).floating(points)
 
 
 def star_diagonal(complex: SimplicialComplex, points: Array, k: int, dual: str) -> Array:
