@@ -8,3 +8,4 @@ from ._ect import *  # noqa: F403
 from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh, collate
 from ._message_passing import *  # noqa: F403
+from ._predictor import Predictor

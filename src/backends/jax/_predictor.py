@@ -1,0 +1,101 @@
+"""A ready model as an Equinox module."""
+
+import os
+from collections.abc import Sequence
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from cochains._core.mesh import Mesh
+from cochains._models.folder import read_folder
+from cochains._models.layers import Training, Weights
+from cochains._models.network import Network, form_network
+
+
+class Predictor(eqx.nn.StatefulLayer):
+    """As the Torch `Predictor`, with its running statistics in an Equinox `State`.
+
+    Make it with `model, state = eqx.nn.make_with_state(Predictor)(..., key=key)`, call it as
+    `outputs, state = model(meshes, state)`, and evaluate with `eqx.nn.inference_mode(model)`.
+    """
+
+    weights: dict[str, jax.Array]
+    statistics: eqx.nn.StateIndex[dict[str, jax.Array]]
+    inference: bool
+    _network: Network = eqx.field(static=True)
+
+    def __init__(
+        self,
+        ambient_dim: int,
+        degree: int,
+        outputs: int,
+        channels: int = 10,
+        hidden: Sequence[int] = (64, 32),
+        activation: str = "relu",
+        *,
+        rank: int | None = None,
+        readout: str = "squared_l2",
+        exact_to: int | None = 5,
+        head: Sequence[int] = (64, 32),
+        key: jax.Array,
+    ) -> None:
+        network = form_network(
+            ambient_dim,
+            degree,
+            outputs,
+            channels,
+            hidden,
+            activation,
+            rank,
+            readout,
+            exact_to,
+            head,
+        )
+        rng = np.random.default_rng(np.asarray(jax.random.bits(key, (4,), jnp.uint32)))
+        self._adopt(network, *network.initial(rng), inference=False)
+
+    def _adopt(
+        self, network: Network, weights: Weights, statistics: Weights, inference: bool
+    ) -> None:
+        weights, statistics = jax.tree.map(lambda a: jnp.asarray(a, float), (weights, statistics))
+        fields = {"weights": weights, "statistics": eqx.nn.StateIndex(statistics)}
+        for name, value in (fields | {"inference": inference, "_network": network}).items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> tuple[Self, eqx.nn.State]:
+        """The network in a model folder, in inference mode, and its state."""
+        trained = read_folder(folder)
+
+        def adopted() -> Self:
+            predictor = object.__new__(cls)
+            predictor._adopt(trained.network, trained.weights, trained.statistics, inference=True)
+            return predictor
+
+        return eqx.nn.make_with_state(adopted)()
+
+    def __call__(
+        self,
+        meshes: Mesh,
+        state: eqx.nn.State,
+        mask: jax.Array | None = None,
+        *,
+        key: jax.Array | None = None,
+    ) -> tuple[jax.Array, eqx.nn.State]:
+        """The outputs and the new state.
+
+        Members where `mask` is false stay out of the batch statistics. A `key` is needed only to
+        train a loaded model that has dropout.
+        """
+        statistics = state.get(self.statistics)
+        if self.inference:
+            return self._network(self.weights, statistics, meshes)[0], state
+        shape, dtype = (len(meshes), self._network.noise_width), meshes.points.dtype
+        if shape[1] and key is None:
+            raise TypeError("Expected a key for this model's dropout, or inference mode.")
+        noise = jnp.zeros(shape, dtype) if key is None else jax.random.uniform(key, shape, dtype)
+        outputs, updated = self._network(self.weights, statistics, meshes, Training(noise, mask))
+        return outputs, state.set(self.statistics, dict(updated))

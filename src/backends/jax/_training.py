@@ -1,0 +1,145 @@
+"""JAX's part in training: a jitted, sharded step with Optax."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import NamedSharding, PartitionSpec
+
+from cochains._arrays import HostArray
+from cochains._core.mesh import Mesh
+from cochains._core.padding import Buckets, padded
+from cochains._models.layers import Weights, prefixed, under
+from cochains._models.network import Network
+from cochains._models.objective import Examples, Objective
+
+_AXIS = "data"
+
+
+class _State(NamedTuple):
+    weights: Weights
+    statistics: Weights
+    average: Weights
+    adam: Any
+    loss: jax.Array
+
+
+def _shard_loss(
+    objective: Objective, weights: Weights, statistics: Weights, examples: Examples
+) -> tuple[jax.Array, Weights]:
+    total = functools.partial(jax.lax.psum, axis_name=_AXIS)
+    loss, statistics = objective(weights, statistics, examples, total)
+    return total(loss), statistics
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def _step(
+    objective: Objective, devices: Any, state: _State, examples: Examples, averaging: jax.Array
+) -> _State:
+    whole, split = PartitionSpec(), PartitionSpec(_AXIS)
+    loss_of = functools.partial(_shard_loss, objective)
+    sharded = jax.shard_map(loss_of, mesh=devices, in_specs=(whole, whole, split), out_specs=whole)
+    differentiate = jax.value_and_grad(sharded, has_aux=True)
+    (loss, statistics), gradients = differentiate(state.weights, state.statistics, examples)
+    optimiser = optax.adamw(objective.learning_rate, weight_decay=objective.weight_decay)
+    stateless = optimiser.init(state.weights)[1:]
+    updates, (adam, *_) = optimiser.update(gradients, (state.adam, *stateless), state.weights)
+    weights = optax.apply_updates(state.weights, updates)
+    latest = prefixed("weights", weights) | prefixed("statistics", statistics)
+    average = optax.incremental_update(latest, state.average, averaging)
+    return _State(weights, statistics, average, adam, state.loss + loss)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _outputs(network: Network, weights: Weights, statistics: Weights, meshes: Mesh) -> jax.Array:
+    return network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]
+
+
+class JaxEngine:
+    """See `Engine`. Every mini-batch is split over all the devices of the chosen kind."""
+
+    def __init__(self, device: str) -> None:
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            raise ValueError("torchrun needs --backend torch; JAX uses all devices by itself.")
+        self._owns_group = "JAX_COORDINATOR_ADDRESS" in os.environ
+        if self._owns_group:
+            names = {"num_processes": "JAX_NUM_PROCESSES", "process_id": "JAX_PROCESS_ID"}
+            given: dict[str, Any] = {
+                key: int(os.environ[name]) for key, name in names.items() if name in os.environ
+            }
+            jax.distributed.initialize(**given)
+        kind, _, index = device.partition(":")
+        try:
+            devices = [jax.devices(kind)[int(index)]] if index else jax.devices(kind)
+        except (RuntimeError, IndexError, ValueError) as error:
+            raise ValueError(f"JAX cannot use the device {device!r}: {error}. Try cpu.") from error
+        self._devices = jax.sharding.Mesh(np.array(devices), (_AXIS,))
+
+    @property
+    def is_leader(self) -> bool:
+        return jax.process_index() == 0
+
+    def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
+        moments = under("first_moment", state), under("second_moment", state)
+        adam = optax.ScaleByAdamState(np.int32(state["steps"]), *moments)
+        groups = (under(group, state) for group in ("weights", "statistics", "average"))
+        on_host = jax.tree.map(np.array, _State(*groups, adam, np.float32(0)))  # type: ignore[call-arg,arg-type]
+        self._state = self._replicated(on_host)
+        self._objective = objective
+        shards = self._devices.size
+        self._buckets = Buckets(typical[::shards], batch_size=math.ceil(len(typical) / shards))
+
+    def _replicated(self, tree: Any) -> Any:
+        return jax.device_put(tree, NamedSharding(self._devices, PartitionSpec()))
+
+    def _sharded(self, examples: Examples) -> Examples:
+        """One padded part for each device, laid end to end; indices stay local to their part."""
+        count, size = self._devices.size, self._buckets.batch_size
+        parts = [slice(shard, None, count) for shard in range(count)]
+        batches = [examples.meshes[part] for part in parts] if count > 1 else [examples.meshes]
+        shards = [
+            Examples(meshes, *(padded(array[part], size) for array in examples[1:4]), mask)  # type: ignore[call-arg]
+            for part, (meshes, mask) in zip(parts, self._buckets._pad_alike(batches), strict=True)
+        ]
+        if count == 1:
+            return shards[0]
+        joined = jax.tree.map(lambda *tables: np.concatenate(tables), *shards)
+        return jax.device_put(joined, NamedSharding(self._devices, PartitionSpec(_AXIS)))  # type: ignore[no-any-return]
+
+    def step(self, examples: Examples, averaging: float) -> None:
+        arguments = self._state, self._sharded(examples), np.float32(averaging)
+        self._state = _step(self._objective, self._devices, *arguments)
+
+    def take_loss(self) -> float:
+        loss = float(self._state.loss)
+        self._state = self._state._replace(loss=self._replicated(np.float32(0)))
+        return loss
+
+    def state(self) -> dict[str, HostArray]:
+        weights, statistics, average, adam, _ = self._state
+        arrays = prefixed("weights", weights) | prefixed("statistics", statistics)
+        arrays |= prefixed("average", average) | {"steps": adam.count}
+        arrays |= prefixed("first_moment", adam.mu) | prefixed("second_moment", adam.nu)
+        return {name: np.array(array, np.float32) for name, array in arrays.items()}
+
+    def evaluator(
+        self, network: Network, weights: Weights, statistics: Weights, typical: Mesh
+    ) -> Callable[[Mesh], HostArray]:
+        buckets = Buckets(typical, margin=1.5, growth=2)
+        device = self._devices.local_devices[0]
+        placed = jax.tree.map(lambda a: jnp.asarray(a, device=device), (weights, statistics))
+
+        def evaluate(meshes: Mesh) -> HostArray:
+            return np.asarray(_outputs(network, *placed, buckets.pad(meshes)[0]))[: len(meshes)]
+
+        return evaluate
+
+    def close(self) -> None:
+        if self._owns_group:
+            jax.distributed.shutdown()

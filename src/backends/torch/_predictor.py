@@ -1,0 +1,97 @@
+"""A ready model as a Torch module."""
+
+import os
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from cochains._core.mesh import Mesh
+from cochains._models.folder import read_folder
+from cochains._models.layers import Training, Weights
+from cochains._models.network import Network, form_network
+
+
+class Predictor(nn.Module):
+    """Neural forms, a readout, batch normalisation and a perceptron, from a batch to its outputs.
+
+    The defaults are those of Maggs, Hacker and Rieck (ICLR 2024). The result, of shape
+    `(members, outputs)`, has no final activation.
+
+    Args:
+        ambient_dim: n.
+        degree: The degree of the forms.
+        outputs: The number of logits or values.
+        channels: The number of forms.
+        hidden: The hidden widths of the forms' perceptron.
+        activation: Its activation.
+        rank: As for `NeuralForm`.
+        readout: A kind of `cochains.readout`.
+        exact_to: The exactness of the quadrature; None for exact integration.
+        head: The hidden widths of the last perceptron.
+    """
+
+    def __init__(
+        self,
+        ambient_dim: int,
+        degree: int,
+        outputs: int,
+        channels: int = 10,
+        hidden: Sequence[int] = (64, 32),
+        activation: str = "relu",
+        *,
+        rank: int | None = None,
+        readout: str = "squared_l2",
+        exact_to: int | None = 5,
+        head: Sequence[int] = (64, 32),
+    ) -> None:
+        network = form_network(
+            ambient_dim,
+            degree,
+            outputs,
+            channels,
+            hidden,
+            activation,
+            rank,
+            readout,
+            exact_to,
+            head,
+        )
+        rng = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
+        self._adopt(network, *network.initial(rng))
+
+    def _adopt(self, network: Network, weights: Weights, statistics: Weights) -> None:
+        super().__init__()
+        self._network, dtype = network, torch.get_default_dtype()
+        self._weight_names, self._statistic_names = tuple(weights), tuple(statistics)
+        for name, weight in weights.items():
+            self.register_parameter(name, nn.Parameter(torch.tensor(weight, dtype=dtype)))
+        for name, statistic in statistics.items():
+            self.register_buffer(name, torch.tensor(statistic, dtype=dtype))
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """The network in a model folder, in evaluation mode. Feed it `Model.meshes(data)`."""
+        trained = read_folder(folder)
+        predictor = cls.__new__(cls)
+        predictor._adopt(trained.network, trained.weights, trained.statistics)
+        return predictor.eval()
+
+    def forward(self, meshes: Mesh, mask: torch.Tensor | None = None) -> torch.Tensor:
+        """The outputs. Members where `mask` is false stay out of the batch statistics."""
+        weights = {name: getattr(self, name) for name in self._weight_names}
+        statistics = {name: getattr(self, name) for name in self._statistic_names}
+        if not self.training:
+            return self._network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]
+        like = weights["norm/scale"]
+        shape = (meshes.complex.batch_size or 1, self._network.noise_width)
+        training = Training(torch.rand(shape, dtype=like.dtype, device=like.device), mask)
+        outputs, updated = self._network(weights, statistics, meshes, training)
+        for name, statistic in statistics.items():
+            statistic.copy_(updated[name])
+        return outputs  # type: ignore[no-any-return]
+
+    def extra_repr(self) -> str:
+        return repr(self._network)

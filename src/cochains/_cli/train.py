@@ -1,0 +1,96 @@
+"""Train a model on molecules, graphs or meshes, and score it on held-out rows."""
+
+import argparse
+import dataclasses
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from cochains._core.readout import READOUTS
+
+from ._shared import add_data, report_skipped
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    add = parser.add_argument
+    add("--out", required=True, type=Path, metavar="DIR", help="the model folder to write")
+    add("--overwrite", action="store_true", help="replace a model or checkpoint that is there")
+    add("--resume", action="store_true", help="carry on from an interrupted run's checkpoint")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+    add = parser.add_argument_group("data").add_argument
+    add(
+        "--target", action="append", default=[], metavar="COL", help="a column to learn; repeatable"
+    )
+    add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
+    add("--split", default="random", help="random (default), scaffold, kfold or a row,part file")
+    add("--folds", type=int, default=5, metavar="K", help="for --split kfold (default 5)")
+    add("--conformers", action="store_true", help="compute 3-D positions of molecules")
+    add("--rings", action="store_true", help="fill the rings of molecules, for 2-forms")
+
+    add = parser.add_argument_group("model").add_argument
+    add("--preset", default="default", choices=("default", "paper"))
+    add("--model", default="forms", choices=("forms", "ect"), help="ect: Euler characteristics")
+    add("--degree", type=int, metavar="K", help="use k-forms alone")
+    add("--channels", type=int, metavar="N", help="the number of forms of each degree")
+    add("--readout", choices=tuple(READOUTS), help="use this readout alone")
+    add("--rank", type=int, metavar="R", help="terms in each form, in place of C(n, k)")
+    add("--fixed-directions", action="store_true", help="for ect: do not learn the directions")
+
+    add = parser.add_argument_group("training").add_argument
+    add("--backend", choices=("torch", "jax"), help="default: torch, unless only JAX is installed")
+    add("--device", default="cpu", help="such as cpu (default) or cuda")
+    add("--seed", type=int, default=0, metavar="N")
+    add("--epochs", type=int, metavar="N", help="the most epochs")
+    add("--patience", type=int, metavar="N", help="stop after this many epochs without gain")
+    add("--batch-size", type=int, metavar="N")
+    add("--learning-rate", type=float, metavar="X")
+
+
+def run(args: argparse.Namespace) -> None:
+    started = time.perf_counter()
+    from cochains.data import read_dataset
+    from cochains.models import Options, train
+    from cochains.models._training import require_ready
+
+    options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
+    require_ready(args.out, args.overwrite, args.resume)
+    dataset = read_dataset(
+        args.data, smiles=args.smiles, conformers=args.conformers, rings=args.rings
+    )
+    is_leader = os.environ.get("RANK", os.environ.get("JAX_PROCESS_ID", "0")) == "0"
+    if is_leader:
+        report_skipped(dataset.skipped)
+    passed = ("target", "task", "split", "folds", "backend", "device", "overwrite", "resume")
+    settings = {name: getattr(args, name) for name in passed}
+    model = train(dataset, args.out, options=options, progress=not args.quiet, **settings)
+    report = model.report | {"seconds": time.perf_counter() - started}
+    if not is_leader:
+        return
+    if args.json:
+        folds = [{k: v for k, v in fold.items() if k != "curves"} for fold in report["folds"]]
+        json.dump(report | {"folds": folds}, sys.stdout, indent=2)
+        print()
+    else:
+        print(_summary(report, args.out))
+
+
+def _summary(report: dict[str, Any], out: Path) -> str:
+    folds = len(report["folds"])
+    lines = [
+        f"Read {report['rows_read']:,} rows and skipped {report['rows_skipped']:,}.",
+        f"Trained {report['parameters']:,} parameters on {', '.join(report['targets'])} "
+        f"({report['task']}) for {report['epochs']} epochs in {report['seconds']:.1f} s.",
+    ]
+    for part in ("valid", "test"):
+        shown = (
+            f"{name} {'undefined' if value is None else format(value, '.4g')}"
+            for name, value in report[part].items()
+        )
+        lines.append(f"{part}: {', '.join(shown)}" + (f" (mean of {folds} folds)" * (folds > 1)))
+    return "\n".join([*lines, f"Saved the model to {out}"])

@@ -1,0 +1,1 @@
+"""Whole models as pure functions of named weights, shared by every backend."""

@@ -1,0 +1,97 @@
+"""Losses, and what a training step is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cochains._arrays import Array, HostArray, ops
+from cochains._core.mesh import Mesh
+
+from .layers import Training, Weights
+from .network import Network
+
+
+class Examples(NamedTuple):
+    """One mini-batch."""
+
+    meshes: Mesh
+    targets: Array
+    """(members, outputs): values, zeros and ones, or a one-hot class; zero where missing."""
+    shares: Array
+    """(members, targets): each label's weight in the loss; zero where missing."""
+    noise: Array
+    mask: Array | None = None
+
+
+def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
+    """Squared error or cross-entropy, added up with the weights `shares`."""
+    library = ops(outputs)
+    xp = library.xp
+    if task == "regression":
+        terms = (outputs - targets) ** 2
+    elif task == "binary":
+        terms = library.activate("softplus", outputs) - targets * outputs
+    else:
+        terms = -targets * log_softmax(outputs)
+    return xp.sum(terms * shares)
+
+
+def log_softmax(logits: Array) -> Array:
+    library = ops(logits)
+    xp = library.xp
+    shifted = logits - library.stop_gradient(xp.max(logits, axis=1, keepdims=True))
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to minimise, and AdamW's settings for doing so."""
+
+    network: Network
+    task: str
+    learning_rate: float
+    weight_decay: float
+
+    def __call__(
+        self,
+        weights: Weights,
+        statistics: Weights,
+        examples: Examples,
+        total: Callable[[Array], Array] | None = None,
+    ) -> tuple[Array, Weights]:
+        """The loss of these examples, and the new running statistics."""
+        training = Training(examples.noise, examples.mask, total)
+        outputs, statistics = self.network(weights, statistics, examples.meshes, training)
+        return loss(self.task, outputs, examples.targets, examples.shares), statistics
+
+
+class Engine(Protocol):
+    """What a backend adds to training: gradients, an optimiser and devices.
+
+    A state is a flat dictionary with the groups `weights/`, `statistics/`, `average/weights/`,
+    `average/statistics/`, `first_moment/` and `second_moment/`, and the scalar `steps`.
+    """
+
+    @property
+    def is_leader(self) -> bool:
+        """Whether this is the one process that reports and writes."""
+
+    def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
+        """Take up `state`. Mini-batches will be about as large as `typical`."""
+
+    def step(self, examples: Examples, averaging: float) -> None:
+        """Descend once, and move the average this fraction of the way to the new weights."""
+
+    def take_loss(self) -> float:
+        """The sum of the losses since the last call."""
+
+    def state(self) -> dict[str, HostArray]:
+        """A copy of the state on the host."""
+
+    def evaluator(
+        self, network: Network, weights: Weights, statistics: Weights, typical: Mesh
+    ) -> Callable[[Mesh], HostArray]:
+        """The network's outputs as a function of batches about as large as `typical`."""
+
+    def close(self) -> None:
+        """Leave the group of processes, if there is one."""

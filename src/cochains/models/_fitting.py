@@ -1,0 +1,167 @@
+"""Fitting one network to one split, with early stopping, on any engine."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cochains._arrays import HostArray
+from cochains._models.coordinates import Coordinates
+from cochains._models.folder import Trained
+from cochains._models.layers import Weights, prefixed, under
+from cochains._models.objective import Engine, Examples, Objective, loss
+from cochains._models.prediction import Outputs
+from cochains.data import Dataset, Targets
+
+from ._inputs import batcher, chunks, in_coordinates, spread
+from ._metrics import rankings, scores
+from ._options import Options
+from ._presets import network_for, recipe_for, schedule_for
+
+_SAMPLE_MEMBERS = 2048
+
+
+@dataclass
+class Progress:
+    """How far a fit has come: all that it takes to carry on."""
+
+    state: Weights = field(default_factory=dict)
+    best: Weights = field(default_factory=dict)
+    losses: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    best_epoch: int = 0
+    best_merit: list[float] = field(default_factory=list)
+
+
+class Fit:
+    """A model in training. Everything about it is decided from the training members alone."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        options: Options,
+        dataset: Dataset,
+        targets: Targets,
+        train: HostArray,
+        valid: HostArray,
+    ) -> None:
+        self._engine, self._seed, self._dataset = engine, options.seed, dataset
+        self._labels, self._train, self._valid = targets.values, train, valid
+        self.outputs = _outputs_of(targets, train)
+        sample = dataset[spread(train, _SAMPLE_MEMBERS)]
+        positions = dataset.meshes.ambient_dim if dataset.embedded else 0
+        coordinates = Coordinates(
+            recipe_for(options), dataset.kind, positions, dataset.rings is not None
+        )
+        self._coordinates = coordinates.fitted(sample.meshes, sample.vertex_labels)
+        look = in_coordinates(self._coordinates, sample)
+        self._network = network_for(options, dataset.kind, look, self.outputs.width)
+        self.schedule = schedule_for(options, len(train))
+        self._batch = batcher(self._coordinates, self._network, dataset)
+        self._encoded, self._known = self.outputs.encode(self._labels), ~np.isnan(self._labels)
+        self._majority, self._minority, self._drawn = self._sampling()
+        count = len(self._minority) + self._drawn
+        # Equal batches, and none so small that it has no variance to normalise.
+        self._steps = max(1, min(math.ceil(count / self.schedule.batch_size), count // 2))
+        self._typical = self._batch(spread(train, math.ceil(count / self._steps)))
+        self._valid_chunks = chunks(dataset, valid)
+        ranked = any(rankings(self.outputs, self._labels[valid], self._encoded[valid]))
+        self.metric = "rmse" if targets.task == "regression" else "auroc" if ranked else "loss"
+
+    def _sampling(self) -> tuple[HostArray, HostArray, int]:
+        """The members that an epoch draws from, those that it always takes, and how many draws."""
+        train, ratio = self._train, self.schedule.majority_ratio
+        if self.outputs.task != "binary" or self.outputs.width > 1 or ratio == math.inf:
+            return train, train[:0], len(train)
+        is_positive = self._labels[train, 0] == 1
+        minority, majority = sorted((train[is_positive], train[~is_positive]), key=len)
+        return majority, minority, min(len(majority), int(ratio * len(minority)))
+
+    def epochs(self, progress: Progress) -> Iterator[None]:
+        """Train on from `progress`, updating it, and pause after every epoch."""
+        schedule = self.schedule
+        rates = schedule.learning_rate, schedule.weight_decay
+        objective = Objective(self._network, self.outputs.task, *rates)
+        self._engine.start(objective, progress.state or self._initial_state(), self._typical)
+        while (done := len(progress.losses)) < min(
+            schedule.epochs, progress.best_epoch + schedule.patience
+        ):
+            progress.losses.append(self._run_epoch(done))
+            progress.state = self._engine.state()
+            self._validate(progress)
+            yield
+
+    def _initial_state(self) -> Weights:
+        weights, statistics = self._network.initial(np.random.default_rng([self._seed, 0]))
+        current = prefixed("weights", weights) | prefixed("statistics", statistics)
+        zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
+        moments = prefixed("first_moment", zeros) | prefixed("second_moment", zeros)
+        return current | prefixed("average", current) | moments | {"steps": np.float32(0)}
+
+    def _run_epoch(self, done: int) -> float:
+        # Each epoch has its own stream, so a resumed run draws what an unbroken one does.
+        rng = np.random.default_rng([self._seed, done + 1])
+        drawn = rng.permutation(self._majority)[: self._drawn]
+        order = rng.permutation(np.concatenate([self._minority, drawn]))
+        for step, members in enumerate(np.array_split(order, self._steps), done * self._steps):
+            noise = rng.random((len(members), self._network.noise_width), np.float32)
+            examples = Examples(self._batch(members), *self._supervision(members), noise)
+            # A young average forgets faster, or the random start would linger in it.
+            self._engine.step(examples, max(self.schedule.averaging, 4 / (step + 4)))
+        return self._engine.take_loss() / self._steps
+
+    def _supervision(self, members: HostArray) -> tuple[HostArray, HostArray]:
+        known = self._known[members]
+        return self._encoded[members], known / np.float32(known.sum())
+
+    def _validate(self, progress: Progress) -> None:
+        epoch, average = len(progress.losses), under("average", progress.state)
+        outputs = self._evaluate(self.trained(average), self._valid_chunks)
+        if not (math.isfinite(progress.losses[-1]) and np.isfinite(outputs).all()):
+            raise FloatingPointError(
+                f"Training diverged in epoch {epoch}. Lower --learning-rate or rescale the data."
+            )
+        error = float(loss(self.outputs.task, outputs, *self._supervision(self._valid)))
+        measured = scores(self.outputs, self._labels[self._valid], self.outputs.decode(outputs))
+        score = (measured | {"loss": error})[self.metric]
+        assert score is not None
+        progress.scores.append(score)
+        merit = [score, -error] if self.metric == "auroc" else [-error]
+        if merit > progress.best_merit:
+            progress.best, progress.best_epoch, progress.best_merit = average, epoch, merit
+
+    def trained(self, arrays: Weights) -> Trained:
+        """The model with these weights and statistics."""
+        weights = under("weights", arrays)
+        if self._drawn < len(self._majority):
+            # Drawing only part of one class shifted the log-odds by a constant; shift them back.
+            sign = 1 - 2 * self._labels[self._majority[0], 0]
+            bias = f"head/{len(self._network.head)}/bias"
+            weights[bias] = weights[bias] + sign * math.log(self._drawn / len(self._majority))
+        statistics = under("statistics", arrays)
+        return Trained(self._coordinates, self._network, self.outputs, weights, statistics)
+
+    def predict(self, trained: Trained, members: HostArray) -> HostArray:
+        return self.outputs.decode(self._evaluate(trained, chunks(self._dataset, members)))
+
+    def _evaluate(self, trained: Trained, groups: list[HostArray]) -> HostArray:
+        typical = self._batch(spread(np.concatenate(groups), len(groups[0])))
+        evaluate = self._engine.evaluator(
+            self._network, trained.weights, trained.statistics, typical
+        )
+        return np.concatenate([evaluate(self._batch(members)) for members in groups])
+
+
+def _outputs_of(targets: Targets, train: HostArray) -> Outputs:
+    values = targets.values[train].astype(np.float64)
+    for name, column in zip(targets.names, values.T, strict=True):
+        if len(np.unique(column[~np.isnan(column)])) < 2:
+            raise ValueError(
+                f"Expected at least two different labels of {name!r} in the training rows, got "
+                "one class or none. Use more data or another --split."
+            )
+    if targets.classes is not None:
+        return Outputs(targets.task, targets.names, targets.classes)
+    centre, scale = (tuple(f(values, axis=0).tolist()) for f in (np.nanmean, np.nanstd))
+    return Outputs(targets.task, targets.names, (), centre, scale)

@@ -1,0 +1,139 @@
+"""A trained model in use."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cochains._arrays import HostArray
+from cochains._checks import instance, integer
+from cochains._core.form import Form
+from cochains._core.mesh import Mesh
+from cochains._models.folder import Trained, read_folder
+from cochains._models.forms import FormEncoder
+from cochains._models.layers import under
+from cochains.data import Dataset, read_dataset
+
+from ._backends import evaluator_for
+from ._cutting import with_each_bond_cut
+from ._destination import save_model
+from ._inputs import as_dataset, batches, chunks, in_coordinates, require_compatible, spread
+
+
+class Model:
+    """A trained model, from `train` or `load`. It needs neither Torch nor JAX.
+
+    Wherever it takes `data`, that is a path, a `Dataset`, a list of SMILES, a list of meshes or a
+    batch. Results have a row for each input row, in order, with NaN for one that is unreadable.
+
+    Attributes:
+        report: The scores and curves of the run that trained it; empty after `load`.
+    """
+
+    def __init__(self, trained: Trained, report: dict[str, Any]) -> None:
+        self._trained, self.report = trained, report
+
+    @property
+    def task(self) -> str:
+        """`"binary"`, `"multiclass"` or `"regression"`."""
+        return self._trained.outputs.task
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The names of the target columns."""
+        return self._trained.outputs.names
+
+    @property
+    def classes(self) -> tuple[tuple[str, ...], ...]:
+        """For each target its labels, the positive one last; empty for regression."""
+        return self._trained.outputs.classes
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        """The learned forms, one with channels for each degree, on the Rⁿ of `meshes`."""
+        encoder = self._trained.network.encoder
+        if not isinstance(encoder, FormEncoder):
+            return ()
+        return tuple(encoder.forms(under("encoder", self._trained.weights)))
+
+    def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
+        """The data as this model needs it, with conformers and rings if it was trained on them."""
+        coordinates = self._trained.coordinates
+        conformers = coordinates.kind == "molecules" and coordinates.positions > 0
+        if isinstance(data, str | os.PathLike):
+            return read_dataset(data, smiles=smiles, conformers=conformers, rings=coordinates.rings)
+        return as_dataset(data, conformers=conformers, rings=coordinates.rings)
+
+    def meshes(self, data: Any) -> Mesh:
+        """The readable rows as one batch, in the coordinates that the network takes."""
+        return in_coordinates(self._trained.coordinates, self.read(data))
+
+    def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> HostArray:
+        """For each target its value or the probability of its positive class, `(rows, targets)`.
+
+        For a multi-class target, the probability of each class, `(rows, classes)`.
+        """
+        dataset, trained = self.read(data), self._trained
+        members = np.arange(len(dataset))
+        typical = dataset[spread(members, len(chunks(dataset, members)[0]))]
+        evaluate = evaluator_for(backend, device, trained, self.meshes(typical))
+        outputs = [evaluate(meshes) for meshes in batches(trained.coordinates, dataset)]
+        return _by_row(dataset, trained.outputs.decode(np.concatenate(outputs)))
+
+    def embed(self, data: Any) -> HostArray:
+        """The learned features that the head sees, `(rows, features)`."""
+        dataset, trained = self.read(data), self._trained
+        features = [
+            trained.network.features(trained.weights, trained.statistics, meshes)[0]
+            for meshes in batches(trained.coordinates, dataset)
+        ]
+        return _by_row(dataset, np.concatenate(features))
+
+    def bond_contributions(self, smiles: str, *, output: int = 0) -> HostArray:
+        """How far the prediction falls when each bond is cut, its atoms staying as they are.
+
+        Args:
+            smiles: One molecule.
+            output: The column of `predict` to explain. Probabilities are compared as logits.
+
+        Returns:
+            Shape `(bonds,)` in RDKit's order, as `cochains.plot.molecule` takes it.
+        """
+        outputs = self._trained.outputs
+        if integer(output, "output") >= outputs.width:
+            raise ValueError(f"Expected an output below {outputs.width}, got {output}.")
+        molecule = self.read([instance(smiles, str, "smiles")])
+        trained = self._trained
+        require_compatible(trained.coordinates, molecule)
+        variants = trained.coordinates(*with_each_bond_cut(molecule))
+        values = trained.network(trained.weights, trained.statistics, variants)[0][:, output]
+        unit = outputs.scale[output] if outputs.task == "regression" else 1
+        return (values[-1] - values[:-1]) * unit  # type: ignore[no-any-return]
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a model folder, all or nothing."""
+        save_model(Path(folder), self._trained, self.report, overwrite)
+
+    def __repr__(self) -> str:
+        parameters = sum(weight.size for weight in self._trained.weights.values())
+        return (
+            f"Model({self.task} {json.dumps(self.targets, ensure_ascii=False)} of "
+            f"{self._trained.coordinates.kind}, {parameters:,} parameters)"
+        )
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """Open a model folder, whichever backend trained it."""
+    return Model(read_folder(folder), {})
+
+
+def _by_row(dataset: Dataset, values: HostArray) -> HostArray:
+    """Members' values among NaN for the skipped rows; a part of a data set keeps its own order."""
+    is_whole = len(dataset) + len(dataset.skipped) == len(dataset.table)
+    if not (dataset.skipped and is_whole and (np.diff(dataset.rows) > 0).all()):
+        return values
+    rows = np.full((len(dataset.table), values.shape[1]), np.nan, values.dtype)
+    rows[dataset.rows] = values
+    return rows

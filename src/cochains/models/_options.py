@@ -1,0 +1,63 @@
+"""What a user may choose about a model and its training."""
+
+import math
+from dataclasses import dataclass
+
+from cochains._checks import integer, one_of
+from cochains._core.readout import READOUTS
+
+PRESETS = ("default", "paper")
+MODELS = ("forms", "ect")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The choices that decide which model comes out. None leaves one to the preset.
+
+    Attributes:
+        preset: `"default"`, or `"paper"` for the model of Maggs, Hacker and Rieck (ICLR 2024).
+        model: `"forms"`, or `"ect"` for the smooth Euler characteristic transform.
+        degree: Use forms of this degree alone.
+        channels: The number of forms of each degree.
+        readout: Use this kind of `cochains.readout` alone.
+        rank: As for `NeuralForm`, for degrees above zero.
+        fixed_directions: Whether the transform's directions stay as they start.
+        epochs: The most passes over the training data.
+        patience: Stop after this many epochs without a better validation score.
+        batch_size: About how many members one step sees.
+        learning_rate: AdamW's.
+        seed: Decides the split, the initial weights, the batches and dropout.
+    """
+
+    preset: str = "default"
+    model: str = "forms"
+    degree: int | None = None
+    channels: int | None = None
+    readout: str | None = None
+    rank: int | None = None
+    fixed_directions: bool = False
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        one_of(self.preset, "the preset", PRESETS)
+        one_of(self.model, "the model", MODELS)
+        if self.readout is not None:
+            one_of(self.readout, "the readout", READOUTS)
+        least = {"degree": 0, "channels": 1, "rank": 1, "epochs": 1, "patience": 1, "batch_size": 2}
+        for name, minimum in (least | {"seed": 0}).items():
+            if name == "seed" or getattr(self, name) is not None:
+                object.__setattr__(self, name, integer(getattr(self, name), name, minimum))
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise ValueError(f"Expected a positive learning rate, got {self.learning_rate}.")
+        of_forms = (self.degree, self.channels, self.readout, self.rank)
+        if self.model == "ect" and (self.preset != "default" or of_forms != (None,) * 4):
+            raise ValueError(
+                "A preset, degree, channels, readout and rank apply to forms, but the model is "
+                "ect. Leave them out."
+            )
+        if self.model == "forms" and self.fixed_directions:
+            raise ValueError("Fixed directions apply to the model ect. Add --model ect.")
