@@ -1,0 +1,79 @@
+"""Write the Ollivier-Ricci and Forman curvature of every edge of a graph or a mesh.
+
+FILE is an edge table (CSV, TSV, a workbook), an edge list, GraphML, GEXF, GML, graph6 or a mesh.
+The result has one row for each edge, in the order of the file.
+"""
+
+import argparse
+import json
+import math
+import tempfile
+from pathlib import Path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE")
+    add("--out", type=Path, metavar="FILE.csv", help="where the table goes (default: printed)")
+    add("--idleness", type=float, default=0.5, help="the mass that stays put (default: 0.5)")
+    add(
+        "--lengths",
+        metavar="NAME",
+        help="the column or edge attribute with the lengths, 'euclidean' for a mesh, or 'none' "
+        "(default: the one called 'length', else all 1)",
+    )
+    add("--source", metavar="COL", help="the column with one end of each edge")
+    add("--target", metavar="COL", help="the column with the other end")
+    add("--no-header", action="store_true", help="the first row is an edge; columns are 1, 2, ...")
+    add("--json", action="store_true", help="print a summary, and the edges unless --out is given")
+
+
+def run(args: argparse.Namespace) -> None:
+    from cochains._graphs import as_graph
+    from cochains.curvature import diameter_bound, edge_labels, forman, ollivier_ricci
+    from cochains.data import write_table
+
+    from ._edge_lists import Columns
+    from ._graph_files import read_graph
+
+    if args.out and args.out.resolve() == args.file.resolve():
+        raise ValueError(f"--out would overwrite the input {args.file}. Choose another name.")
+    source, lengths = read_graph(args.file, Columns.from_args(args))
+    graph = as_graph(source)
+    if not len(graph.edges):
+        raise ValueError(f"Expected edges in {args.file}, found none.")
+    starts, ends = zip(*edge_labels(graph), strict=True)
+    table = {"source": starts, "target": ends}
+    if lengths is not None:
+        lengths = graph.edge_values(lengths, "lengths")
+        table["length"] = lengths.tolist()
+    # Twelve places hide rounding errors, and adding zero turns -0.0 into 0.0.
+    kappa = ollivier_ricci(graph, args.idleness, lengths).values.round(12) + 0.0
+    table |= {"ollivier_ricci": kappa.tolist(), "forman": forman(graph).values.astype(int).tolist()}
+    rows = zip(*table.values(), strict=True)
+
+    if args.out:
+        write_table(args.out, list(table), rows)
+    elif not args.json:
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(draft := Path(folder, "edges.csv"), list(table), rows)
+            print(draft.read_text(encoding="utf-8"), end="")
+        return
+    bound = diameter_bound(graph, args.idleness, lengths) if kappa.min() > 0 else math.inf
+    if args.json:
+        summary = {
+            "vertices": graph.order,
+            "edges": len(kappa),
+            "idleness": args.idleness,
+            "ollivier_ricci": {"min": kappa.min(), "mean": kappa.mean(), "max": kappa.max()},
+            "diameter_bound": bound if bound < math.inf else None,
+            "rows": [dict(zip(table, row, strict=True)) for row in rows],
+        }
+        if args.out:
+            del summary["rows"]
+        print(json.dumps(summary, indent=2))
+    else:
+        print(f"Wrote {len(kappa):,} edges on {graph.order:,} vertices to {args.out}.")
+        print(f"Ollivier-Ricci: {kappa.min():.4g} to {kappa.max():.4g}, mean {kappa.mean():.4g}")
+        if bound < math.inf:
+            print(f"The diameter is at most {bound:.6g}.")
