@@ -22,7 +22,7 @@ def real(values: Any, what: str) -> Array:
 
 def _beside(array: Array, like: Array, what: str) -> Array:
     """Host arrays may accompany points of any library; other arrays only their own."""
-    if not isinstance(array, np.ndarray | np.generic):
+    if not isinstance(array, (np.ndarray, np.generic)):
         common_ops(like, array, f"the points and the {what}")
     return ops(like).cast(array, like)
 

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from cochains._arrays import Array, ops
 from cochains._limits import refuse_above
 
-from ._morse import Skeleton, Terms, all_terms, beside_numpy, critical_terms, is_readable
+from ._morse import (
+    Skeleton,
+    Terms,
+    all_terms,
+    beside_numpy,
+    critical_terms,
+    is_readable,
+    moved,
+    runs,
+)
 
 MAX_NUMBERS = 1_000_000_000
 _CHUNK_SIGMOIDS = 2**22
@@ -29,16 +38,22 @@ def euler_curves(
     shape = (skeleton.members, heights.shape[1], thresholds.shape[0])
     count = shape[0] * shape[1]
     refuse_oversized(count * shape[2], "values of Euler curves")
-    readable = is_readable(heights, skeleton)
+    readable, like = is_readable(heights, skeleton), heights
     if readable:
-        _require_finite(beside_numpy(heights))
+        values = beside_numpy(heights)
+        _require_finite(values)
+        if sharpness is None and weights is None and library.is_concrete(thresholds):
+            # Counts have no gradient, and NumPy is the quickest at small arrays of any shape.
+            heights, thresholds = values, moved(thresholds, values)
     if readable and weights is None:
         terms = critical_terms(heights, skeleton)
     else:
         terms = all_terms(heights, skeleton, weights)
     if sharpness is None:
-        return library.xp.reshape(_sum_of_steps(terms, count, thresholds), shape)
-    return library.xp.reshape(sum_of_sigmoids(terms, count, thresholds, sharpness), shape)
+        curves = library.move(_sum_of_steps(terms, count, thresholds), like)
+    else:
+        curves = _sum_of_sigmoids(terms, count, thresholds, sharpness)
+    return library.xp.reshape(curves, shape)
 
 
 def _require_finite(heights: Array) -> None:
@@ -72,7 +87,7 @@ def sigmoids(heights: Array, thresholds: Array, sharpness: Array) -> Array:
     return ops(heights).activate("sigmoid", sharpness * (thresholds[None, :] - heights[:, None]))
 
 
-def sum_of_sigmoids(terms: Terms, count: int, thresholds: Array, sharpness: Array) -> Array:
+def _sum_of_sigmoids(terms: Terms, count: int, thresholds: Array, sharpness: Array) -> Array:
     """The `count` smooth curves that the terms add up to."""
     library = ops(thresholds)
     size, width = terms.heights.shape[0], thresholds.shape[0]
@@ -87,5 +102,4 @@ def sum_of_sigmoids(terms: Terms, count: int, thresholds: Array, sharpness: Arra
         # A backward pass keeps every sigmoid, so that chunks would save little.
         refuse_oversized(size * width, "sigmoids that are traced or kept for a gradient")
         return total(slice(None))
-    step = max(count, _CHUNK_SIGMOIDS // max(1, width), 1)
-    return sum(total(slice(start, min(start + step, size))) for start in range(0, size or 1, step))
+    return sum(map(total, runs(size, max(count, _CHUNK_SIGMOIDS // max(1, width)))))

@@ -15,8 +15,9 @@ import numpy as np
 from cochains._arrays import Array, ops, to_numpy
 from cochains._core.complex import SimplicialComplex
 
-# The most (simplex, function) pairs that are compared at once.
+# The most (simplex, function) pairs whose tops are held at once, and that fit in a cache.
 _BLOCK_PAIRS = 2**23
+_CACHED_PAIRS = 2**16
 
 
 class Skeleton(NamedTuple):
@@ -75,15 +76,32 @@ def morse_indices(heights: Array, skeleton: Skeleton, weights: Sequence[Array] |
     else:
         total = xp.broadcast_to(weights[0][:, None], heights.shape)
     for dim, rows in enumerate(skeleton.simplices, start=1):
-        corners = _ascending_columns(moved(rows, heights))
-        tops = _tops([library.take(heights, corner) for corner in corners])
-        for corner, is_top in zip(corners, tops, strict=True):
-            share = xp.astype(is_top, total.dtype)
+        columns = _ascending_columns(moved(rows, heights))
+        vertices, shares = [], []
+        for part in _cached_runs(rows.shape[0], heights):
+            corners = [column[part] for column in columns]
+            tops = _tops([library.take(heights, corner) for corner in corners])
+            share = xp.astype(xp.stack(tops), total.dtype)
             if weights is not None:
-                share = share * weights[dim][:, None]
-            received = library.segment_sum(share, corner, heights.shape[0])
-            total = total - received if dim % 2 else total + received
+                share = share * weights[dim][part][None, :, None]
+            shares.append(xp.reshape(share, (len(tops) * share.shape[1], heights.shape[1])))
+            vertices += corners
+        received = library.segment_sum(xp.concat(shares), xp.concat(vertices), heights.shape[0])
+        total = total - received if dim % 2 else total + received
     return total
+
+
+def _cached_runs(simplices: int, heights: Array) -> list[slice]:
+    """For NumPy, runs of simplices whose heights stay in the processor's cache."""
+    if not isinstance(heights, np.ndarray):
+        return [slice(None)]
+    return runs(simplices, _CACHED_PAIRS // max(1, heights.shape[1]))
+
+
+def runs(size: int, step: int) -> list[slice]:
+    """At least one slice, and together all of `range(size)`."""
+    step = max(1, step)
+    return [slice(start, min(start + step, size)) for start in range(0, max(1, size), step)]
 
 
 def _counting_type(heights: Array, skeleton: Skeleton) -> object:
@@ -91,7 +109,7 @@ def _counting_type(heights: Array, skeleton: Skeleton) -> object:
     if not isinstance(heights, np.ndarray):
         return ops(heights).xp.int32
     star = sum(np.bincount(to_numpy(rows).ravel()).max(initial=0) for rows in skeleton.simplices)
-    return np.int16 if star < np.iinfo(np.int16).max else np.int32
+    return np.min_scalar_type(-2 - int(star))
 
 
 def _ascending_columns(rows: Array) -> list[Array]:
@@ -119,10 +137,8 @@ def _tops(corners: list[Array]) -> list[Array]:
 
 def _blocks(heights: Array, skeleton: Skeleton) -> list[slice]:
     """Runs of functions that are narrow enough to compare on every simplex at once."""
-    functions = heights.shape[1]
     largest = max([1, *(rows.shape[0] for rows in skeleton.simplices)])
-    step = max(1, _BLOCK_PAIRS // largest)
-    return [slice(start, min(start + step, functions)) for start in range(0, functions or 1, step)]
+    return runs(heights.shape[1], _BLOCK_PAIRS // largest)
 
 
 def critical_pairs(heights: Array, skeleton: Skeleton) -> tuple[Array, Array, Array]:
