@@ -34,11 +34,8 @@ def _text(path: Path) -> str:
 def _read_obj(path: Path) -> Cells:
     joined = re.sub(r"\\[ \t]*\n", " ", _text(path))
     statements = re.findall(r"(?m)^[ \t]*([vflp])(?:[ \t]+(.*))?$", joined)
-    # meshio reads neither lines nor points, so those go in as faces. Of a vertex, only x y z stay.
-    lines = (
-        " ".join(["v", *rest.split()[:3]]) if kind == "v" else f"f {rest}"
-        for kind, rest in statements
-    )
+    # meshio reads neither lines nor points, so those go in as faces.
+    lines = (_position(rest) if kind == "v" else f"f {rest}" for kind, rest in statements)
     parsed = require("meshio.obj._obj", extra="meshes").read_buffer(io.StringIO("\n".join(lines)))
 
     kinds = np.array([kind for kind, _ in statements], "U1")
@@ -55,6 +52,14 @@ def _read_obj(path: Path) -> Cells:
         simplices.append(np.stack([paths[:, :-1], paths[:, 1:]], axis=-1).reshape(-1, 2))
         simplices.append(table[kinds[rows] == "p"].reshape(-1, 1))
     return Cells(parsed.points, polygons, simplices)
+
+
+def _position(vertex: str) -> str:
+    """An OBJ vertex without its weight or colour."""
+    numbers = vertex.split()
+    if len(numbers) < 3:
+        raise ValueError(f"a vertex needs three coordinates, but one is {vertex!r}")
+    return " ".join(["v", *numbers[:3]])
 
 
 def _read_off(path: Path) -> Cells:
@@ -82,14 +87,15 @@ def _read_ply(path: Path) -> Cells:
 
 def _parse_ply(header: str, body: bytes) -> Cells:
     declared = {name: int(size) for name, size in re.findall(r"element (\S+) (\d+)", header)}
-    _refuse_oversized(sum(declared.values()))
+    promised = sum(declared.values())
+    _refuse_oversized(promised)
     if "tristrips" in declared:
         raise ValueError("it holds triangle strips; save it with plain faces")
     is_text = "format ascii" in header
     if is_text:
         lines = [line for line in body.splitlines() if line.strip()]
-        if len(lines) != sum(declared.values()):
-            raise ValueError(f"its header promises {declared}, but {len(lines)} lines follow")
+        if len(lines) != promised:
+            raise ValueError(f"its header promises {promised:,} lines, but {len(lines):,} follow")
         body = b"\n".join(lines)
     content = f"{header}end_header\n".encode() + body
     load = require("trimesh.exchange.ply", extra="meshes").load_ply
@@ -166,13 +172,20 @@ def _read_vtu(path: Path) -> Cells:
     content = path.read_bytes()
     if b"</VTKFile>" not in content:
         raise ValueError("it has no closing </VTKFile>")
+    if len(re.findall(rb"<Piece\s", content)) > 1:
+        # meshio would keep the cells of the last piece only.
+        raise ValueError("it has several pieces; merge them, as ParaView's Clean to Grid does")
     _refuse_oversized(sum(map(int, re.findall(rb"NumberOf(?:Points|Cells)=.\s*(\d+)", content))))
     return _from_meshio(require("meshio.vtu", extra="meshes").read(str(path)))
 
 
 def _read_gmsh(path: Path) -> Cells:
-    if b"$EndElements" not in path.read_bytes():
+    content = path.read_bytes()
+    if b"$EndElements" not in content:
         raise ValueError("it has no closing $EndElements")
+    # These lines hold counts and largest tags, for which meshio allocates tables.
+    for heading in re.findall(rb"\$(?:Nodes|Elements)\s+(\d[\d ]*)\r?\n", content):
+        _refuse_oversized(max(map(int, heading.split())))
     return _from_meshio(require("meshio.gmsh", extra="meshes").read(path))
 
 

@@ -1,12 +1,18 @@
 """To and from NetworkX graphs."""
 
-import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from cochains._core.cochain import Cochain
 from cochains._core.complex import SimplicialComplex
+from cochains._core.mesh import Mesh, complex_of
 from cochains._optional import require
+
+from ._values import machine_numbers, named_cochains, proper_rows
+
+without_loops = proper_rows
 
 
 def from_networkx(graph: Any) -> SimplicialComplex:
@@ -20,13 +26,31 @@ def from_networkx(graph: Any) -> SimplicialComplex:
         raise TypeError(f"Expected a NetworkX graph, got {type(graph).__name__}.")
     number = {node: position for position, node in enumerate(graph)}
     ends = np.fromiter((number[end] for edge in graph.edges() for end in edge), np.int64)
-    return SimplicialComplex(np.arange(len(number))[:, None], without_loops(ends.reshape(-1, 2)))
+    return SimplicialComplex(np.arange(len(number))[:, None], proper_rows(ends.reshape(-1, 2)))
 
 
-def without_loops(edges: Any) -> Any:
-    """The rows of `edges` that join two vertices, with a warning if there were others."""
-    loops = edges[:, 0] == edges[:, 1]
-    if loops.any():
-        message = f"Dropped {loops.sum()} self-loop(s): an edge of a complex joins two vertices."
-        warnings.warn(message, stacklevel=3)
-    return edges[~loops]
+def to_networkx(
+    space: Any, cochains: Mapping[str, Cochain] | None = None, *, directed: bool = False
+) -> Any:
+    """The vertices and edges of a complex or a mesh as a NetworkX graph.
+
+    Args:
+        space: A complex, or a mesh, whose points become the node attribute `pos`.
+        cochains: Cochains of degree 0 and 1 by name, which become node and edge attributes.
+        directed: Whether to make a `DiGraph` with one arc along each edge's orientation. A `Graph`
+            forgets the orientations, and with them the meaning of a 1-cochain's signs.
+    """
+    complex = complex_of(space)
+    networkx = require("networkx", extra="graphs")
+    graph = networkx.DiGraph() if directed else networkx.Graph()
+    nodes, edges = complex.vertices.tolist(), list(map(tuple, complex.simplices(1).tolist()))
+    graph.add_nodes_from(nodes)
+    graph.add_edges_from(edges)
+    if isinstance(space, Mesh):
+        points = machine_numbers(space.points)[complex.vertices].tolist()
+        networkx.set_node_attributes(graph, dict(zip(nodes, points, strict=True)), "pos")
+    for name, cochain in named_cochains(complex, cochains, 1).items():
+        values = machine_numbers(cochain.values).tolist()
+        assign = networkx.set_edge_attributes if cochain.degree else networkx.set_node_attributes
+        assign(graph, dict(zip(edges if cochain.degree else nodes, values, strict=True)), name)
+    return graph

@@ -14,6 +14,7 @@ from cochains._limits import MAX_DECOMPRESSED_BYTES, refuse_above
 
 from ._formats import READERS, Cells
 from ._polygons import triangulate
+from ._values import is_proper
 
 MESH_SUFFIXES = tuple(READERS)
 """The endings of the files that `read_mesh` reads, in lower case."""
@@ -23,10 +24,8 @@ class MeshFile(NamedTuple):
     """A mesh, and what its file held besides."""
 
     mesh: Mesh
-    degenerate: int
-    """Simplices that named a vertex twice."""
     listed: list[HostArray]
-    """The other simplices as the file lists them, repeats included."""
+    """A table for each size of simplex, degenerate and repeated ones included."""
 
 
 def read_mesh(path: str | os.PathLike[str]) -> Mesh:
@@ -41,8 +40,8 @@ def read_mesh(path: str | os.PathLike[str]) -> Mesh:
         A mesh with float64 points in R³. Points that no cell names are not vertices, unless the
         file has no cells at all.
     """
-    mesh, degenerate, _ = read_mesh_file(path)
-    if degenerate:
+    mesh, listed = read_mesh_file(path)
+    if degenerate := sum((~is_proper(table)).sum() for table in listed):
         message = f"{path}: dropped {degenerate} degenerate face(s) that name a vertex twice."
         warnings.warn(message, stacklevel=2)
     if mesh.complex.dim < 1:
@@ -51,7 +50,7 @@ def read_mesh(path: str | os.PathLike[str]) -> Mesh:
 
 
 def read_mesh_file(path: str | os.PathLike[str]) -> MeshFile:
-    """As `read_mesh`, with counts in place of warnings."""
+    """As `read_mesh`, without the warnings."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in READERS:
@@ -91,12 +90,12 @@ def _assembled(cells: Cells) -> MeshFile:
         corners = _in_range(np.concatenate([block.ravel() for block in polygons]), len(points))
         tables.append(triangulate(points, corners, sizes))
 
-    proper = [table[np.diff(np.sort(table, axis=1), axis=1).all(axis=1)] for table in tables]
-    listed, kept = sum(map(len, tables)), sum(map(len, proper))
-    if not kept:
-        return MeshFile(Mesh(np.arange(len(points))[:, None], points), listed, [])
-    mesh = Mesh(SimplicialComplex(*proper), points)
-    return MeshFile(mesh, listed - kept, proper)
+    widths = sorted({table.shape[1] for table in tables})
+    listed = [np.concatenate([t for t in tables if t.shape[1] == width]) for width in widths]
+    proper = [table[is_proper(table)] for table in listed]
+    if not any(map(len, proper)):
+        proper = [np.arange(len(points))[:, None]]
+    return MeshFile(Mesh(SimplicialComplex(*proper), points), listed)
 
 
 def _in_range(vertices: HostArray, count: int) -> HostArray:

@@ -1,0 +1,123 @@
+"""Print the counts, Euler characteristic, Betti numbers and problems of a mesh or a data set.
+
+Vertices and rows count from 0. For a data set, the numbers are sums over its members.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cochains._core.mesh import Mesh
+    from cochains.io._problems import Problem
+
+_ROWS_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", type=Path, metavar="FILE", help="a mesh file, a SMILES table, an SDF or a folder")
+    add("--smiles", metavar="COL", help="the column of SMILES, if several hold them")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from cochains.io import MESH_SUFFIXES
+
+    is_mesh = args.path.suffix.lower() in MESH_SUFFIXES and args.path.is_file()
+    if is_mesh and args.smiles is None:
+        report = _mesh_report(args.path)
+    else:
+        report = _dataset_report(args.path, args.smiles)
+    print(json.dumps(report) if args.json else _as_text(report))
+
+
+def _mesh_report(path: Path) -> dict[str, Any]:
+    from cochains.io._problems import file_problems, mesh_problems
+    from cochains.io._reading import read_mesh_file
+
+    file = read_mesh_file(path)
+    found = (*file_problems(file), *mesh_problems(file.mesh))
+    problems = [_entry(problem) for problem in found if len(problem.places)]
+    return {"kind": "mesh", **_topology(file.mesh, has_boundary=True), "problems": problems}
+
+
+def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
+    from cochains.data import read_dataset
+    from cochains.io._problems import mesh_problems
+
+    data = read_dataset(path, smiles=smiles)
+    owners, problems = data.meshes.complex.owners(0), []
+    for problem in mesh_problems(data.meshes) if data.kind == "meshes" else ():
+        if len(problem.places):
+            # A batch renumbers the vertices, so the file says more than their numbers would.
+            row = data.rows[owners[problem.places[0, 0]]]
+            problems.append(_entry(problem) | {"first": data.table["file"][row]})
+    return {
+        "kind": data.kind,
+        "rows_read": len(data.table),
+        "rows_skipped": len(data.skipped),
+        "columns": list(data.table.columns),
+        "smiles_column": data.smiles_column,
+        **_topology(data.meshes, has_boundary=data.kind == "meshes"),
+        "problems": problems,
+        "skipped": data.skipped,
+    }
+
+
+def _topology(mesh: "Mesh", has_boundary: bool) -> dict[str, Any]:
+    from cochains._discrete import betti_numbers, boundary_complex
+
+    complex = mesh.complex
+    facts = {
+        "ambient_dim": mesh.ambient_dim,
+        "counts": complex.counts,
+        "euler_characteristic": complex.euler_characteristic,
+        "betti_numbers": betti_numbers(complex),
+    }
+    if has_boundary and complex.dim >= 2:
+        facts["boundary_faces"] = boundary_complex(complex).count(complex.dim - 1)
+    return facts
+
+
+def _entry(problem: "Problem") -> dict[str, Any]:
+    return {
+        "kind": problem.kind,
+        "description": problem.description,
+        "count": len(problem.places),
+        "first": problem.places[0].tolist(),
+    }
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    from cochains.io._problems import NAMES
+
+    facts = {}
+    if "rows_read" in report:
+        readable = report["rows_read"] - report["rows_skipped"]
+        facts[report["kind"]] = f"{readable:,} of {report['rows_read']:,} rows"
+        names = [repr(name) for name in report["columns"]]
+        more = f" and {len(names) - _ROWS_SHOWN:,} more" if len(names) > _ROWS_SHOWN else ""
+        facts["columns"] = ", ".join(names[:_ROWS_SHOWN]) + more
+        if report["smiles_column"] is not None:
+            facts["SMILES column"] = repr(report["smiles_column"])
+    facts["coordinates"] = str(report["ambient_dim"])
+    facts |= {name: f"{count:,}" for name, count in zip(NAMES, report["counts"], strict=False)}
+    if "boundary_faces" in report:
+        facts[f"boundary {NAMES[len(report['counts']) - 2]}"] = f"{report['boundary_faces']:,}"
+    facts["Euler characteristic"] = str(report["euler_characteristic"])
+    facts["Betti numbers"] = ", ".join(map(str, report["betti_numbers"]))
+
+    problems = [
+        f"{problem['description']}: {problem['count']:,} (first: {problem['first']})"
+        for problem in report["problems"]
+    ]
+    if skipped := list(report.get("skipped", {}).items()):
+        problems.append(f"unreadable rows: {len(skipped):,}")
+        problems += [f"  row {row}: {reason}" for row, reason in skipped[:_ROWS_SHOWN]]
+        if len(skipped) > _ROWS_SHOWN:
+            problems.append(f"  and {len(skipped) - _ROWS_SHOWN:,} more, which --json lists")
+    lines = [f"{name:<22}{value}" for name, value in facts.items()]
+    lines += ["", "Problems:" if problems else "No problems found."]
+    return "\n".join(lines + [f"  {problem}" for problem in problems])
