@@ -8,7 +8,7 @@ import numpy as np
 from cochains._arrays import HostArray
 
 from ._dataset import Dataset
-from ._numbers import looks_numeric, read_numbers
+from ._numbers import looks_measured, looks_numeric, read_numbers
 from ._table import folded
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
@@ -33,9 +33,8 @@ class Labels:
 
         missing = {""} if self._folder_names else _MISSING
         counts = {t: n for t, n in Counter(self._texts).items() if folded(t) not in missing}
-        numbers = sum(count for text, count in counts.items() if looks_numeric(text))
         known = {text: n for text, n in counts.items() if folded(text) not in _MISSING_NUMBER}
-        self._numeric = not self._folder_names and 2 * numbers > sum(known.values())
+        self._numeric = not self._folder_names and _meant_as_numbers(known)
         counts = known if self._numeric else counts
         self._count = sum(counts.values())
         first_rows = dict(zip(reversed(self._texts), reversed(rows), strict=True))
@@ -55,13 +54,14 @@ class Labels:
 
     def is_plausible(self) -> bool:
         """Whether it varies, and is neither a running number nor free text."""
-        keys = list(self._keys().values())
-        distinct = len(set(keys))
-        if not self._numeric:
-            recurring = 2 * distinct <= self._count and distinct <= _MOST_CLASSES
-            return distinct > 1 and (recurring or (distinct == 2 and _has_polarity(keys)))
-        running = any(keys == list(range(start, start + self._count)) for start in (0, 1))
-        return distinct > 1 and not (running and distinct > 2)
+        if self._numeric and len(self._first_rows) > 2:
+            rows = self._first_rows.items()
+            running = any(all(text == str(row + at) for text, row in rows) for at in (0, 1))
+            return not running or len(rows) < self._count
+        keys = set(self._keys().values())
+        if len(keys) == 2 and (self._numeric or any(map(_polarity, keys))):
+            return True
+        return 1 < len(keys) <= min(self._count // 2, _MOST_CLASSES)
 
     def require_variety(self) -> None:
         if not self._first_rows:
@@ -109,11 +109,14 @@ class Labels:
         return np.array([values.get(text, np.nan) for text in self._texts], np.float32)
 
 
+def _meant_as_numbers(counts: dict[str, int]) -> bool:
+    """Whether most cells are numbers. A few ranges alone, such as <5 and >5, are classes."""
+    if len(counts) <= _MOST_NUMBERED_CLASSES and not any(map(looks_numeric, counts)):
+        return False
+    return 2 * sum(n for text, n in counts.items() if looks_measured(text)) > sum(counts.values())
+
+
 def _polarity(key: object) -> int:
     if not isinstance(key, str):
         return 0
     return 1 if key in _POSITIVE else -1 if _NEGATIVE.fullmatch(key) else 0
-
-
-def _has_polarity(keys: list[float] | list[str]) -> bool:
-    return any(map(_polarity, keys))

@@ -11,7 +11,7 @@ from cochains._core.cochain import Chain
 from cochains._core.mesh import Mesh
 from cochains._optional import require
 
-from ._atoms import Gathered, centre_labels
+from ._atoms import Atoms, centre_labels
 from ._dataset import Dataset, graph_batch, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
 from ._table import Table, column_named
@@ -41,48 +41,62 @@ def smiles_dataset(table: Table, column: str | None, conformers: bool, rings: bo
     with quiet_rdkit() as chem:
         parser = SmilesParser(chem)
         name = find_smiles_column(table, parser) if column is None else column_named(table, column)
-        place = conformer if conformers else None
-        return assemble(chem, table, name, table[name], parser, place, rings)
+        molecules = Molecules(chem, parser, conformer if conformers else None)
+        molecules.read(table[name])
+    return molecules.dataset(table, name, rings)
 
 
-def assemble(
-    chem: ModuleType,
-    table: Table,
-    smiles_column: str,
-    sources: Iterable[Any],
-    parse: Callable[[Any], Any],
-    place: Callable[[Any], HostArray] | None,
-    rings: bool,
-) -> Dataset:
-    """Parse a source for each row; `place` gives positions, if the features are not the points."""
-    gathered, positions, skipped = Gathered(chem), [], {}
-    for row, source in enumerate(sources):
-        try:
-            molecule = parse(source)
-            if place:
-                positions.append(place(molecule))
-        except ValueError as error:
-            skipped[row] = str(error)
-        else:
-            gathered.add(molecule)
-    rows = readable_rows(len(table), skipped, "molecule")
-    labels = gathered.labels()
-    owners = np.repeat(np.arange(len(rows)), gathered.sizes)
-    points = np.concatenate(positions) if place else labels[:, :9]
-    meshes, chain = graph_batch(points, gathered.bonds(), owners, len(rows)), None
-    if rings:
-        meshes, chain, labels = _fill_rings(meshes, labels, *gathered.rings())
-    return Dataset(
-        meshes=meshes,
-        table=table,
-        rows=rows,
-        skipped=skipped,
-        kind="molecules",
-        embedded=place is not None,
-        vertex_labels=labels,
-        smiles_column=smiles_column,
-        rings=chain,
-    )
+class Molecules:
+    """Turns rows into a data set, one molecule at a time.
+
+    Args:
+        chem: `rdkit.Chem`.
+        parse: From a row's text to its molecule.
+        place: From a molecule to its positions; None if the features are the points. Either
+            function skips the row by raising a ValueError.
+    """
+
+    def __init__(
+        self,
+        chem: ModuleType,
+        parse: Callable[[str], Any],
+        place: Callable[[Any], HostArray] | None,
+    ) -> None:
+        self._atoms, self._parse, self._place = Atoms(chem), parse, place
+        self._positions: list[HostArray] = []
+        self._skipped: dict[int, str] = {}
+
+    def read(self, texts: Iterable[str]) -> None:
+        for row, text in enumerate(texts):
+            try:
+                molecule = self._parse(text)
+                if self._place:
+                    self._positions.append(self._place(molecule))
+            except ValueError as error:
+                self._skipped[row] = str(error)
+            else:
+                self._atoms.add(molecule)
+
+    def dataset(self, table: Table, smiles_column: str, rings: bool) -> Dataset:
+        rows = readable_rows(len(table), self._skipped, "molecule")
+        bonds = self._atoms.bonds()
+        labels = self._atoms.labels(bonds)
+        owners = np.repeat(np.arange(len(rows)), self._atoms.sizes)
+        points = np.concatenate(self._positions) if self._place else labels[:, :9]
+        meshes, chain = graph_batch(points, bonds, owners, len(rows)), None
+        if rings:
+            meshes, chain, labels = _fill_rings(meshes, labels, *self._atoms.rings())
+        return Dataset(
+            meshes=meshes,
+            table=table,
+            rows=rows,
+            skipped=self._skipped,
+            kind="molecules",
+            embedded=self._place is not None,
+            vertex_labels=labels,
+            smiles_column=smiles_column,
+            rings=chain,
+        )
 
 
 def _fill_rings(

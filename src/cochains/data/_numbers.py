@@ -1,9 +1,10 @@
 """Numbers as people type them: with a decimal point or a decimal comma, grouped or not."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
-_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u2019": "'"})
 
 
 def _notation(decimal: str, groups: str) -> re.Pattern[str]:
@@ -14,12 +15,19 @@ def _notation(decimal: str, groups: str) -> re.Pattern[str]:
 
 
 _POINT, _COMMA = _notation(".", ", '"), _notation(",", ". '")
+_MEASUREMENT = re.compile(r"\W*\d[\d.,']*([eE][+-]?\d+)?(\W.*)?", re.DOTALL)
 _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
+
+
+def _respelled(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_SPELLINGS)
+    return text.strip()
 
 
 def _readings(text: str) -> tuple[float | None, float | None]:
     """The value if the decimal mark is a point, and the value if it is a comma."""
-    text = text.strip().translate(_SPELLINGS)
+    text = _respelled(text)
     return (
         float(text.translate(_FROM_POINT)) if _POINT.fullmatch(text) else None,
         float(text.translate(_FROM_COMMA)) if _COMMA.fullmatch(text) else None,
@@ -27,7 +35,13 @@ def _readings(text: str) -> tuple[float | None, float | None]:
 
 
 def looks_numeric(text: str) -> bool:
-    return _readings(text) != (None, None)
+    text = _respelled(text)
+    return bool(_POINT.fullmatch(text) or _COMMA.fullmatch(text))
+
+
+def looks_measured(text: str) -> bool:
+    """Whether it is a number, or one with trimmings such as `>10`, `(0.5)`, `3 nM` or `12%`."""
+    return bool(_MEASUREMENT.fullmatch(_respelled(text)))
 
 
 def read_numbers(first_rows: Mapping[str, int], name: str, decimal_comma: bool) -> dict[str, float]:

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ._dataset import Dataset
-from ._molecules import assemble, conformer, positions_of
+from ._molecules import Molecules, conformer, positions_of
 from ._smiles import quiet_rdkit
 from ._table import Table, distinct_names
 from ._text import read_text
@@ -19,33 +19,58 @@ _NO_ATOMS = "\n\n\n  0  0  0  0  0  0  0  0  0  0999 V2000\nM  END\n"
 
 def sdf_dataset(path: Path, conformers: bool, rings: bool) -> Dataset:
     with quiet_rdkit() as chem:
-        records = _records(path)
-        titles, smiles, properties, molecules, flat = [], [], [], [], True
-        for record in records:
-            molecule = _first_molecule(chem, record)
-            # A record that is no molecule still has a row, with its title and properties.
-            data = molecule or _first_molecule(
-                chem, _NO_ATOMS + "".join(_END_OF_ATOMS.split(record, 1)[1:])
-            )
-            titles.append(record.partition("\n")[0])
-            properties.append(_properties(data))
-            readable = molecule is not None and molecule.GetNumAtoms() > 0
-            smiles.append(chem.MolToSmiles(molecule) if readable else "")
-            molecules.append(molecule if readable else None)
-            flat = flat and not (readable and molecule.GetConformer().Is3D())
-
-        keys = list(dict.fromkeys(key for found in properties for key in found))
-        columns = [titles, *([found.get(key, "") for found in properties] for key in keys), smiles]
-        names = distinct_names(["title", *keys, "smiles"])
-        table = Table(dict(zip(names, columns, strict=True)))
-        place = conformer if conformers else positions_of
-        dataset = assemble(chem, table, names[-1], molecules, _present, place, rings)
-    if flat and not conformers:
+        parser = _RecordParser(chem)
+        molecules = Molecules(chem, parser, conformer if conformers else positions_of)
+        molecules.read(_records(path))
+    table = parser.table()
+    dataset = molecules.dataset(table, table.columns[-1], rings)
+    if not (parser.saw_3d or conformers):
         warnings.warn(
-            f"{path} holds 2-D drawings, not 3-D positions. Ask for conformers to compute those.",
+            f"{path} holds 2-D drawings, not 3-D positions. Pass --conformers to compute those.",
             stacklevel=3,
         )
     return dataset
+
+
+class _RecordParser:
+    """Gives each record's molecule, and keeps a row of the table even if there is none."""
+
+    def __init__(self, chem: ModuleType) -> None:
+        self._chem = chem
+        self._titles: list[str] = []
+        self._smiles: list[str] = []
+        self._properties: list[dict[str, str]] = []
+        self.saw_3d = False
+
+    def __call__(self, record: str) -> Any:
+        molecule = self._molecule(record)
+        readable = molecule is not None and molecule.GetNumAtoms() > 0
+        self._titles.append(record.partition("\n")[0])
+        self._properties.append(self._data_items(molecule, record))
+        self._smiles.append(self._chem.MolToSmiles(molecule) if readable else "")
+        if not readable:
+            raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
+        self.saw_3d |= molecule.GetConformer().Is3D()
+        return molecule
+
+    def table(self) -> Table:
+        keys = list(dict.fromkeys(key for items in self._properties for key in items))
+        data = ([items.get(key, "") for items in self._properties] for key in keys)
+        # A property keeps its name, so it is one of our two columns that gets numbered.
+        *names, title, smiles = distinct_names([*keys, "title", "smiles"])
+        columns = dict(zip(names, data, strict=True))
+        return Table({title: self._titles} | columns | {smiles: self._smiles})
+
+    def _molecule(self, record: str) -> Any:
+        supplier = self._chem.SDMolSupplier()
+        supplier.SetData(record + "$$$$\n")
+        return next(supplier, None)
+
+    def _data_items(self, molecule: Any, record: str) -> dict[str, str]:
+        if molecule is None:
+            molecule = self._molecule(_NO_ATOMS + "".join(_END_OF_ATOMS.split(record, 1)[1:]))
+        names = () if molecule is None else molecule.GetPropNames()
+        return {name: molecule.GetProp(name) for name in names}
 
 
 def _records(path: Path) -> list[str]:
@@ -59,20 +84,3 @@ def _records(path: Path) -> list[str]:
             "line '$$$$'. Copy the file again, or add that line."
         )
     return [rest + "\n"]
-
-
-def _first_molecule(chem: ModuleType, record: str) -> Any:
-    supplier = chem.SDMolSupplier()
-    supplier.SetData(record + "\n$$$$\n")
-    return next(supplier, None)
-
-
-def _properties(molecule: Any) -> dict[str, str]:
-    names = () if molecule is None else molecule.GetPropNames()
-    return {name: molecule.GetProp(name) for name in names}
-
-
-def _present(molecule: Any) -> Any:
-    if molecule is None:
-        raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
-    return molecule

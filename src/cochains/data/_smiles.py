@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from cochains._limits import refuse_above
 from cochains._optional import require
 
 from ._table import Table, folded, listing, matching_columns
 
 _SAMPLE = 200
+_LONGEST = 20_000
+_STEREO_OR_HYDROGEN = re.compile(r"[@|]|\[\d*(H|#)")
 _FIRST_ATOM = re.compile(r"[BCNOPSFIbcnops*\[]")
 
 
@@ -26,16 +29,30 @@ class SmilesParser:
 
     def __init__(self, chem: ModuleType) -> None:
         self._chem = chem
-        self._options = chem.SmilesParserParams()
+        self._full, self._bare = chem.SmilesParserParams(), chem.SmilesParserParams()
         # Otherwise "CC O" would be ethane, named "O".
-        self._options.parseName = False
+        self._full.parseName = self._bare.parseName = False
+        self._bare.sanitize = self._bare.removeHs = False
 
     def __call__(self, text: str) -> Any:
         text = text.strip()
         if not text:
             raise ValueError("the SMILES is empty")
-        molecule = self._chem.MolFromSmiles(text, self._options) if text.isascii() else None
-        if molecule is None:
+        refuse_above(_LONGEST, len(text), "characters in a SMILES", "Leave the row out.")
+        # RDKit stops at a line break, and drops other characters at either end unseen.
+        legible = text.isascii() and text.isprintable()
+        needs_full = _STEREO_OR_HYDROGEN.search(text)
+        if legible and needs_full and (molecule := self._chem.MolFromSmiles(text, self._full)):
+            return molecule
+        # A third of a full parse goes on stereochemistry and on removing hydrogen atoms.
+        molecule = self._chem.MolFromSmiles(text, self._bare) if legible else None
+        if molecule is not None:
+            try:
+                self._chem.SanitizeMol(molecule)
+            except (ValueError, RuntimeError) as error:
+                cause = " ".join(str(error).split())
+                raise ValueError(f"{text!r} is not a valid molecule: {cause}") from error
+        if molecule is None or needs_full:
             raise ValueError(f"{text!r} is not valid SMILES")
         return molecule
 
@@ -61,7 +78,7 @@ def find_smiles_column(table: Table, parser: SmilesParser) -> str:
         )
     if len(found) > 1:
         raise ValueError(f"Several columns hold SMILES: {listing(found)}. Choose with --smiles.")
-    if len(found[0]) > 1 and parser.accepts(found[0]):
+    if parser.accepts(found[0]):
         raise ValueError(
             f"Expected a header, but the table starts with the molecule {found[0]!r}. Add a first "
             "line that names the columns, such as 'smiles'."

@@ -98,22 +98,23 @@ def _strata(targets: Targets, members: HostArray) -> list[HostArray]:
     return [np.flatnonzero(keys == key) for key in np.unique(keys)]
 
 
-def _quotas(sizes: HostArray, spare: HostArray, total: int) -> HostArray:
-    """About `total` places, in proportion to `sizes`: one for each that can spare it, if few."""
-    shares = total * sizes / sizes.sum()
-    quotas = np.minimum(np.maximum(shares.astype(np.int64), 1), spare)
-    wanting = [at for at in np.argsort(quotas - shares, kind="stable") if quotas[at] < spare[at]]
-    quotas[wanting[: max(total - quotas.sum(), 0)]] += 1
-    return np.asarray(quotas)
+def _hold_out(parts: HostArray, strata: list[HostArray], part: int) -> None:
+    """Move about a tenth of all members from training to `part`, from each stratum alike.
 
-
-def _hold_out(parts: HostArray, strata: list[HostArray], part: int, total: int) -> None:
-    """Move about `total` of the training members to `part`; each stratum keeps one."""
+    A rare stratum goes first to training, then to validation, then to testing.
+    """
     pools = [stratum[parts[stratum] == _TRAIN] for stratum in strata]
+    if max(map(len, pools)) == 1:
+        pools = [np.concatenate(pools)]
     sizes = np.array([len(pool) for pool in pools])
-    if sizes.max() == 1:
-        pools, sizes = [np.concatenate(pools)], sizes.sum(keepdims=True)
-    for pool, quota in zip(pools, _quotas(sizes, np.maximum(sizes - 1, 0), total), strict=True):
+    total = max(round(_HELD_OUT * len(parts)), 1)
+    shares = total * sizes / sizes.sum()
+    quotas = np.maximum(shares.astype(np.int64), sizes > (2 if part == _TEST else 1))
+    wanting = [
+        at for at in np.argsort(quotas - shares, kind="stable") if quotas[at] + 1 < sizes[at]
+    ]
+    quotas[wanting[: max(total - quotas.sum(), 0)]] += 1
+    for pool, quota in zip(pools, quotas, strict=True):
         parts[pool[:quota]] = part
 
 
@@ -121,7 +122,7 @@ def _random_parts(strata: list[HostArray], rng: np.random.Generator) -> HostArra
     shuffled = [rng.permutation(stratum) for stratum in strata]
     parts = np.full(sum(map(len, strata)), _TRAIN)
     for part in (_TEST, _VALID):
-        _hold_out(parts, shuffled, part, round(_HELD_OUT * len(parts)))
+        _hold_out(parts, shuffled, part)
     return parts
 
 
@@ -134,7 +135,7 @@ def _fold_parts(strata: list[HostArray], folds: int, rng: np.random.Generator) -
         parts = np.full(len(dealt), _TRAIN)
         parts[dealt[fold::folds]] = _TEST
         shuffled = [rng.permutation(stratum) for stratum in strata]
-        _hold_out(parts, shuffled, _VALID, round(_HELD_OUT * len(parts)))
+        _hold_out(parts, shuffled, _VALID)
         plans.append(parts)
     return plans
 
@@ -170,8 +171,8 @@ def _listed_parts(path: Path, count: int) -> HostArray:
         )
     parts, seen = np.full(count, _UNUSED), set()
     for text, part in zip(table["row"], table["part"], strict=True):
-        digits = text.strip().removesuffix(".0").removesuffix(",0")
-        if not digits.isdecimal() or (row := int(digits)) >= count:
+        row = _whole_number(text)
+        if row is None or not 0 <= row < count:
             raise ValueError(
                 f"Expected rows from 0 to {count - 1} in {path}, got {text!r}. Data rows count "
                 "from 0, without the header and blank lines."
@@ -185,3 +186,11 @@ def _listed_parts(path: Path, count: int) -> HostArray:
         seen.add(row)
         parts[row] = _PARTS[folded(part)]
     return parts
+
+
+def _whole_number(text: str) -> int | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return int(value) if value.is_integer() else None

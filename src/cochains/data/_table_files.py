@@ -71,7 +71,7 @@ def _separator(text: str) -> str:
     # A backslash is a bond in SMILES, and must not be taken for an escape.
     sample = "\n".join(itertools.islice(lines, _SAMPLE_LINES)).replace("\\", "")
     detector = require("clevercsv", extra="tables").Detector()
-    dialect = detector.detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
+    dialect = detector.detect(sample, delimiters=[",", ";", "\t"]) if sample else None
     return (dialect and dialect.delimiter) or ","
 
 
@@ -142,8 +142,15 @@ def _header_position(rows: list[list[str]]) -> int:
         if "smiles" in map(folded, row) and 2 * extents[position] > usual:
             return position
     spanning = next(position for position, extent in enumerate(extents) if extent >= usual)
-    # Numbers mark data, under a header that leaves the last columns unnamed.
-    return spanning - 1 if spanning and any(map(looks_numeric, rows[spanning])) else spanning
+    if any(map(looks_numeric, rows[spanning])):
+        # Numbers mark data, under a header that leaves the last columns unnamed.
+        return max(spanning - 1, 0) if 2 * extents[spanning - 1] > usual else spanning
+    header, *below = rows[spanning:]
+    has_gaps = not all(map(str.strip, header[1:usual]))
+    if has_gaps and below and all(c.strip() and not looks_numeric(c) for c in below[0][:usual]):
+        # Headings of groups of columns, if numbers begin only after the next row.
+        return spanning + any(map(looks_numeric, itertools.chain.from_iterable(below)))
+    return spanning
 
 
 def _tabulate(rows: list[list[str]], path: Path, *, decimal_comma: bool) -> Table:

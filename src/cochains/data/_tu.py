@@ -13,6 +13,7 @@ from ._table import Table
 from ._text import read_text
 
 _INDICATOR = "_graph_indicator.txt"
+_MOST_EMPTY_GRAPHS = 10_000
 
 
 def tu_indicators(folder: Path) -> list[Path]:
@@ -33,7 +34,7 @@ def tu_dataset(indicator: Path) -> Dataset:
     graphs = _numbers(indicator, np.int64, width=1)[:, 0]
     if not len(graphs):
         raise ValueError(f"Expected a line for each node in {indicator}, but it is empty.")
-    _require_numbered(graphs[:, None], _limits.MAX_SIMPLICES, "graphs", indicator)
+    _require_numbered(graphs[:, None], len(graphs) + _MOST_EMPTY_GRAPHS, "graphs", indicator)
     pairs = _numbers(file("A"), np.int64, width=2)
     _require_numbered(pairs, len(graphs), "nodes", file("A"))
     pairs -= 1
