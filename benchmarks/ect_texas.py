@@ -57,12 +57,19 @@ def best_stage(features, labels, train, valid):
     return scores[last_best], stages[last_best]
 
 
-def evaluate(candidates, labels, splits):
+def fit_all(candidates, labels, splits):
+    return {
+        name: [best_stage(features, labels, train, valid) for train, valid, _ in splits]
+        for name, features in candidates.items()
+    }
+
+
+def evaluate(fits, labels, splits):
     """Mean validation accuracy, test accuracies and chosen settings."""
     scores, tests, chosen = [], [], Counter()
-    for train, valid, test in splits:
-        fits = {name: best_stage(x, labels, train, valid) for name, x in candidates.items()}
-        name, (score, predictions) = max(fits.items(), key=lambda fit: fit[1][0])
+    for number, (_, _, test) in enumerate(splits):
+        name = max(fits, key=lambda name: fits[name][number][0])
+        score, predictions = fits[name][number]
         scores.append(score)
         tests.append(np.mean(predictions[test] == labels[test]))
         chosen[name] += 1
@@ -78,17 +85,17 @@ def main():
     files = [np.load(folder / f"split_{number}.npz") for number in range(10)]
     splits = [[file[part].astype(bool) for part in PARTS] for file in files]
     transforms = local_transforms(mesh)
+    alone = fit_all(transforms, labels, splits)
+    joined = {name: np.c_[mesh.points, x] for name, x in transforms.items()}
     inputs = {
-        "raw features alone": {"none": mesh.points},
-        "local ECTs alone": transforms,
-        "local ECTs in spread directions alone": {
-            name: x for name, x in transforms.items() if "spread" in name
+        "raw features alone": fit_all({"none": mesh.points}, labels, splits),
+        "local ECTs alone": alone,
+        "local ECTs alone, spread directions only": {
+            name: fits for name, fits in alone.items() if "spread" in name
         },
-        "raw features and local ECTs": {
-            name: np.c_[mesh.points, x] for name, x in transforms.items()
-        },
+        "raw features and local ECTs": fit_all(joined, labels, splits),
     }
-    rows = [[name, *evaluate(candidates, labels, splits)] for name, candidates in inputs.items()]
+    rows = [[name, *evaluate(fits, labels, splits)] for name, fits in inputs.items()]
     print_table(["input", "validation", "test", "settings chosen (splits)"], rows)
 
 

@@ -163,6 +163,16 @@ def test_curve_of_a_vertex_function_with_large_labels(backend):
     assert backend.numpy(curve).tolist() == [0, 1, 2, 1, 0]
 
 
+def test_a_cochain_is_a_vertex_function_only_in_degree_zero():
+    loop = cc.SimplicialComplex([[0, 1], [1, 2], [2, 0]])
+    assert euler_curve(loop, cc.Cochain(loop, 0, [0, 1, 2]), [1, 2]).tolist() == [1, 0]
+    on_edges = cc.Cochain(loop, 1, [0, 1, 2])
+    with pytest.raises(ValueError, match="degree 0"):
+        euler_curve(loop, on_edges, [1])
+    with pytest.raises(TypeError, match="values"):
+        euler_curve(loop, [0, 1, 2], [1], weights=[np.ones(3), on_edges])
+
+
 def test_curves_of_heights_are_the_transform(mesh):
     batch = cc.batch([mesh, mesh.with_points(-mesh.points)])
     heights = (batch.points @ DIRECTIONS[:4].T).reshape(-1, 2, 2)

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from cochains._arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._core.cochain import Cochain
 from cochains._core.complex import SimplicialComplex
 
 
 def real(values: Any, what: str) -> Array:
     """`values` as an array of real floats."""
+    if isinstance(values, Cochain):
+        raise TypeError(f"Expected an array as {what}, got a Cochain. Pass its `.values`.")
     array = as_array(values, what)
     array = ops(array).floating(array)
     if not ops(array).xp.isdtype(array.dtype, "real floating"):
@@ -67,7 +70,7 @@ def positive(value: Any, name: str) -> float:
     """`value` as a float, if it is positive and finite."""
     if isinstance(value, bool) or not isinstance(value, (int, float, numbers.Real)):
         raise TypeError(f"Expected {name} to be a number, got {value!r}.")
-    if not 0 < value < math.inf:
+    if not 0 < float(value) < math.inf:
         raise ValueError(f"Expected {name} to be positive and finite, got {value}.")
     return float(value)
 

@@ -9,6 +9,8 @@ import numpy as np
 from cochains._arrays import Array, as_array, ops
 from cochains._checks import instance
 from cochains._core.batching import vertex_points
+from cochains._core.cochain import Cochain
+from cochains._core.complex import require_same_complex
 from cochains._core.mesh import Mesh, complex_of
 
 from ._arguments import (
@@ -71,7 +73,8 @@ def euler_curve(
 
     Args:
         complex: A complex, a mesh, a batch of either, or a list of simplices.
-        values: f, of shape `(n_0, *channels)` in the order of `complex.vertices`, on any backend.
+        values: f, on any backend: a 0-cochain, or an array `(n_0, *channels)` in the order of
+            `complex.vertices`.
         thresholds: Shape `(T,)`, in any order.
         sharpness: As in `ect`.
         weights: As in `ect`.
@@ -80,6 +83,11 @@ def euler_curve(
         Shape `(*channels, T)`, or `(B, *channels, T)` for a batch.
     """
     complex = complex_of(complex)
+    if isinstance(values, Cochain):
+        if values.degree:
+            raise ValueError(f"Expected a cochain of degree 0, got one of degree {values.degree}.")
+        require_same_complex(complex, values.complex)
+        values = values.values
     given = as_array(values, "values")
     values, count = real(given, "values"), complex.count(0)
     if values.ndim == 0 or values.shape[0] != count:
