@@ -78,7 +78,9 @@ def test_a_bad_row_is_reported_quietly_and_labels_stay_with_their_molecules(tmp_
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("text", ["CC O", "CCé", "CC\nO", "NA", None, float("nan"), "C" * 20_001])
+@pytest.mark.parametrize(
+    "text", ["CC O", "CCé", "CC\nO", "NA", None, float("nan"), "C" * 5001, "C" * 20_001]
+)
 def test_no_part_of_a_bad_string_becomes_a_molecule(text):
     assert list(from_smiles([" CC ", text]).skipped) == [1]
 

@@ -2,7 +2,7 @@
 
 The nine atom features are those of the Open Graph Benchmark (Hu et al., 2020), indexed as PyTorch
 Geometric's `from_smiles` indexes them. A call into RDKit costs more than the work behind it, so
-whatever is rare, or follows from the bonds, is not asked of each atom.
+every atom is taken for a neutral, saturated carbon, and a few searches find the ones that differ.
 """
 
 from array import array
@@ -19,9 +19,11 @@ from cochains._optional import require
 _ELEMENT, _CHIRALITY, _DEGREE, _CHARGE, _HYDROGENS = range(5)
 _RADICALS, _HYBRIDISATION, _AROMATIC, _IN_RING, _RING_SIZES = range(5, 10)
 _LAST_INDEX = (118, 8, 10, 11, 8, 4, 7, 1, 1)
-_NEUTRAL = 5
+_CARBON, _NEUTRAL = 6, 5
 _HYBRIDISATIONS = ("UNSPECIFIED", "S", "SP", "SP2", "SP3", "SP3D", "SP3D2")
 _LARGEST_RING = 8
+# The quickest way to the bonds is the adjacency matrix, whose size is the square of this.
+MAX_ATOMS = 5_000
 
 
 class Atoms:
@@ -29,99 +31,126 @@ class Atoms:
 
     def __init__(self, chem: ModuleType) -> None:
         self._chem = chem
-        self._getters = {
-            _ELEMENT: chem.Atom.GetAtomicNum,
-            _HYDROGENS: chem.Atom.GetTotalNumHs,
-            _HYBRIDISATION: chem.Atom.GetHybridization,
-        }
-        self._bond, self._aromatic_atom = chem.MolFromSmarts("*~*"), chem.MolFromSmarts("a")
-        self._unusual_atom = _unusual_atom(chem)
         self._every_match = chem.SubstructMatchParameters()
         self._every_match.uniquify, self._every_match.maxMatches = False, 2**31
-
+        self._adjacent: list[HostArray] = []
+        self._aromatic = _Matches(chem.MolFromSmarts("a"))
+        self._other_planar = _Matches(chem.MolFromSmarts("[A^2]"))
+        self._hetero = _Matches(chem.MolFromSmarts("[!#6]"))
+        self._unusual = _Matches(_unusual_atom(chem))
+        self._searches = self._aromatic, self._other_planar, self._hetero, self._unusual
+        self._rings = _Matches(None)
+        self._ring_sizes: list[int] = []
+        self._hetero_values: list[int] = []
+        self._unusual_values: list[int] = []
         self.sizes: list[int] = []
-        self._count = 0
-        self._columns: dict[int, list[int]] = {column: [] for column in self._getters}
-        self._unusual = array("q")
-        self._bonds, self._aromatic, self._ring_atoms = _Indices(), _Indices(), _Indices()
-        self._ring_sizes = array("q")
 
     def add(self, molecule: Any) -> None:
-        matches, every = molecule.GetSubstructMatches, self._every_match
-        atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
-        for column, getter in self._getters.items():
-            self._columns[column].extend(map(getter, atoms))
-        for (index,) in matches(self._unusual_atom, every):
-            atom = atoms[index]
-            state = atom.GetChiralTag(), atom.GetFormalCharge(), atom.GetNumRadicalElectrons()
-            self._unusual.extend((self._count + index, *state))
-        rings = molecule.GetRingInfo().AtomRings()
-        self._ring_atoms.add(rings)
-        self._ring_sizes.extend(map(len, rings))
-        self._bonds.add(matches(self._bond, every))
-        self._aromatic.add(matches(self._aromatic_atom, every))
-        self.sizes.append(len(atoms))
-        self._count += len(atoms)
+        search, atom_at = molecule.GetSubstructMatches, molecule.GetAtomWithIdx
+        *_, hetero, unusual = [s.add(search(s.pattern, self._every_match)) for s in self._searches]
+        for (index,) in hetero:
+            atom = atom_at(index)
+            self._hetero_values += atom.GetAtomicNum(), atom.GetTotalNumHs()
+        for (index,) in unusual:
+            atom = atom_at(index)
+            self._unusual_values += (
+                atom.GetChiralTag(),
+                atom.GetFormalCharge(),
+                atom.GetTotalNumHs(),
+                atom.GetNumRadicalElectrons(),
+                atom.GetHybridization(),
+            )
+        self._ring_sizes.extend(map(len, self._rings.add(molecule.GetRingInfo().AtomRings())))
+        self._adjacent.append(
+            self._chem.GetAdjacencyMatrix(molecule).astype(bool).ravel().nonzero()[0]
+        )
+        self.sizes.append(molecule.GetNumAtoms())
 
     def bonds(self) -> HostArray:
         """Each bond from its lower atom to its higher, in lexicographic order."""
-        both_ways = self._bonds.in_batch(self.sizes).reshape(-1, 2)
-        bonds = both_ways[both_ways[:, 0] < both_ways[:, 1]]
-        return bonds[np.argsort(bonds[:, 0] * self._count + bonds[:, 1], kind="stable")]
+        sizes, entries = _integers(self.sizes), list(map(len, self._adjacent))
+        tails, heads = np.divmod(np.concatenate(self._adjacent), np.repeat(sizes, entries))
+        upwards = np.flatnonzero(tails < heads)
+        shifts = np.repeat(starts_of(sizes), entries)[upwards]
+        return np.column_stack([tails[upwards] + shifts, heads[upwards] + shifts])
 
     def rings(self) -> tuple[HostArray, HostArray]:
         """The atoms around each ring, end to end, and the size of each."""
-        return self._ring_atoms.in_batch(self.sizes), np.array(self._ring_sizes, np.int64)
+        return self._rings.in_batch(self.sizes), _integers(self._ring_sizes)
 
     def labels(self, bonds: HostArray) -> HostArray:
         """`(atoms, 10)`. A feature outside its range takes the nearest index."""
-        labels = np.zeros((10, self._count), np.int64)
-        for column, values in self._columns.items():
-            labels[column] = np.frombuffer(array("q", values), np.int64)
-        unusual, *states = np.array(self._unusual, np.int64).reshape(-1, 4).T
-        labels[np.ix_([_CHIRALITY, _CHARGE, _RADICALS], unusual)] = states
+        kinds, count = self._chem.HybridizationType, sum(self.sizes)
+        labels = np.zeros((10, count), np.int16)
+        neighbours = np.bincount(bonds.ravel(), minlength=count)
+        planar = np.zeros(count, bool)
+        planar[self._aromatic.in_batch(self.sizes)] = True
+        labels[_AROMATIC] = planar
+        planar[self._other_planar.in_batch(self.sizes)] = True
+
+        labels[_ELEMENT] = _CARBON
+        labels[_HYBRIDISATION] = np.where(planar, int(kinds.SP2), int(kinds.SP3))
+        labels[_HYDROGENS] = np.where(planar, 3, 4) - neighbours
+        asked = [
+            (self._hetero, self._hetero_values, [_ELEMENT, _HYDROGENS]),
+            (
+                self._unusual,
+                self._unusual_values,
+                [_CHIRALITY, _CHARGE, _HYDROGENS, _RADICALS, _HYBRIDISATION],
+            ),
+        ]
+        for matches, values, columns in asked:
+            where = matches.in_batch(self.sizes)[:, None]
+            labels[columns, where] = _integers(values).reshape(-1, len(columns))
+
         labels[_CHARGE] += _NEUTRAL
-        labels[_DEGREE] = np.bincount(bonds.ravel(), minlength=self._count) + labels[_HYDROGENS]
-        labels[_HYBRIDISATION] = self._hybridisation_indices()[labels[_HYBRIDISATION]]
-        labels[_AROMATIC, self._aromatic.in_batch(self.sizes)] = 1
+        labels[_DEGREE] = neighbours + labels[_HYDROGENS]
+        labels[_HYBRIDISATION] = _hybridisation_indices(kinds)[labels[_HYBRIDISATION]]
         atoms, sizes = self.rings()
         labels[_IN_RING, atoms] = 1
-        np.bitwise_or.at(labels[_RING_SIZES], atoms, np.repeat(_ring_bits(sizes), sizes))
-        labels[:9].clip(0, np.array(_LAST_INDEX)[:, None], out=labels[:9])
-        return np.ascontiguousarray(labels.T)
-
-    def _hybridisation_indices(self) -> HostArray:
-        kinds = self._chem.HybridizationType
-        indices = np.full(max(kinds.values) + 1, len(_HYBRIDISATIONS))
-        indices[[int(kinds.names[name]) for name in _HYBRIDISATIONS]] = range(len(_HYBRIDISATIONS))
-        return indices
+        bits = np.repeat(_ring_bits(sizes).astype(np.int16), sizes)
+        np.bitwise_or.at(labels[_RING_SIZES], atoms, bits)
+        labels[:9].clip(0, np.array(_LAST_INDEX, np.int16)[:, None], out=labels[:9])
+        return labels.T.astype(np.int64, order="C")
 
 
-class _Indices:
-    """Positions of atoms within their molecules, molecule after molecule."""
+class _Matches:
+    """The atoms that match a pattern, by position within their molecules."""
 
-    def __init__(self) -> None:
+    def __init__(self, pattern: Any) -> None:
+        self.pattern = pattern
         self._positions: list[int] = []
         self._ends: list[int] = []
 
-    def add(self, groups: tuple[tuple[int, ...], ...]) -> None:
+    def add(self, groups: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
         self._positions.extend(chain.from_iterable(groups))
         self._ends.append(len(self._positions))
+        return groups
 
     def in_batch(self, sizes: list[int]) -> HostArray:
-        shifts = np.repeat(starts_of(np.array(sizes)), np.diff(self._ends, prepend=0))
-        return shifts + np.frombuffer(array("q", self._positions), np.int64)
+        atoms = np.repeat(starts_of(_integers(sizes)), np.diff(self._ends, prepend=0))
+        atoms += _integers(self._positions)
+        return atoms
+
+
+def _integers(values: list[int]) -> HostArray:
+    return np.frombuffer(array("q", values), np.int64)
 
 
 def _unusual_atom(chem: ModuleType) -> Any:
-    """A pattern for an atom that is chiral, charged or a radical, which SMARTS cannot say."""
+    """A pattern for every atom whose features do not follow from the other patterns."""
     queries = require("rdkit.Chem.rdqueries", extra="molecules")
-    atom, either = queries.HasChiralTagQueryAtom(), chem.CompositeQueryType.COMPOSITE_OR
-    atom.ExpandQuery(queries.FormalChargeEqualsQueryAtom(0, negate=True), either)
+    pattern = chem.MolFromSmarts("[!+0,!^2&!^3,a&!^2,#6&^2&!X3,#6&^3&!X4]")
+    atom, either = pattern.GetAtomWithIdx(0), chem.CompositeQueryType.COMPOSITE_OR
+    atom.ExpandQuery(queries.HasChiralTagQueryAtom(), either)
     atom.ExpandQuery(queries.NumRadicalElectronsEqualsQueryAtom(0, negate=True), either)
-    pattern = chem.RWMol()
-    pattern.AddAtom(atom)
     return pattern
+
+
+def _hybridisation_indices(kinds: Any) -> HostArray:
+    indices = np.full(max(kinds.values) + 1, len(_HYBRIDISATIONS), np.int16)
+    indices[[int(kinds.names[name]) for name in _HYBRIDISATIONS]] = range(len(_HYBRIDISATIONS))
+    return indices
 
 
 def _ring_bits(sizes: HostArray) -> HostArray:

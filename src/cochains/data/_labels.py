@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Labels:
     def _values(self) -> dict[str, float]:
         return read_numbers(self._first_rows, self.name, self._decimal_comma)
 
-    def _keys(self) -> dict[str, float] | dict[str, str]:
+    def _keys(self) -> dict[str, Any]:
         """What identifies each text's class: 1 is 1.0, and Yes is yes."""
         if self._numeric and all(map(looks_numeric, self._first_rows)):
             try:

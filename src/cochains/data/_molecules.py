@@ -9,9 +9,10 @@ import numpy as np
 from cochains._arrays import HostArray
 from cochains._core.cochain import Chain
 from cochains._core.mesh import Mesh
+from cochains._limits import refuse_above
 from cochains._optional import require
 
-from ._atoms import Atoms, centre_labels
+from ._atoms import MAX_ATOMS, Atoms, centre_labels
 from ._dataset import Dataset, graph_batch, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
 from ._table import Table, column_named
@@ -70,6 +71,7 @@ class Molecules:
         for row, text in enumerate(texts):
             try:
                 molecule = self._parse(text)
+                refuse_above(MAX_ATOMS, molecule.GetNumAtoms(), "atoms in a molecule", "Trim it.")
                 if self._place:
                     self._positions.append(self._place(molecule))
             except ValueError as error:

@@ -39,7 +39,7 @@ class _StoredColumn(Collection[str]):
         return (text[start:end].decode(errors="replace") for start, end in bounds)
 
     def __contains__(self, cell: object) -> bool:
-        return cell in iter(self)
+        return cell in list(self)
 
 
 def is_packed(folder: Path) -> bool:

@@ -33,6 +33,10 @@ class SmilesParser:
         # Otherwise "CC O" would be ethane, named "O".
         self._full.parseName = self._bare.parseName = False
         self._bare.sanitize = self._bare.removeHs = False
+        # Metals and radicals are written in brackets.
+        steps = chem.SanitizeFlags
+        for_brackets = steps.SANITIZE_CLEANUP_ORGANOMETALLICS | steps.SANITIZE_FINDRADICALS
+        self._steps = {True: steps.SANITIZE_ALL, False: steps.SANITIZE_ALL ^ for_brackets}
 
     def __call__(self, text: str) -> Any:
         text = text.strip()
@@ -48,7 +52,7 @@ class SmilesParser:
         molecule = self._chem.MolFromSmiles(text, self._bare) if legible else None
         if molecule is not None:
             try:
-                self._chem.SanitizeMol(molecule)
+                self._chem.SanitizeMol(molecule, self._steps["[" in text])
             except (ValueError, RuntimeError) as error:
                 cause = " ".join(str(error).split())
                 raise ValueError(f"{text!r} is not a valid molecule: {cause}") from error

@@ -21,6 +21,8 @@ from ._text import read_bytes, read_text, refuse_oversized, suffix_of
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 20_000
+# In SMILES a backslash is a bond, not an escape, and an extension |a;b| holds no separators.
+_SMILES_PUNCTUATION = re.compile(r"\\| \|[^\s|]+\|")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 
 
@@ -68,8 +70,7 @@ def _inert(cell: object) -> object:
 
 def _separator(text: str) -> str:
     lines = filter(str.strip, text[:_SAMPLE_CHARACTERS].splitlines())
-    # A backslash is a bond in SMILES, and must not be taken for an escape.
-    sample = "\n".join(itertools.islice(lines, _SAMPLE_LINES)).replace("\\", "")
+    sample = _SMILES_PUNCTUATION.sub("", "\n".join(itertools.islice(lines, _SAMPLE_LINES)))
     detector = require("clevercsv", extra="tables").Detector()
     dialect = detector.detect(sample, delimiters=[",", ";", "\t"]) if sample else None
     return (dialect and dialect.delimiter) or ","

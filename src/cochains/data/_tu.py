@@ -124,7 +124,7 @@ def _require_numbered(values: HostArray, last: int, what: str, path: Path) -> No
 
 
 def _table(count: int, labels: Path, attributes: Path) -> Table:
-    columns = {}
+    columns: dict[str, list[str]] = {}
     if labels.exists():
         columns |= _text_columns(labels, "label", count)
     if attributes.exists():
@@ -150,7 +150,7 @@ def _distinct_edges(pairs: HostArray, owners: HostArray, path: Path) -> HostArra
     if loops.any():
         warnings.warn(f"Dropped {loops.sum():,} self-loops in {path}.", stacklevel=4)
     lines = lines[~loops]
-    return lines[np.argsort(owners[pairs[lines, 0]], kind="stable")]
+    return np.take(lines, np.argsort(owners[pairs[lines, 0]], kind="stable"))
 
 
 def _one_hot(labels: HostArray) -> HostArray:
