@@ -1,4 +1,7 @@
-"""Whether clustering the embeddings recovers planted blocks. Run `python -m benchmarks.embeddings`."""
+"""Whether clustering the embeddings recovers planted blocks.
+
+Run as `python -m benchmarks.embeddings`.
+"""
 
 import time
 

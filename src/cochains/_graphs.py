@@ -99,7 +99,7 @@ class Graph:
         """One finite float for each edge, from any of the ways in which users hold them."""
         listed, values = self._listed_values(given, what)
         proper = listed[:, 0] != listed[:, 1]
-        listed, values = listed[proper], values[proper]
+        listed, values = listed[proper], np.asarray(values[proper])
         bad = ~np.isfinite(values) | (positive & (values <= 0))
         if bad.any():
             raise ValueError(

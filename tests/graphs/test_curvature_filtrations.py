@@ -51,6 +51,13 @@ def test_landscapes_equal_those_of_gudhi(count, rng):
     assert_allclose(ours[0], [expected, np.zeros((4, 21))], atol=1e-12)
 
 
+def test_by_default_no_landscape_function_is_left_out():
+    diagrams, grid = persistence_diagrams(small_worlds(1, range(3))), np.linspace(-1, 1, 50)
+    found, deep = (persistence_landscapes(diagrams, grid, depth=depth) for depth in (None, 99))
+    assert found[:, :, -1].any()
+    assert found.sum() == pytest.approx(deep.sum(), rel=1e-12)
+
+
 @pytest.mark.parametrize(("norm", "expected"), [(1, 3 / 8), (2, (1 / 6) ** 0.5), (math.inf, 1 / 2)])
 def test_the_distance_is_the_integral(norm, expected):
     # The components are born at 0 and 1/2, so the landscapes differ by min(t, 1/2).

@@ -80,6 +80,13 @@ def test_labels_stay_text_and_no_edge_is_taken_for_a_header(run, tmp_path, text,
     assert_table(run("curvature", "e.csv.gz", "--idleness", "0").out, edges, idleness=0)
 
 
+def test_labels_that_look_alike_are_joined_or_reported(run, tmp_path):
+    (tmp_path / "e.csv").write_bytes("from,to\nBern,Gen\u00e8ve\nGene\u0300ve,bern\n".encode())
+    printed = run("curvature", "e.csv")
+    assert_table(printed.out, [("Bern", "Genève"), ("Genève", "bern")])
+    assert "'Bern' and 'bern'" in printed.err
+
+
 def test_a_weight_is_not_taken_for_a_length_unasked(run, tmp_path):
     (tmp_path / "e.csv").write_text("source,target,weight\nb,a,1.5\na,c,2\nc,b,1\nc,d,4\n")
     printed = run("curvature", "e.csv")
@@ -125,6 +132,7 @@ def test_the_written_table_is_safe_in_a_spreadsheet(run, tmp_path):
         ("e.csv", "ann,bob\ncy,di\n", [], "header or an edge"),
         ("e.csv", "id,x,y\n1,5,6\n2,6,7\n", [], "--source and --target"),
         ("e.csv", "0,1,0,0,1\n1,0,1,0,0\n", [], "--source and --target"),
+        ("e.csv", "source,length\na,1\nb,2\n", [], "--source and --target"),
         ("e.csv", "from,to\na,b\nc,\n", [], "two vertices"),
         ("e.csv", "from,to,length\na,b,0\n", [], "positive"),
         ("e.csv", "from,to,length\na,b,1\nb,c,\n", [], "length of ('b', 'c')"),

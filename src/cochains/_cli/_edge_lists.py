@@ -3,6 +3,7 @@
 import argparse
 import ast
 import re
+import unicodedata
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -62,8 +63,11 @@ def read_edges(path: Path, columns: Columns) -> tuple[list[tuple[str, str]], lis
     start, end = _end_columns(names, body, columns, path, has_header=bool(header))
     for row in body:
         if not (row[start] and row[end]):
-            raise ValueError(f"Expected two vertices in every row of {path}, got {row[:8]}.")
+            raise ValueError(
+                f"Expected two vertices in every row of {path}, got {row[:8]}. Fix or remove it."
+            )
     edges = [(row[start], row[end]) for row in body]
+    _warn_of_lookalikes(edges, path)
 
     at = _length_column(names, body[0], (start, end), columns.lengths)
     if at is None:
@@ -77,6 +81,16 @@ def read_edges(path: Path, columns: Columns) -> tuple[list[tuple[str, str]], lis
     first_rows = {row[at]: number for number, row in reversed(list(enumerate(body)))}
     values = read_numbers(first_rows, names[at], decimal_comma)
     return edges, [values[row[at]] for row in body]
+
+
+def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(label for edge in edges for label in edge):
+        plain = folded(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
+        if (other := spellings.setdefault(plain, label)) != label:
+            message = f"{other!r} and {label!r} in {path} count as two vertices, though alike."
+            warnings.warn(message, stacklevel=2)
+            return
 
 
 def _rows(path: Path) -> tuple[Rows, bool]:
@@ -97,7 +111,7 @@ def _rows(path: Path) -> tuple[Rows, bool]:
         else:
             separator = _table_files._separator(text)
             rows = _table_files._text_rows(text, separator, path)
-    trimmed = [[cell.strip() for cell in row] for row in rows]
+    trimmed = [[unicodedata.normalize("NFC", cell.strip()) for cell in row] for row in rows]
     for row in trimmed:
         while not row[-1]:
             row.pop()
@@ -180,7 +194,8 @@ def _end_columns(
     firsts = [row[0] for row in body]
     counting = firsts in ([str(at + base) for at in range(len(body))] for base in (0, 1))
     apart = set(firsts).isdisjoint(row[1] for row in body)
-    if len(names) > 4 or (len(names) > 2 and has_header and (counting or apart)):
+    doubtful = len(names) > 2 and has_header and (counting or apart)
+    if doubtful or len(names) > 4 or {"length", "weight"} & set(map(_plain, names[:2])):
         raise ValueError(
             f"Cannot tell which of the columns {listing(names)} of {path} hold the two ends of "
             "each edge. Name them with --source and --target."

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--curvature", choices=curvatures, default=curvatures[0], help="default: %(default)s")
     add("--idleness", type=float, default=0.5, help="the mass that stays put (default: 0.5)")
     add("--permutations", type=int, default=999, metavar="N", help="default: 999")
-    add("--depth", type=int, default=10, metavar="N", help="landscape functions (default: 10)")
+    add("--depth", type=int, metavar="N", help="landscape functions to use (default: all)")
     add("--seed", type=int, default=0, metavar="N", help="of the permutations (default: 0)")
     add("--smiles", metavar="COL", help="the column of SMILES, if several hold them")
     add("--json", action="store_true", help="print JSON, with the diagrams and mean landscapes")

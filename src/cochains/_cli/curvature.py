@@ -5,8 +5,10 @@ The result has one row for each edge, in the order of the file.
 """
 
 import argparse
+import io
 import json
 import math
+import sys
 import tempfile
 from pathlib import Path
 
@@ -55,6 +57,8 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         write_table(args.out, list(table), rows)
     elif not args.json:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         with tempfile.TemporaryDirectory() as folder:
             write_table(draft := Path(folder, "edges.csv"), list(table), rows)
             print(draft.read_text(encoding="utf-8"), end="")

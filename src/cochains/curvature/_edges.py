@@ -35,21 +35,21 @@ def forman(graph: Any, *, weights: Any = None, triangles: bool = False) -> Cocha
     Returns:
         A 1-cochain with values of shape `(edges,)`.
     """
-    graph = as_graph(graph)
-    edges = graph.edges
+    network = as_graph(graph)
+    edges = network.edges
     if weights is None:
-        values = 4.0 - graph.degrees[edges].sum(axis=1)
+        values = 4.0 - network.degrees[edges].sum(axis=1)
     elif triangles:
         raise ValueError(
             "Expected weights or triangles, got both: the triangles would need weights too. "
             "Leave one out."
         )
     else:
-        roots = np.sqrt(graph.edge_values(weights, "weights"))
-        at_vertices = np.bincount(edges.ravel(), np.repeat(1 / roots, 2), graph.order)
+        roots = np.sqrt(network.edge_values(weights, "weights"))
+        at_vertices = np.bincount(edges.ravel(), np.repeat(1 / roots, 2), network.order)
         values = 4 - roots * at_vertices[edges].sum(axis=1)
     if triangles:
         filled = clique_complex(SimplicialComplex(edges), 2)
         counts = np.bincount(filled._host_level(2).faces.ravel(), minlength=len(edges))
         values += 3 * counts[filled.locate(edges)[0]]
-    return graph.cochain(1, values, weights)
+    return network.cochain(1, values, weights)

@@ -25,8 +25,9 @@ def measure_matrix(graph: Graph, idleness: float, measures: Any) -> scipy.sparse
     if measures is None:
         starts, neighbours, _ = graph.adjacency
         shares = np.repeat((1 - idleness) / np.maximum(graph.degrees, 1), graph.degrees)
+        moving = scipy.sparse.csr_array((shares, neighbours, starts), shape=shape)
         staying = scipy.sparse.diags_array(np.where(graph.degrees, idleness, 1.0), shape=shape)
-        return (scipy.sparse.csr_array((shares, neighbours, starts), shape=shape) + staying).tocsr()
+        return scipy.sparse.csr_array(moving + staying)
     if callable(measures) or isinstance(measures, Mapping):
         measures = _tabulate(graph, measures.get if isinstance(measures, Mapping) else measures)
     elif not scipy.sparse.issparse(measures):

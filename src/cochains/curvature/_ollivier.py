@@ -40,8 +40,8 @@ def ollivier_ricci(
     Returns:
         A 1-cochain with values of shape `(edges,)`, in the order of `edge_labels(graph)`.
     """
-    graph = as_graph(graph)
-    return graph.cochain(1, _on_edges(graph, idleness, lengths, measures), lengths)
+    network = as_graph(graph)
+    return network.cochain(1, _on_edges(network, idleness, lengths, measures), lengths)
 
 
 def ollivier_ricci_pairs(
@@ -76,8 +76,8 @@ def jumps(
     Wherever κ(i, j) > 0, d(i, j) ≤ (J(i) + J(j)) / κ(i, j). The arguments are those of
     `ollivier_ricci`.
     """
-    graph = as_graph(graph)
-    return graph.cochain(0, _jumps(graph, idleness, lengths, measures), lengths)
+    network = as_graph(graph)
+    return network.cochain(0, _jumps(network, idleness, lengths, measures), lengths)
 
 
 def diameter_bound(
@@ -104,7 +104,9 @@ def _on_edges(graph: Graph, idleness: float, lengths: Any, measures: Any) -> Hos
     refuse_oversized((graph.degrees + 1)[graph.edges].prod(axis=1))
     from ._unit_edges import unit_edge_costs
 
-    return 1 - unit_edge_costs(*graph.adjacency, idleness)
+    # The kernel waits mostly for memory, so narrow indices pay.
+    starts, neighbours, edge_of = (table.astype(np.int32) for table in graph.adjacency)
+    return 1 - unit_edge_costs(starts, neighbours, edge_of, idleness)
 
 
 def _on_pairs(

@@ -53,7 +53,7 @@ def _merge_rows(costs: HostArray, masses: HostArray) -> tuple[float, HostArray, 
         for column in range(columns):
             least = min(least, costs[row, column])
         paid += least * masses[row]
-        digest = 0
+        digest = np.int64(0)
         for column in range(columns):
             digest = digest * 1000003 + np.float64(costs[row, column] - least).view(np.int64)
             digest ^= digest >> 29

@@ -20,14 +20,14 @@ def unit_edge_costs(
     """W₁(μᵢ, μⱼ) for every edge; `edge_of` numbers the entries of the adjacency lists."""
     count = len(starts) - 1
     result = np.zeros(len(neighbours) // 2)
-    beside_hub, first_link = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    beside_hub, first_link = np.zeros(count, np.int32), np.zeros(count, np.int32)
     # For each vertex, a linked list of the hub's neighbours next to it: (neighbour, next link).
-    links = np.zeros((len(neighbours) + 1, 2), np.int64)
-    row_of = np.zeros(count, np.int64)
+    links = np.zeros((len(neighbours) + 1, 2), np.int32)
+    row_of = np.zeros(count, np.int32)
     for hub in range(count):
         degree, used = starts[hub + 1] - starts[hub], 0
         for entry in range(starts[hub], starts[hub + 1]):
-            other = neighbours[entry]
+            other = np.int64(neighbours[entry])
             other_degree = starts[other + 1] - starts[other]
             if other_degree > degree or (other_degree == degree and other < hub):
                 continue
@@ -54,7 +54,7 @@ def _edge_cost(
     neighbours: HostArray,
     idleness: float,
     hub: int,
-    other: int,
+    other: np.int64,
     beside_hub: HostArray,
     first_link: HostArray,
     links: HostArray,

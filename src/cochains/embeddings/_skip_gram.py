@@ -49,10 +49,10 @@ def node2vec(
     Returns:
         A 0-cochain with values of shape `(vertices, channels)`.
     """
-    graph = as_graph(graph)
+    network = as_graph(graph)
     model = _untrained(channels, length, window, epochs, seed, workers)
-    paths = node_walks(graph, p=p, q=q, weights=weights, walks=walks, length=length, seed=seed)
-    return graph.cochain(0, _trained_vectors(model, paths, seed))
+    paths = node_walks(network, p=p, q=q, weights=weights, walks=walks, length=length, seed=seed)
+    return network.cochain(0, _trained_vectors(model, paths, seed))
 
 
 def simplex2vec(

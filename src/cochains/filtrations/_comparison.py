@@ -44,7 +44,7 @@ def compare_graphs(
     permutations: int = 999,
     seed: int = 0,
     norm: float = 2,
-    depth: int = 10,
+    depth: int | None = None,
     resolution: int = 128,
     interval: tuple[float, float] | None = None,
 ) -> Comparison:
@@ -61,7 +61,7 @@ def compare_graphs(
         permutations: The number of random regroupings. The p-value is at least 1 / (1 + this).
         seed: Of the regroupings.
         norm: p, from 1 to `math.inf`.
-        depth: The number of landscape functions in each degree.
+        depth: The number of landscape functions in each degree; by default all.
         resolution: The number of times at which they are sampled.
         interval: The first and last of those times. By default the range of Ollivier–Ricci
             curvature, from −2 (1 − idleness) to 1, or else that of the values in both sets; and

@@ -13,6 +13,7 @@ from cochains._optional import require
 from ._edge_filtration import EdgeFiltration, edge_filtrations
 
 MAX_FEATURE_ENTRIES = 500_000_000
+_POINTS_AT_ONCE = 4096
 
 
 def persistence_diagrams(
@@ -46,31 +47,40 @@ def _diagrams(filtration: EdgeFiltration) -> tuple[HostArray, HostArray]:
     return components[np.lexsort(components.T[::-1])], cycles[np.lexsort(cycles.T[::-1])]
 
 
-def persistence_landscapes(diagrams: Sequence[Any], grid: Any, *, depth: int = 10) -> HostArray:
+def persistence_landscapes(
+    diagrams: Sequence[Any], grid: Any, *, depth: int | None = None
+) -> HostArray:
     """λ_k(t), the k-th largest of max(0, min(t − birth, death − t)) over a diagram (Bubenik 2015).
 
     Args:
         diagrams: What `persistence_diagrams` returns.
         grid: The times t, of shape `(T,)`. A class that never dies rises through to its end.
-        depth: The largest k.
+        depth: The largest k. By default the largest for which some λ_k is not zero.
 
     Returns:
         Shape `(graphs, 2, depth, T)`, by degree; average over axis 0 for the mean landscape.
     """
-    grid, depth = np.asarray(grid, np.float64), integer(depth, "depth", 1)
+    grid = np.asarray(grid, np.float64)
     if grid.ndim != 1 or not np.isfinite(grid).all():
         raise ValueError(f"Expected a grid of finite times, of shape (T,); got {grid.shape}.")
-    size = len(diagrams) * 2 * depth * len(grid)
-    remedy = "Lower the depth or the resolution, or take a sample of the graphs."
+    if any(len(pair) != 2 for pair in diagrams):
+        raise ValueError("Expected two diagrams for each graph, of degrees 0 and 1.")
+    parts = [np.asarray(part, np.float64).reshape(-1, 2) for pair in diagrams for part in pair]
+    if depth is None:
+        depth = max([1, *(_most_alive(points, grid) for points in parts)])
+    size = len(parts) * integer(depth, "depth", 1) * len(grid)
+    remedy = "Set a lower depth, or take a sample of the graphs."
     refuse_above(MAX_FEATURE_ENTRIES, size, "landscape values", remedy)
-    landscapes = np.zeros((len(diagrams), 2, depth, len(grid)))
-    for of_graph, pair in zip(landscapes, diagrams, strict=True):
-        if len(pair) != 2:
-            raise ValueError(f"Expected two diagrams for each graph, got {len(pair)}.")
-        for landscape, diagram in zip(of_graph, pair, strict=True):
-            points = np.asarray(diagram, np.float64).reshape(-1, 2, 1)
-            for start in range(0, len(points), 4096):
-                births, deaths = points[start : start + 4096].swapaxes(0, 1)
-                tents = np.vstack([landscape, np.minimum(grid - births, deaths - grid)])
-                landscape[:] = np.sort(tents, axis=0)[: -depth - 1 : -1]
-    return landscapes
+    landscapes = np.zeros((len(parts), depth, len(grid)))
+    step = max(depth, _POINTS_AT_ONCE)
+    for landscape, points in zip(landscapes, parts, strict=True):
+        for start in range(0, len(points), step):
+            births, deaths = points[start : start + step, :, None].swapaxes(0, 1)
+            tents = np.vstack([landscape, np.minimum(grid - births, deaths - grid)])
+            landscape[:] = np.sort(tents, axis=0)[: -depth - 1 : -1]
+    return landscapes.reshape(len(diagrams), 2, depth, len(grid))
+
+
+def _most_alive(points: HostArray, grid: HostArray) -> int:
+    births, deaths = np.sort(points, axis=0).T
+    return int((births.searchsorted(grid) - deaths.searchsorted(grid, "right")).max(initial=0))
