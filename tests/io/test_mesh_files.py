@@ -222,6 +222,17 @@ def test_gmsh_surface_cells_are_kept_and_second_order_cells_give_their_corners(t
     assert complex.simplices(2)[0].tolist() == [2, 1, 0]
 
 
+def test_gmsh_entities_outside_every_physical_group_are_read(read):
+    content = (
+        '$MeshFormat\n4.1 0 8\n$EndMeshFormat\n$PhysicalNames\n1\n3 1 "body"\n$EndPhysicalNames\n'
+        "$Entities\n0 0 1 1\n1 0 0 0 1 1 0 0 0\n1 0 0 0 1 1 1 1 1 0\n$EndEntities\n"
+        f"$Nodes\n1 4 1 4\n3 1 0 4\n1\n2\n3\n4\n{lines(SOLID[:4])}$EndNodes\n"
+        "$Elements\n2 2 1 2\n2 1 2 1\n1 1 3 2\n3 1 4 1\n2 1 2 3 4\n$EndElements\n"
+    )
+    complex = read("a.msh", content).complex
+    assert (complex.counts, complex.simplices(2)[0].tolist()) == ((4, 6, 4, 1), [0, 2, 1])
+
+
 def test_cells_that_are_not_simplices_are_named(tmp_path):
     with pytest.raises(ValueError, match="pyramid cells"):
         io.read_mesh(solid(tmp_path, "vtu", [("pyramid", [range(5)])]))
@@ -256,6 +267,8 @@ def test_a_vtu_in_pieces_is_not_read_in_part(tmp_path, read):
         ("a.stl", stl([POINTS[:3]]) + stl([POINTS[1:4]])[:-15], "cut short"),
         ("a.vtu", '<VTKFile><Piece NumberOfPoints="9000000000"/></VTKFile>', "limit"),
         ("a.msh", "$Nodes\n1 1 1 9000000000\n$EndElements", "limit"),
+        ("a.ply", ply().replace("vertex 6", "vertex"), "malformed line 'element vertex'"),
+        ("a.vtu", '<VTKFile compressor="vtkLZ4DataCompressor"></VTKFile>', "save it with ZLib"),
         ("a.glb", "glTF", r"ending in \.obj"),
         *[(f"a{suffix}", "", "empty") for suffix in io.MESH_SUFFIXES],
     ],

@@ -66,7 +66,7 @@ def _positively_oriented(simplices: HostArray, cloud: HostArray) -> HostArray:
 
 
 def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
-    """The Vietoris–Rips complex: a simplex on all points that lie within `max_length` of each other.
+    """The Vietoris–Rips complex: every simplex with no edge longer than `max_length`.
 
     Args:
         points: Shape `(N, n)`, on any backend. Each is a vertex.

@@ -6,6 +6,7 @@ on a bad file. So we call their loaders directly, and check what those leave unc
 
 import io
 import re
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,7 +82,10 @@ def _read_ply(path: Path) -> Cells:
     if not body:
         raise ValueError("its header has no end_header line")
     lines = header.decode("utf-8-sig", errors="replace").split("\n")
-    kept = (" ".join(line.split()) for line in lines if not re.match(r"\s*(comment|obj_|$)", line))
+    kept = [" ".join(line.split()) for line in lines if not re.match(r"\s*(comment|obj_|$)", line)]
+    for line in kept:
+        if not re.fullmatch(r"(?ia)ply|(format|element|property( list \w+)?) [!-~]+ [!-~]+", line):
+            raise ValueError(f"its header has the malformed line {line!r}")
     return _parse_ply("\n".join(kept) + "\n", body[0])
 
 
@@ -172,6 +176,8 @@ def _read_vtu(path: Path) -> Cells:
     content = path.read_bytes()
     if b"</VTKFile>" not in content:
         raise ValueError("it has no closing </VTKFile>")
+    if b"vtkLZ4DataCompressor" in content:
+        raise ValueError("it is compressed with LZ4; save it with ZLib or without compression")
     if len(re.findall(rb"<Piece\s", content)) > 1:
         # meshio would keep the cells of the last piece only.
         raise ValueError("it has several pieces; merge them, as ParaView's Clean to Grid does")
@@ -186,7 +192,11 @@ def _read_gmsh(path: Path) -> Cells:
     # These lines hold counts and largest tags, for which meshio allocates tables.
     for heading in re.findall(rb"\$(?:Nodes|Elements)\s+(\d[\d ]*)\r?\n", content):
         _refuse_oversized(max(map(int, heading.split())))
-    return _from_meshio(require("meshio.gmsh", extra="meshes").read(path))
+    # meshio fails if only some entities are in a physical group, and reads only real files.
+    with tempfile.TemporaryFile() as copy:
+        copy.write(re.sub(rb"(?s)\$(Entities|PhysicalNames)\s.*?\$End\1\s", b"", content))
+        copy.seek(0)
+        return _from_meshio(require("meshio.gmsh.main", extra="meshes").read_buffer(copy))
 
 
 def _from_meshio(parsed: Any) -> Cells:

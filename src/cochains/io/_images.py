@@ -63,4 +63,4 @@ def from_image(image: Any, *, spacing: float | None = None) -> Mesh:
 def _grid_triangles(height: int, width: int) -> HostArray:
     pixels = np.arange(height * width).reshape(height, width)
     top_left = pixels[:-1, :-1].reshape(-1, 1, 1)
-    return (top_left + np.array([[width, width + 1, 1], [width, 1, 0]])).reshape(-1, 3)
+    return np.reshape(top_left + np.array([[width, width + 1, 1], [width, 1, 0]]), (-1, 3))

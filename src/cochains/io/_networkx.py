@@ -12,8 +12,6 @@ from cochains._optional import require
 
 from ._values import machine_numbers, named_cochains, proper_rows
 
-without_loops = proper_rows
-
 
 def from_networkx(graph: Any) -> SimplicialComplex:
     """The 1-dimensional complex of a NetworkX graph of any class.

@@ -24,13 +24,13 @@ def triangulate(points: HostArray, corners: HostArray, sizes: HostArray) -> Host
     starts, pieces = starts_of(sizes), sizes - 2
     first_piece, polygon = starts_of(pieces), np.repeat(np.arange(len(sizes)), pieces)
     second = ranges(starts + 1, pieces)
-    triangles = corners[np.column_stack([starts[polygon], second, second + 1])]
+    triangles: HostArray = corners[np.column_stack([starts[polygon], second, second + 1])]
 
     a, b, c = points[triangles.T]
     areas = np.cross(b - a, c - a)
     normals = np.add.reduceat(areas, first_piece)
     folded = np.einsum("ti,ti->t", areas, normals[polygon]) <= 0
-    for number in np.unique(polygon[folded & normals.any(axis=1)[polygon]]):
+    for number in np.unique(polygon[folded & normals[polygon].any(axis=1)]):
         ring = corners[starts[number] : starts[number] + sizes[number]]
         ears = _clip_ears(_projected(points[ring], normals[number]))
         triangles[first_piece[number] : first_piece[number] + pieces[number]] = ring[ears]
@@ -45,7 +45,7 @@ def _projected(points: HostArray, normal: HostArray) -> HostArray:
 
 
 def _clip_ears(corners: HostArray) -> HostArray:
-    """Cut off convex corners that cover no other, one by one; Meisters showed there always is one."""
+    """Cut off convex corners that cover no other, one by one (Meisters' two ears theorem)."""
     remedy = "Triangulate the mesh in the program that made it."
     refuse_above(MAX_NONCONVEX_CORNERS, len(corners), "the corners of a non-convex face", remedy)
     ring, triangles, misses = np.arange(len(corners)), [], 0

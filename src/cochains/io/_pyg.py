@@ -47,7 +47,7 @@ def from_pyg(data: Any, *, points: str | None = None) -> Mesh:
     coordinates = data[name][:, None] if data[name].ndim == 1 else data[name]
     if len(coordinates) != data.num_nodes:
         raise ValueError(
-            f"Expected a row of {name!r} for each of {data.num_nodes} nodes, got {len(coordinates)}."
+            f"Expected {data.num_nodes} rows in {name!r}, one a node, got {len(coordinates)}."
         )
     tables = [np.arange(len(coordinates))[:, None]]
     for key in _TABLES.keys() & data.keys():

@@ -15,8 +15,8 @@ from cochains._core.mesh import Mesh
 
 def machine_numbers(values: Array) -> HostArray:
     """`values` on the host, with exact numbers rounded to floats."""
-    values = to_numpy(values)
-    return ops(values).floating(values) if values.dtype == object else values
+    host = to_numpy(values)
+    return np.asarray(ops(host).floating(host)) if host.dtype == object else host
 
 
 def points_in_space(mesh: Mesh) -> HostArray:

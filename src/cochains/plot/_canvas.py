@@ -10,18 +10,17 @@ from cochains._optional import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.cm import ScalarMappable
 
 INK = "#33373d"
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties under which a user's `$` and `_` are drawn as they are."""
 
 
-def axes(ax: "Axes | None", dim: int = 2) -> Any:
+def axes(ax: "Axes | None", dim: int = 2) -> "Axes":
     """`ax` if it has `dim` dimensions, or such axes in a new figure."""
     if ax is None:
         figure = require("matplotlib.pyplot", extra="plot").figure(layout="constrained")
-        return figure.add_subplot(projection="3d" if dim == 3 else None)
+        ax = figure.add_subplot(projection="3d" if dim == 3 else None)
     if is_3d(ax) != (dim == 3):
         remedy = 'with projection="3d"' if dim == 3 else "without a projection"
         raise ValueError(f"Expected {dim}-D axes for this picture. Make them {remedy}.")
@@ -54,8 +53,8 @@ def one_channel(values: HostArray, channel: int | None) -> HostArray:
     return values.reshape(len(values), count)[:, channel or 0]
 
 
-def colour_scale(values: HostArray, cmap: Any = None, signed: bool = False) -> "ScalarMappable":
-    """Blue to red around a grey zero if `signed` or both signs occur; otherwise sequential."""
+def colour_scale(values: HostArray, cmap: Any = None, signed: bool = False) -> Any:
+    """A `ScalarMappable`: blue to red if `signed` or both signs occur, and else sequential."""
     matplotlib = require("matplotlib", extra="plot")
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
@@ -66,14 +65,17 @@ def colour_scale(values: HostArray, cmap: Any = None, signed: bool = False) -> "
         low = -high
     colours = matplotlib.colormaps.get_cmap(cmap or ("coolwarm" if signed else "viridis"))
     norm = matplotlib.colors.Normalize(low, high)
-    scale: ScalarMappable = require("matplotlib.cm", extra="plot").ScalarMappable(norm, colours)
-    return scale
+    return require("matplotlib.cm", extra="plot").ScalarMappable(norm, colours)
 
 
-def add_colorbar(ax: Any, scale: "ScalarMappable", label: str | None, **options: Any) -> None:
+def add_colorbar(ax: Any, scale: Any, label: str | None, **options: Any) -> None:
     """A bar beside `ax` that follows its height, however its aspect ratio shrinks it."""
-    box = (1.1, 0.2, 0.035, 0.6) if is_3d(ax) else (1.03, 0.05, 0.035, 0.9)
-    bar = ax.figure.colorbar(scale, cax=ax.inset_axes(box), **options)
+    # In space, the labels of the z axis come between the two.
+    inches, height = (0.5, 0.6) if is_3d(ax) else (0.1, 0.9)
+    transforms = require("matplotlib.transforms", extra="plot")
+    beside = ax.transAxes + transforms.ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
+    slot = ax.inset_axes((1, (1 - height) / 2, 0.035, height), transform=beside)
+    bar = ax.figure.colorbar(scale, cax=slot, **options)
     bar.outline.set_visible(False)
     bar.set_label(label or "", **PLAIN_TEXT)
 

@@ -64,6 +64,7 @@ def vector_field(
 
     ax, scale = axes(ax, dim), colour_scale(np.array([0, longest]), cmap)
     colours = scale.to_rgba(lengths)
+    style: dict[str, Any]
     if is_3d(ax):
         # Matplotlib lists all shafts, and then the barbs of one side and of the other.
         style = {"colors": np.tile(colours, (3, 1)), "linewidths": 1.2}
@@ -106,7 +107,12 @@ def density(
     if degree != 2:
         raise ValueError(f"Expected a 2-form, got a {degree}-form. Use `vector_field` for 1-forms.")
     if isinstance(region, Mesh):
-        style = {"channel": channel, "cmap": cmap, "label": label, "colorbar": colorbar}
+        style: dict[str, Any] = {
+            "channel": channel,
+            "cmap": cmap,
+            "label": label,
+            "colorbar": colorbar,
+        }
         return draw_mesh(region, _per_area(form, region), ax=ax, **style)
     if dim != 2:
         raise ValueError(

@@ -61,7 +61,7 @@ def ect(
         values: Shape `(directions, thresholds)`, on any backend.
         thresholds: Shape `(thresholds,)`.
         ax: Where to draw; a new figure by default.
-        cmap: A Matplotlib colour map; blue to red around zero by default.
+        cmap: A Matplotlib colour map. By default values of both signs run from blue to red.
         colorbar: Whether to add one.
     """
     values, thresholds = real_array(values, "values"), real_array(thresholds, "thresholds")
@@ -73,7 +73,7 @@ def ect(
     if not np.isfinite(thresholds).all():
         raise ValueError("Expected finite thresholds to draw. Leave out the other columns.")
     order = np.argsort(thresholds)
-    ax, scale = axes(ax), colour_scale(values, cmap, signed=True)
+    ax, scale = axes(ax), colour_scale(values, cmap)
     colouring = {"cmap": scale.cmap, "norm": scale.norm, "shading": "nearest", "rasterized": True}
     ax.pcolormesh(thresholds[order], np.arange(len(values)), values[:, order], **colouring)
     ax.set(xlabel="threshold", ylabel="direction")

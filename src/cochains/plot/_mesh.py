@@ -61,6 +61,7 @@ def mesh(
         complex.vertices.searchsorted(complex.simplices(k)[shown[k]]) for k in range(3)
     )
     scale = colour_scale(values[shown[degree or 0]], cmap)
+    colours: list[Any]
     if degree == 0:
         colours = [
             scale.to_rgba(values[rows].mean(axis=1)) for rows in (vertices, edges, triangles)
@@ -73,7 +74,8 @@ def mesh(
         points,
         edges,
         triangles,
-        *colours[1:],
+        edge_colours=colours[1],
+        face_colours=colours[2],
         bold=degree == 1 or not len(triangles),
         arrows=degree == 1 and len(edges) <= _FEW if arrows is None else arrows,
     )
@@ -88,9 +90,10 @@ def mesh(
     if dotted.any():
         size = np.clip(2500 / len(vertices), 3, 30) * (3 if degree == 0 else 0.7)
         dots = colours[0][dotted] if degree == 0 else INK
-        style = {"depthshade": False} if is_3d(ax) else {}
-        spots = points[vertices[dotted, 0]].T
-        ax.scatter(*spots, s=size, c=dots, edgecolors=INK, linewidths=size / 150, zorder=3, **style)
+        style: dict[str, Any] = {"s": size, "c": dots, "linewidths": size / 150}
+        if is_3d(ax):
+            style["depthshade"] = False
+        ax.scatter(*points[vertices[dotted, 0]].T, edgecolors=INK, zorder=3, **style)
     frame(ax, points)
     if degree is not None and colorbar:
         add_colorbar(ax, scale, label)
@@ -203,7 +206,9 @@ def _values(
     if cochain.degree > 2:
         raise ValueError(f"Expected a cochain of degree 0, 1 or 2 to draw, got {cochain.degree}.")
     require_same_complex(complex, cochain.complex)
-    values = cochain.values.toarray() if scipy.sparse.issparse(cochain.values) else cochain.values
+    values = cochain.values
+    if isinstance(values, scipy.sparse.csr_array):
+        values = values.toarray()
     return cochain.degree, one_channel(real_array(values, "the values"), channel)
 
 

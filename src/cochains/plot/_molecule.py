@@ -73,7 +73,7 @@ def _one_for_each(values: Any, count: int, part: str) -> HostArray:
             f"Expected {part}_values of shape ({count},), one for each {part} of the molecule with "
             f"its hydrogens implicit, got {values.shape}."
         )
-    return values.reshape(count)
+    return np.reshape(values, count)
 
 
 def _shades() -> Any:

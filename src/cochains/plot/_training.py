@@ -18,7 +18,7 @@ _MOST_CURVES, _MOST_PANELS = 20, 12
 def save_learning_curves(
     path: Path, train_loss: Any, valid_scores: Any, metric_name: str, best_epoch: int
 ) -> None:
-    """The loss and the validation score of each epoch, with `best_epoch`, counted from 1, marked."""
+    """The loss and the validation score of each epoch; `best_epoch` counts from 1."""
     figure, (left, right) = _panels(2, (4.2, 3.3))
     curves = (
         (left, train_loss, "training loss", _BLUE),
