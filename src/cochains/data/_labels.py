@@ -17,6 +17,10 @@ _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
 _MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "nd", "n.d."}
 _POSITIVE = {"yes", "y", "true", "t", "active", "positive", "pos", "p", "+", "high", "toxic"}
 _NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|.*-|(non|not|in|im|un).+")
+_ANSWERS = dict.fromkeys(["yes", "y", "true", "t"], "yes") | dict.fromkeys(
+    ["no", "n", "false", "f"], "no"
+)
+_PAIRS = ({"yes", "no"}, {"active", "inactive"}, {"positive", "negative"})
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CLASSES = 100
 
@@ -51,7 +55,10 @@ class Labels:
                 return self._values()
             except ValueError:
                 pass  # The numbers' own message comes when they are needed as numbers.
-        return {text: folded(text) for text in self._first_rows}
+        keys = {text: folded(text) for text in self._first_rows}
+        if {_ANSWERS.get(key) for key in keys.values()} == {"yes", "no"}:
+            return {text: _ANSWERS[key] for text, key in keys.items()}
+        return keys
 
     def is_plausible(self) -> bool:
         """Whether it varies, and is neither a running number nor free text."""
@@ -63,6 +70,9 @@ class Labels:
         if len(keys) == 2 and (self._numeric or any(map(_polarity, keys))):
             return True
         return 1 < len(keys) <= min(self._count // 2, _MOST_CLASSES)
+
+    def is_binary(self) -> bool:
+        return len(set(self._keys().values())) == 2
 
     def require_variety(self) -> None:
         if not self._first_rows:
@@ -76,7 +86,8 @@ class Labels:
 
     def task(self) -> str:
         if not self._numeric:
-            return "binary" if len(set(self._keys().values())) == 2 else "multiclass"
+            self._refuse_stray_word()
+            return "binary" if self.is_binary() else "multiclass"
         values = set(self._values().values())
         if not all(value.is_integer() for value in values):
             return "regression"
@@ -84,6 +95,19 @@ class Labels:
             return "binary"
         few = len(values) <= _MOST_NUMBERED_CLASSES and 2 * len(values) <= self._count
         return "multiclass" if few or self._declared_classes else "regression"
+
+    def _refuse_stray_word(self) -> None:
+        """One odd word among yes and no is likelier a slip than a third class."""
+        keys = self._keys()
+        counts = Counter(keys[text] for text in self._texts if text in keys)
+        for pair in _PAIRS:
+            for text, key in keys.items():
+                if counts[key] == 1 and key not in pair and pair <= counts.keys():
+                    raise ValueError(
+                        f"Expected {' or '.join(sorted(pair))} in column {self.name!r}, got "
+                        f"{text!r} in row {self._first_rows[text]}. Correct it, leave the cell "
+                        "empty, or pass --task multiclass."
+                    )
 
     def numbers(self) -> HostArray:
         values = self._values()

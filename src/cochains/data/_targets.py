@@ -111,7 +111,7 @@ def _only_target(dataset: Dataset) -> str:
         return "label"
     candidates = _candidates(dataset)
     if len(candidates) > 1:
-        binary = all(column.task() == "binary" for column in candidates)
+        binary = all(column.is_binary() for column in candidates)
         raise ValueError(
             f"Several columns could be the target: {listing(c.name for c in candidates)}. Choose "
             f"with --target{'; --target all takes them all' if binary else ''}."
