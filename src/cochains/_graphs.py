@@ -3,7 +3,6 @@
 import itertools
 import numbers
 import sys
-import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from cochains._core.complex import SimplicialComplex, require_same_complex
 from cochains._core.mesh import Mesh
 from cochains._core.rows import find_rows
 from cochains.io import from_networkx
+from cochains.io._values import proper_rows
 
 
 class Adjacency(NamedTuple):
@@ -234,10 +234,8 @@ def _is_pair(row: Any) -> bool:
 
 
 def _from_table(table: HostArray, labels: list[Hashable] | None = None) -> Graph:
-    loops = table[:, 0] == table[:, 1]
-    if loops.any():
-        warnings.warn(f"Dropped {loops.sum():,} self-loop(s) from the edges.", stacklevel=4)
-    return Graph(SimplicialComplex(table[~loops], table[loops, :1]), table, labels)
+    looped = table[table[:, 0] == table[:, 1], :1]
+    return Graph(SimplicialComplex(proper_rows(table), looped), table, labels)
 
 
 def _floats(values: Any, what: str) -> HostArray:

@@ -20,6 +20,7 @@ from cochains.curvature import (
     ollivier_ricci,
     ollivier_ricci_pairs,
 )
+from cochains.curvature._transport import transport_cost
 
 TRIANGLE = [(0, 1), (1, 2), (0, 2)]
 idlenesses = st.sampled_from([0, 0.1, 0.25, 1 / 3, 0.5, 0.9, 1])
@@ -124,6 +125,14 @@ def test_own_measures_equal_pot_in_every_form(graph, seed):
     expected = by_pot(graph, dense, graph.edges)
     for measures in (dense, scipy.sparse.coo_array(dense), tables, tables.get):
         same(ollivier_ricci(graph, lengths="length", measures=measures).values, expected)
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 999), st.sampled_from([-1e-13, 1e-13]))
+def test_transport_bears_empty_places_and_rounding_in_the_masses(rows, columns, seed, surplus):
+    rng = np.random.default_rng(seed)
+    costs = rng.integers(1, 5, (rows, columns)) / 10
+    supply, demand = (rng.multinomial(7, np.ones(size) / size) / 7 for size in (rows, columns))
+    same(transport_cost(costs, supply * (1 + surplus), demand), ot.emd2(supply, demand, costs))
 
 
 def test_solving_in_rounds_changes_nothing(monkeypatch):

@@ -94,7 +94,10 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
     order = np.zeros(columns, np.int64)
     # Each row joins a search once, through a column that it already ships to.
     entry, joined = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
-    search, unfilled = 0, columns
+    # Rounding may leave a little supply when all columns are full, and no search would end.
+    search, unfilled = 0, 0
+    for column in range(columns):
+        unfilled += demand[column] > 0
     for source in range(rows):
         while supply[source] > DUST and unfilled:
             search += 1

@@ -33,14 +33,17 @@ def wasserstein(
     # W₁ is symmetric, and each vertex on the giving side costs a search.
     pairs = np.where(sizes[:, :1] <= sizes[:, 1:], pairs, pairs[:, ::-1])
     starts, neighbours, edge_of = graph.adjacency
-    lists = starts, neighbours, lengths[edge_of]
+    # Scaling by a power of two is exact, and keeps every sum of lengths finite.
+    exponent = np.frexp(lengths.max(initial=0))[1]
+    lists = starts, neighbours, np.ldexp(lengths, -exponent)[edge_of]
     rounds = np.cumsum(entries + 4 * sizes.sum(axis=1)) // _ENTRIES_AT_ONCE
-    return np.concatenate(
+    costs = np.concatenate(
         [
             _even_out(lists, measures[some[:, 0]] - measures[some[:, 1]])
             for some in np.split(pairs, np.flatnonzero(np.diff(rounds)) + 1)
         ]
     )
+    return np.asarray(np.ldexp(costs, exponent))
 
 
 def _even_out(
