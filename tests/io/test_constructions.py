@@ -77,6 +77,18 @@ def test_a_40_clique_is_refused_before_it_is_expanded(monkeypatch, bystanders):
     assert io.clique_complex(graph, 2).count(2) == math.comb(40, 3)
 
 
+def test_a_dense_cloud_is_refused_from_a_sample_of_its_edges(monkeypatch, rng):
+    extensions = io._cliques._extensions
+
+    def samples_only(table, *rest):
+        assert len(table) <= io._cliques._SAMPLE
+        return extensions(table, *rest)
+
+    monkeypatch.setattr(io._cliques, "_extensions", samples_only)
+    with pytest.raises(ValueError, match="limit"):
+        io.rips_complex(rng.random((2000, 2)), 0.45)
+
+
 def test_a_hub_costs_no_more_than_its_edges():
     star = np.column_stack([np.full(200_000, 100_000), np.delete(np.arange(200_001), 100_000)])
     assert io.clique_complex(star, 3).counts == (200_001, 200_000)

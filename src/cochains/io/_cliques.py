@@ -17,6 +17,7 @@ from cochains._limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLICES, refuse_above
 from ._networkx import from_networkx
 
 _CANDIDATES_AT_ONCE = 1 << 20
+_SAMPLE = 5_000
 
 
 @overload
@@ -63,6 +64,7 @@ def cliques(edges: HostArray, vertices: int, max_dim: int) -> list[HostArray]:
 
     tables = [arcs]
     while len(counts) <= max_dim and counts[-1]:
+        refuse_oversized([*counts, _fewest_extensions(tables[-1], keys, successors)])
         counts.append(0)
         pieces = []
         for piece in _extensions(tables[-1], keys, successors):
@@ -93,6 +95,15 @@ def _extensions(table: HostArray, keys: HostArray, successors: HostArray) -> Ite
         yield np.column_stack([part[parents], added])
 
 
+def _fewest_extensions(table: HostArray, keys: HostArray, successors: HostArray) -> float:
+    """A lower bound from a sample, which by Hoeffding's inequality fails with chance e⁻²⁵."""
+    if len(table) < 10 * _SAMPLE:
+        return 0
+    sample = table[np.random.default_rng(0).integers(len(table), size=_SAMPLE)]
+    mean = sum(map(len, _extensions(sample, keys, successors))) / _SAMPLE
+    return len(table) * max(mean - 0.05 * float(successors.max()), 0)
+
+
 def _fewest_cliques(vertices: Any, edges: Any, largest: int) -> Iterator[float]:
     """Lower bounds on the cliques of 3 to `largest` vertices in some graphs, summed over them.
 
@@ -111,7 +122,7 @@ def _fewest_cliques(vertices: Any, edges: Any, largest: int) -> Iterator[float]:
 
 def refuse_oversized(counts: Sequence[float]) -> None:
     """Raise if a clique complex with at least these numbers of simplices cannot be built."""
-    remedy = "Lower max_dim, or use a graph with fewer edges."
+    remedy = "It may need more. Lower max_dim, or use a graph with fewer edges."
     refuse_above(MAX_SIMPLICES, sum(counts), "the simplices of a clique complex", remedy)
     entries = sum(count * (k + 1) * 2**k for k, count in enumerate(counts))
     refuse_above(MAX_CLOSURE_ENTRIES, entries, "vertex entries over all faces", remedy)
