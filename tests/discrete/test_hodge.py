@@ -166,6 +166,13 @@ def test_stars_of_exact_values_are_exact():
     assert cc.codifferential(ones, SQUARE).values[0] == -6 * side - 1
 
 
+def test_the_star_of_a_symbolic_triangle_is_a_formula():
+    a = sp.Symbol("a", positive=True)
+    mesh = cc.Mesh([[0, 1, 2]], [[0, 0], [a, 0], [0, 1]])
+    star = cc.hodge_star(cc.Cochain(mesh, 1, [1, 1, 1]), mesh, dual="circumcentric")
+    assert star.values.tolist() == [1 / (2 * a), a / 2, 0]
+
+
 @pytest.mark.parametrize("metric", [*DUALS, "whitney"])
 def test_the_metric_of_a_batch_is_that_of_each_member(metric, rng):
     members = [skewed_cube(2, rng), cc.Mesh([[1, 0], [2]], rng.normal(size=(3, 2)))]

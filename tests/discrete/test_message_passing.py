@@ -10,6 +10,7 @@ import torch
 from hypothesis import given
 
 import cochains as cc
+from cochains._core.padding import Buckets
 from cochains._message_passing import pass_messages
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
@@ -140,6 +141,23 @@ def test_every_jax_parameter_gets_a_gradient_under_jit():
     gradients = jax.tree.leaves(eqx.filter_jit(eqx.filter_grad(loss))(model, ccj.as_mesh(SQUARE)))
     assert len(gradients) == 7
     assert all(jnp.abs(gradient).max() > 0 for gradient in gradients)
+
+
+def test_padding_changes_neither_messages_nor_gradients():
+    def total(points, mesh):
+        h = cc.d(on_vertices(cc.Cochain(mesh, 0, points)))
+        h = on_edges(h, faces=cc.codifferential(h, mesh.with_points(points)))
+        return cc.readout(h, "squared_l2").sum()
+
+    key, batch = jax.random.key(0), cc.batch([cube(2), cube(2)])
+    on_vertices = ccj.MessagePassing(2, 3, key=key)
+    on_edges = ccj.MessagePassing(3, 3, 1, face_channels=3, key=key)
+    (plain, slope), (padded, padded_slope) = (
+        jax.jit(jax.value_and_grad(total))(mesh.points, mesh)
+        for mesh in (batch, Buckets(batch).pad(batch)[0])
+    )
+    assert_close(padded, plain)
+    assert_close(padded_slope, np.pad(slope, ((0, len(padded_slope) - 8), (0, 0))))
 
 
 @pytest.mark.parametrize("k", [0, 1])

@@ -72,7 +72,7 @@ class SimplexValues:
                 f"Expected equal channels, got values of shapes {tuple(self._values.shape)} and "
                 f"{tuple(other._values.shape)}."
             )
-        if not any(map(scipy.sparse.issparse, (self._values, other._values))):
+        if not any(map(is_sparse, (self._values, other._values))):
             common_ops(self._values, other._values, "both summands")
         return self._with(self._values + other._values)
 
@@ -92,7 +92,7 @@ class SimplexValues:
 
     def __repr__(self) -> str:
         values = self._values
-        library = "sparse" if scipy.sparse.issparse(values) else ops(values).name
+        library = "sparse" if is_sparse(values) else ops(values).name
         return (
             f"{type(self).__name__}(degree={self._degree}, shape={tuple(values.shape)}, "
             f"{library} {str(values.dtype).rpartition('.')[2]})"
@@ -125,7 +125,7 @@ class Chain(SimplexValues):
 
     @staticmethod
     def _as_values(values: Any) -> Array:
-        if scipy.sparse.issparse(values) and values.ndim == 2:
+        if is_sparse(values) and values.ndim == 2:
             return scipy.sparse.csr_array(values)
         return as_array(values, "values")
 
@@ -155,7 +155,7 @@ def weigh(values: Array, coefficients: Array) -> Array:
     """Contract the first axes of a cochain's values and a chain's coefficients."""
     library = ops(values)
     xp = library.xp
-    if scipy.sparse.issparse(coefficients):
+    if is_sparse(coefficients):
         entries = coefficients.tocoo()
         values, weights = _in_one_dtype(values, entries.data)
         weights = xp.reshape(weights, (entries.nnz, *[1] * (values.ndim - 1)))
@@ -188,6 +188,11 @@ def _in_one_dtype(values: Array, coefficients: Array) -> tuple[Array, Array]:
         if coefficients.dtype != object and theirs.xp.isdtype(coefficients.dtype, _COMPLEX):
             values = xp.astype(values, xp.result_type(values.dtype, xp.complex64))
     return values, library.cast(coefficients, values)
+
+
+def is_sparse(values: Any) -> bool:
+    # Unlike SciPy's own test, this leaves `values` its type for the checker.
+    return scipy.sparse.issparse(values)
 
 
 def _is_scalar(value: Any) -> bool:

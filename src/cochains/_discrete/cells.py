@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, to_numpy
+from cochains._arrays import Array, as_array, to_numpy
 from cochains._checks import integer
 from cochains._core.closure import vertex_labels
+from cochains._core.cochain import is_sparse
 from cochains._core.mesh import complex_of
 
 
@@ -101,7 +102,8 @@ class CellComplex:
 
 
 def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
-    matrix = scipy.sparse.csr_array(values if scipy.sparse.issparse(values) else np.asarray(values))
+    dense_or_sparse = values if is_sparse(values) else as_array(values, f"boundary {k}")
+    matrix: scipy.sparse.csr_array = scipy.sparse.csr_array(dense_or_sparse)
     if matrix.ndim != 2 or (matrix.data % 1 != 0).any():
         raise ValueError(
             f"Expected boundary {k} to be a matrix of integers, got {matrix.dtype.name} of shape "

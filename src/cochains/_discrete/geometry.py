@@ -53,7 +53,7 @@ def require_nondegenerate(complex: SimplicialComplex, points: Array, dim: int) -
         edge = corner - corners[0]
         basis.append(_rejection(edge, basis))
         height = dot(basis[-1], basis[-1])
-        flat = height <= slack * dot(edge, edge) if slack else height == 0
+        flat = height <= slack * dot(edge, edge) if slack else simplified(height) == 0
         if flat.any():
             raise ValueError(
                 "Expected simplices of positive volume, got the degenerate "
@@ -88,8 +88,15 @@ def dot(left: Array, right: Array) -> Array:
 
 def square_root(values: Array) -> Array:
     if is_exact(values):
-        return np.frompyfunc(require("sympy", extra="symbolic").sqrt, 1, 1)(values)
+        return np.frompyfunc(require("sympy", extra="symbolic").sqrt, 1, 1)(simplified(values))
     return ops(values).xp.sqrt(values)
+
+
+def simplified(values: Array) -> Array:
+    """Formulas in symbols with their fractions cancelled; numbers as they are."""
+    if not is_exact(values):
+        return values
+    return np.frompyfunc(lambda v: v.factor() if getattr(v, "free_symbols", 0) else v, 1, 1)(values)
 
 
 def _orthogonal_edges(corners: Sequence[Array]) -> list[Array]:

@@ -72,7 +72,8 @@ def hodge_laplacian(space: Any, k: int, *, metric: str | None = None) -> scipy.s
         k: The degree.
         metric: `"combinatorial"` makes the simplices orthonormal, and is the default for a
             complex. `"barycentric"`, the default for a mesh, and `"circumcentric"` use
-            `hodge_star_matrix`.
+            `hodge_star_matrix`. The barycentric one is always defined, but on skewed simplices
+            does not converge to the smooth Laplacian.
     """
     metric = chosen_metric(space, metric)
     if metric == "whitney":
@@ -94,8 +95,8 @@ def hodge_eigenvectors(
         space: A complex or a mesh. A batch is taken as one disjoint union.
         k: The degree.
         count: How many to find.
-        metric: As for `hodge_laplacian`; or `"whitney"`, whose eigenvalues converge to the smooth
-            ones on any sequence of well-shaped meshes.
+        metric: As for `hodge_laplacian`, or `"whitney"`. Choose that to approximate a smooth
+            spectrum: unlike the default, it converges on any sequence of well-shaped meshes.
 
     Returns:
         The eigenvalues `(count,)`, ascending, and a cochain `(n_k, count)` whose channels are

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from cochains._arrays import Array, ops
 from cochains._checks import instance
-from cochains._core.cochain import Chain, Cochain, weigh
+from cochains._core.cochain import Chain, Cochain, is_sparse, weigh
 from cochains._core.complex import SimplicialComplex
 
 
@@ -29,7 +29,7 @@ def boundary(chain: Chain) -> Chain:
     complex, degree = instance(chain, Chain, "chain").complex, chain.degree
     if degree == 0:
         raise ValueError("Expected a chain of degree at least 1, got 0: points have no boundary.")
-    if scipy.sparse.issparse(chain.values):
+    if is_sparse(chain.values):
         return Chain._unchecked(complex, degree - 1, complex.boundary(degree) @ chain.values)
     return Chain._unchecked(complex, degree - 1, spread_to_faces(complex, degree, chain.values))
 
@@ -54,7 +54,7 @@ def spread_to_faces(complex: SimplicialComplex, dim: int, values: Array) -> Arra
     return library.segment_sum(flat, faces, complex.count(dim - 1))
 
 
-def multiply(matrix: scipy.sparse.sparray, values: Array) -> Array:
+def multiply(matrix: scipy.sparse.csr_array | scipy.sparse.csc_array, values: Array) -> Array:
     """A sparse host matrix times `(n, *channels)` values on any backend."""
     return weigh(values, matrix.T)
 

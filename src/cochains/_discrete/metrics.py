@@ -42,7 +42,7 @@ def mass_matrix(mesh: Mesh, k: int) -> scipy.sparse.csr_array:
     """
     complex, points = on_host(mesh)
     size = complex.count(integer(k, "k"))
-    total = scipy.sparse.csr_array((size, size))
+    total = diagonal(np.zeros(size))
     for top in range(k, complex.dim + 1):
         cells = np.flatnonzero(is_maximal(complex, top))
         if not len(cells):
@@ -56,7 +56,7 @@ def mass_matrix(mesh: Mesh, k: int) -> scipy.sparse.csr_array:
         corners = [corner[cells] for corner in ascending_corners(complex, points, top)]
         local = _local_masses(corners, slots) * signs[:, None] * signs[None, :]
         rows, columns = np.broadcast_arrays(positions[:, None], positions[None, :])
-        total += scipy.sparse.csr_array(
+        total = total + scipy.sparse.csr_array(
             (local.ravel(), (rows.ravel(), columns.ravel())), shape=total.shape
         )
     return scipy.sparse.csr_array((total + total.T) / 2)

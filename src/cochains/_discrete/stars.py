@@ -19,6 +19,7 @@ from .geometry import (
     dot,
     exact_points,
     require_nondegenerate,
+    simplified,
     square_root,
     volumes,
 )
@@ -46,6 +47,8 @@ def star_operands(cochain: Cochain, mesh: Mesh) -> tuple[Array, Array]:
     values, points = cochain.values, mesh.points
     if ops(points).name != "NumPy":
         common_ops(values, points, "the cochain and the mesh's points")
+    if is_exact(points) and isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        values = values.astype(object)
     if is_exact(values):
         return values, exact_points(points)
     return ops(values).floating(values), ops(points).floating(points)
@@ -64,7 +67,7 @@ def star_diagonal(complex: SimplicialComplex, points: Array, k: int, dual: str) 
         maximal = is_maximal(complex, top)
         if not ops(maximal).is_concrete(maximal) or bool(ops(maximal).xp.any(maximal)):
             cells = cells + measure(complex, points, k, top, library.cast(maximal, points))
-    return cells / volumes(ascending_corners(complex, points, k))
+    return simplified(cells / volumes(ascending_corners(complex, points, k)))
 
 
 def _barycentric(

@@ -57,8 +57,12 @@ class WhitneyForm(Form):
         vertices, *tables = zip(*groups, strict=True)
         corners, self._gradients, self._at_corners = map(library.xp.concat, tables)
         self._origins = corners[:, 0, :]
-        host = (_floats(table).astype(np.float64) for table in (corners, self._gradients))
-        self._cells = Cells(np.concatenate(vertices), *host, max(precision, _precision(points)))
+        self._cells = Cells(
+            np.concatenate(vertices),
+            _floats(corners).astype(np.float64),
+            _floats(self._gradients).astype(np.float64),
+            max(precision, _precision(points)),
+        )
 
     def _evaluate(self, points: Array) -> Array:
         return self._piecewise(self._in_cells, points)
