@@ -109,7 +109,7 @@ def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
             f"Expected boundary {k} to be a matrix of integers, got {matrix.dtype.name} of shape "
             f"{matrix.shape}. Pass each boundary matrix as an argument of its own."
         )
-    matrix = matrix.astype(np.int64)
+    matrix = scipy.sparse.csr_array(matrix, dtype=np.int64, copy=True)
     matrix.sum_duplicates()
     return matrix
 

@@ -6,6 +6,8 @@ Where the complex is not pure, each maximal simplex is measured in its own dimen
 import itertools
 import math
 
+import numpy as np
+
 from cochains._arrays import Array, common_ops, ops
 from cochains._checks import instance, one_of
 from cochains._core.cochain import Chain, Cochain
