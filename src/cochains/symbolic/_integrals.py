@@ -88,7 +88,8 @@ def _iterated(integrand: sp.Expr, parameters: list[sp.Dummy], corners: HostArray
     for count in range(len(parameters), 0, -1):
         limits = (parameters[count - 1], 0, 1 - sum(parameters[: count - 1]))
         try:
-            value = sp.integrate(value, limits)
+            # The rule-based method can search without end, as it does for sin(sin(3t − 1)).
+            value = sp.integrate(value, limits, manual=False)
         except (NotImplementedError, sp.PolynomialError):
             value = sp.Integral(value, limits)
         if value.has(sp.Integral):
