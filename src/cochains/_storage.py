@@ -51,7 +51,9 @@ def read_versioned(text: str | bytes, kind: str, version: int, source: Path) -> 
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{source} is damaged, or is not a cochains {kind}: {error}") from error
     if name != f"cochains {kind}" or type(found) is not int or found < 1:
-        raise ValueError(f"Expected a cochains {kind} in {source}, got {name!r}, version {found!r}.")
+        raise ValueError(
+            f"Expected a cochains {kind} in {source}, got {name!r}, version {found!r}."
+        )
     if found > version:
         raise ValueError(
             f"{source} has format version {found}, from a newer release; this one reads up to "

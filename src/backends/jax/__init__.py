@@ -1,13 +1,24 @@
-"""Layers for jax."""
+"""Equinox modules around the core. Importing this makes meshes and cochains pytrees."""
 
 from cochains._optional import require as _require
 
 _require("equinox", extra="jax")
+_require("optax", extra="jax")
 
 from cochains._core.padding import Buckets
 
-from ._ect import *  # noqa: F403
+from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh
-from ._message_passing import *  # noqa: F403
+from ._message_passing import MessagePassing
 from ._predictor import Predictor
+
+__all__ = [
+    "Buckets",
+    "EctLayer",
+    "IntegrationLayer",
+    "MessagePassing",
+    "NeuralForm",
+    "Predictor",
+    "as_mesh",
+]

@@ -1,11 +1,22 @@
-"""Layers for torch."""
+"""Torch modules around the core."""
 
 from cochains._optional import require as _require
 
 _require("torch", extra="torch")
 
-from ._ect import *  # noqa: F403
+
+from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh, collate
-from ._message_passing import *  # noqa: F403
+from ._message_passing import MessagePassing
 from ._predictor import Predictor
+
+__all__ = [
+    "EctLayer",
+    "IntegrationLayer",
+    "MessagePassing",
+    "NeuralForm",
+    "Predictor",
+    "as_mesh",
+    "collate",
+]

@@ -23,7 +23,8 @@ def _known_ops(array: Array) -> Ops | None:
         from .torch_ops import TORCH_OPS
 
         return TORCH_OPS
-    if isinstance(array, np.ndarray | np.generic):
+    # A tuple, since torch.compile cannot trace the union of these two types.
+    if isinstance(array, (np.ndarray, np.generic)):
         return _NUMPY_OPS
     if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
         from .jax_ops import JAX_OPS

@@ -76,9 +76,13 @@ def quadrature_rule(dim: int, exact_to: int) -> QuadratureRule:
 def _tabulated(dim: int, exact_to: int) -> QuadratureRule:
     import modepy
 
-    family = modepy.XiaoGimbutasSimplexQuadrature if dim == 2 else modepy.JaskowiecSukumarQuadrature
-    # The triangle rule of degree 3 lacks symmetry, and has as many points as that of degree 4.
-    rule = family(4 if (dim, exact_to) == (2, 3) else exact_to, dim)
+    rule: modepy.Quadrature
+    if dim == 2:
+        # The rule of degree 3 has as many points as that of degree 4.
+        rule = modepy.XiaoGimbutasSimplexQuadrature(max(exact_to, 4), dim)
+    else:
+        # This family's order is one less than its exactness.
+        rule = modepy.JaskowiecSukumarQuadrature(exact_to - 1, dim)
     coordinates = (rule.nodes.T + 1) / 2
     points = np.column_stack([1 - coordinates.sum(axis=1), coordinates])
     return QuadratureRule(points, rule.weights / rule.weights.sum())

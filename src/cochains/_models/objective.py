@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from cochains._arrays import Array, HostArray, ops
 from cochains._core.mesh import Mesh
 
-from .layers import Training, Weights
+from .layers import Training, Weights, prefixed
 from .network import Network
 
 
@@ -65,19 +67,24 @@ class Objective:
         return loss(self.task, outputs, examples.targets, examples.shares), statistics
 
 
-class Engine(Protocol):
-    """What a backend adds to training: gradients, an optimiser and devices.
+def initial_state(network: Network, rng: np.random.Generator) -> Weights:
+    """The network, its moving average and Adam's moments before the first step, by name."""
+    weights, statistics = network.initial(rng)
+    current = prefixed("weights", weights) | prefixed("statistics", statistics)
+    zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
+    moments = prefixed("first_moment", zeros) | prefixed("second_moment", zeros)
+    return current | prefixed("average", current) | moments | {"steps": np.float32(0)}
 
-    A state is a flat dictionary with the groups `weights/`, `statistics/`, `average/weights/`,
-    `average/statistics/`, `first_moment/` and `second_moment/`, and the scalar `steps`.
-    """
+
+class Engine(Protocol):
+    """What a backend adds to training: gradients, an optimiser and devices."""
 
     @property
     def is_leader(self) -> bool:
         """Whether this is the one process that reports and writes."""
 
     def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
-        """Take up `state`. Mini-batches will be about as large as `typical`."""
+        """Take up a state like `initial_state`'s. Mini-batches will be about as large as `typical`."""
 
     def step(self, examples: Examples, averaging: float) -> None:
         """Descend once, and move the average this fraction of the way to the new weights."""

@@ -9,8 +9,8 @@ import numpy as np
 from cochains._arrays import HostArray
 from cochains._models.coordinates import Coordinates
 from cochains._models.folder import Trained
-from cochains._models.layers import Weights, prefixed, under
-from cochains._models.objective import Engine, Examples, Objective, loss
+from cochains._models.layers import Weights, under
+from cochains._models.objective import Engine, Examples, Objective, initial_state, loss
 from cochains._models.prediction import Outputs
 from cochains.data import Dataset, Targets
 
@@ -83,7 +83,9 @@ class Fit:
         schedule = self.schedule
         rates = schedule.learning_rate, schedule.weight_decay
         objective = Objective(self._network, self.outputs.task, *rates)
-        self._engine.start(objective, progress.state or self._initial_state(), self._typical)
+        rng = np.random.default_rng([self._seed, 0])
+        state = progress.state or initial_state(self._network, rng)
+        self._engine.start(objective, state, self._typical)
         while (done := len(progress.losses)) < min(
             schedule.epochs, progress.best_epoch + schedule.patience
         ):
@@ -91,13 +93,6 @@ class Fit:
             progress.state = self._engine.state()
             self._validate(progress)
             yield
-
-    def _initial_state(self) -> Weights:
-        weights, statistics = self._network.initial(np.random.default_rng([self._seed, 0]))
-        current = prefixed("weights", weights) | prefixed("statistics", statistics)
-        zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
-        moments = prefixed("first_moment", zeros) | prefixed("second_moment", zeros)
-        return current | prefixed("average", current) | moments | {"steps": np.float32(0)}
 
     def _run_epoch(self, done: int) -> float:
         # Each epoch has its own stream, so a resumed run draws what an unbroken one does.

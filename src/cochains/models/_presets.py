@@ -49,9 +49,9 @@ def schedule_for(options: Options, members: int) -> Schedule:
     if options.preset == "paper":
         schedule = Schedule(100, 40, 256 if is_large else 32, 1e-3)
     elif is_large:
-        schedule = Schedule(40, 10, 128, 2e-3, 0.01, averaging=0.01, majority_ratio=4)
+        schedule = Schedule(40, 10, 128, 4e-3, 0.1, averaging=0.01, majority_ratio=4)
     else:
-        schedule = Schedule(80, 20, 64 if members > 500 else 32, 2e-3, 0.01, averaging=0.02)
+        schedule = Schedule(80, 20, 64 if members > 500 else 32, 3e-3, 0.1, averaging=0.02)
     return _overridden(schedule, options, "epochs", "patience", "batch_size", "learning_rate")
 
 
@@ -75,15 +75,17 @@ def network_for(options: Options, kind: str, sample: Mesh, outputs: int) -> Netw
     if kind == "meshes":
         blocks = [_shape_block(degree, n) for degree in degrees]
         return Network(_encoder(n, blocks, options), (64,), outputs, feature_dropout=0.1)
-    blocks = [_graph_block(degree) for degree in degrees]
-    return Network(_encoder(n, blocks, options), (64,), outputs, 0.2, 0.2)
+    blocks = [_graph_block(degree, n) for degree in degrees]
+    return Network(_encoder(n, blocks, options), (32,), outputs, 0.2, 0.3)
 
 
-def _graph_block(degree: int) -> FormBlock:
+def _graph_block(degree: int, n: int) -> FormBlock:
     if degree == 0:
-        return FormBlock(0, 96, (96,), ("sum", "max"), exact_to=None)
+        # Narrower where there are many coordinates, to stay a small model.
+        width = min(128, max(32, 15_000 // n))
+        return FormBlock(0, 128, (width,), ("sum", "max"), exact_to=None)
     # A file's order of atoms orients bonds and rings, so their readout must ignore orientation.
-    return FormBlock(degree, 32, (64,) if degree == 1 else (32,), ("l1",), exact_to=1, rank=2)
+    return FormBlock(degree, 32, (32,), ("l1",), exact_to=1, rank=2)
 
 
 def _shape_block(degree: int, n: int) -> FormBlock:

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint docs wheel-test
+
+demo: .venv/demo.installed
+	mkdir -p out
+	MPLBACKEND=Agg $(BIN)/python examples/digits.py out/digits.png
+
+test: .venv/dev.installed
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/dev.installed
+	$(BIN)/mkdocs build --strict --quiet
+
+wheel-test: .venv/dev.installed
+	bash .ci/wheel-test
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[torch,sklearn,plot]"
+	touch $@
+
+.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	touch $@

@@ -1,0 +1,111 @@
+"""The whole path on HIV: importing, training from the CSV, and predicting."""
+
+import contextlib
+import csv
+import io
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+from rdkit import Chem, rdBase
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import GIN, global_add_pool
+from torch_geometric.utils import from_smiles
+
+from cochains._cli import main as command
+
+from ._measure import print_table, seconds
+
+TIMED_EPOCHS = 2
+
+
+def in_new_process(*arguments: object) -> tuple[float, str]:
+    """The CPU time and the output of a Python process, start-up included."""
+
+    def spent() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start, line = spent(), [sys.executable, *map(str, arguments)]
+    output = subprocess.run(line, capture_output=True, text=True, check=True).stdout
+    return spent() - start, output
+
+
+def gin_seconds(rows: list[dict[str, str]], split: Path) -> tuple[float, float]:
+    """PyG's way: the time to convert the molecules, and that of an epoch with its validation."""
+    start = time.process_time()
+    graphs = [from_smiles(row["smiles"]) for row in rows]
+    for graph, row in zip(graphs, rows, strict=True):
+        graph.y = torch.tensor([float(row["HIV_active"])])
+    converted = time.process_time()
+    with split.open() as file:
+        parts = list(csv.DictReader(file))
+    train, valid = (
+        DataLoader(
+            [graphs[int(p["row"])] for p in parts if p["part"] == name], 256, name == "train"
+        )
+        for name in ("train", "valid")
+    )
+    gin, head = GIN(9, 64, num_layers=5, norm="batch_norm"), torch.nn.Linear(64, 1)
+    optimiser = torch.optim.Adam([*gin.parameters(), *head.parameters()])
+
+    def logits(batch):
+        return head(global_add_pool(gin(batch.x.float(), batch.edge_index), batch.batch))[:, 0]
+
+    ready = time.process_time()
+    for _ in range(TIMED_EPOCHS):
+        gin.train()
+        for batch in train:
+            optimiser.zero_grad()
+            torch.nn.functional.binary_cross_entropy_with_logits(logits(batch), batch.y).backward()
+            optimiser.step()
+        gin.eval()
+        with torch.no_grad():
+            torch.cat([logits(batch) for batch in valid])
+    return converted - start, (time.process_time() - ready) / TIMED_EPOCHS
+
+
+def main(folder: Path, scratch: Path) -> None:
+    imports = ("import numpy, scipy.sparse", "import cochains")
+    samples = [[in_new_process("-c", line)[0] for line in imports] for _ in range(9)]
+    base, ours = (sorted(column)[4] for column in zip(*samples, strict=True))
+    print_table([*imports, "more"], [[f"{t:.3f} s" for t in (base, ours, ours - base)]])
+
+    table, split = folder / "molecules/HIV.csv", folder / "splits/HIV.paper.csv"
+    with table.open() as file:
+        rows = list(csv.DictReader(file))
+    train = "-m", "cochains", "train", table, "--target", "HIV_active", "--split", split, "--json"
+    ours, output = in_new_process(*train, "--preset", "paper", "--out", scratch / "paper")
+    epochs = json.loads(output)["epochs"]
+    converting, epoch = gin_seconds(rows, split)
+    peer = converting + epochs * epoch
+    header = ["epochs", "cochains train", "from_smiles", "GIN epoch", "PyG in all", "ratio"]
+    times = (f"{t:.1f} s" for t in (ours, converting, epoch, peer))
+    print_table(header, [[epochs, *times, f"{peer / ours:.1f}×"]])
+
+    def parse() -> None:
+        with rdBase.BlockLogs():
+            for row in rows:
+                Chem.MolFromSmiles(row["smiles"])
+
+    def predict(preset: str) -> None:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            command(
+                ["predict", str(scratch / preset), str(table), "--out", str(scratch / "out.csv")]
+            )
+
+    in_new_process(*train, "--epochs", 1, "--out", scratch / "default")
+    times = seconds(
+        parse, lambda: predict("paper"), lambda: predict("default"), repeats=3, warmups=0
+    )
+    cells = [f"{len(rows) / t:,.0f} ({t / times[0]:.2f}× the time)" for t in times]
+    print_table(["MolFromSmiles alone", "predict, paper", "predict, default"], [cells])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1]), Path(temporary))

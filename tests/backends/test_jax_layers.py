@@ -1,0 +1,121 @@
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.test_util import check_grads
+
+import cochains as cc
+from cochains._core.readout import READOUTS
+from cochains.backends import jax as ccj
+
+KEY = jax.random.key(0)
+
+
+def smooth_form(degree=1, channels=2, **arguments):
+    return ccj.NeuralForm(3, degree, channels, (4,), "tanh", key=KEY, **arguments)
+
+
+def test_only_parameters_are_trainable_leaves():
+    leaves = jax.tree.leaves(ccj.IntegrationLayer(smooth_form(), exact_to=9))
+    assert [leaf.shape for leaf in leaves] == [(4, 3), (4,), (6, 4), (6,)]
+
+
+def test_meshes_of_equal_sizes_share_one_compilation(rng):
+    traces = []
+
+    @jax.jit
+    def stokes_matrix(form, mesh):
+        traces.append(None)
+        return cc.d(cc.integrate(form, mesh, exact_to=3))
+
+    for triangles in ([[0, 1, 2], [0, 2, 3]], [[3, 1, 2], [1, 0, 3]]):
+        mesh = ccj.as_mesh(cc.batch([cc.Mesh(triangles, rng.normal(size=(4, 3)))]))
+        found = stokes_matrix(smooth_form(), mesh)
+        edges = cc.integrate(smooth_form(), mesh, exact_to=3).values
+        assert (found.complex, found.degree) == (mesh.complex, 2)
+        np.testing.assert_allclose(found.values, mesh.complex.boundary(2).T @ edges, atol=1e-14)
+    assert len(traces) == 1
+
+
+def test_vmap_and_second_derivatives_through_the_calculus(make_meshes, rng):
+    meshes = ccj.as_mesh(make_meshes(2))
+
+    @jax.jit
+    def energy(points):
+        curled = cc.pullback(lambda p: jnp.sin(p), cc.d(smooth_form()), source_dim=3)
+        form = curled + cc.wedge(smooth_form(), smooth_form(rank=2))
+        return cc.readout(cc.integrate(form, meshes.with_points(points), exact_to=2)).sum()
+
+    stack = jnp.asarray(rng.normal(size=(2, *meshes.points.shape)))
+    np.testing.assert_allclose(jax.vmap(energy)(stack), list(map(energy, stack)), rtol=1e-12)
+    check_grads(energy, (stack[0],), order=2, modes=["rev"], eps=1e-6)
+
+
+def test_a_wrapped_module_equals_the_built_in_perceptron(make_meshes):
+    form, meshes = smooth_form(), ccj.as_mesh(make_meshes())
+    own = eqx.nn.Sequential([form.layers[0], eqx.nn.Lambda(jnp.tanh), form.layers[1]])
+    layers = (ccj.IntegrationLayer(each) for each in (form, ccj.NeuralForm(3, 1, 2, network=own)))
+    np.testing.assert_allclose(*(layer(meshes) for layer in layers), rtol=1e-12)
+
+
+def test_a_shared_mesh_refuses_a_gradient_in_its_points(make_meshes):
+    meshes = ccj.as_mesh(make_meshes().share_equal_simplices())
+    layer = ccj.IntegrationLayer(smooth_form())
+    assert jnp.any(jax.grad(lambda layer: layer(meshes).sum())(layer).form.layers[0].weight)
+    with pytest.raises(ValueError, match="with_points"):
+        eqx.filter_grad(jax.jit(lambda meshes: layer(meshes).sum()))(meshes)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_padding_changes_no_readout(make_meshes, shared):
+    meshes = make_meshes(5).share_equal_simplices() if shared else make_meshes(5)
+    padded, mask = ccj.Buckets(meshes, batch_size=7).pad(meshes)
+    assert mask.tolist() == [True] * 5 + [False] * 2
+
+    @jax.jit
+    def readouts(meshes):
+        matrices = [cc.integrate(smooth_form(k), meshes, exact_to=2) for k in range(3)]
+        return [cc.readout(X, kind) for X in (*matrices, cc.d(matrices[1])) for kind in READOUTS]
+
+    for found, expected in zip(readouts(padded), readouts(meshes), strict=True):
+        np.testing.assert_allclose(found[:5], expected, rtol=0, atol=1e-14)
+        assert not found[5:].any()
+
+
+def test_padding_changes_neither_batch_norm_nor_gradients(make_meshes):
+    model, state = eqx.nn.make_with_state(ccj.Predictor)(3, 1, 2, key=KEY)
+    meshes = make_meshes(5)
+
+    @eqx.filter_jit
+    @eqx.filter_grad(has_aux=True)
+    def gradient(model, state, meshes, mask):
+        outputs, new_state = model(meshes, state, mask)
+        return (outputs[:5] ** 2).sum(), (outputs[:5], new_state)
+
+    padded = gradient(model, state, *ccj.Buckets(meshes, batch_size=8).pad(meshes))
+    plain = gradient(model, state, meshes, None)
+    for found, expected in zip(jax.tree.leaves(padded), jax.tree.leaves(plain), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+    assert jnp.any(plain[1][1].get(model.statistics)["mean"])
+
+
+def test_ragged_batches_fall_into_few_buckets(make_meshes, rng):
+    meshes = make_meshes(200)
+    buckets = ccj.Buckets(meshes[:32])
+    batches = [meshes[rng.choice(200, 32)] for _ in range(200)]
+    assert len({batch.complex.counts for batch in batches}) > 50
+    assert len({buckets.pad(batch)[0].complex.counts for batch in batches}) <= 3
+    with pytest.raises(ValueError, match="at most 32 members"):
+        buckets.pad(meshes[:33])
+
+
+def test_results_stay_on_the_meshs_device(make_meshes):
+    device = jax.devices()[1]
+    result = ccj.IntegrationLayer(smooth_form())(ccj.as_mesh(make_meshes(), device=device))
+    assert result.devices() == {device}
+
+
+def test_a_missing_key_is_named():
+    with pytest.raises(TypeError, match=r"key=jax\.random\.key"):
+        ccj.NeuralForm(3, 1)
