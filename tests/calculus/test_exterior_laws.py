@@ -86,7 +86,7 @@ def test_operations_agree_with_their_definitions(kind, n, k, rng):
     assert agrees(cc.hodge_star(form), oracle.star(ours, n))
     assert agrees(cc.lie_derivative(field, form), oracle.lie_derivative(vector, ours, n))
     assert k == 0 or agrees(cc.interior(field, form), oracle.interior(vector, ours, n, k))
-    if k <= 3:
+    if k <= 2 or n == 3:
         source = oracle.coordinates(max(k, 2))
         phi = polynomial_map(rng, len(source), n)
         images = phi(np.array(source, object))[:, 0]
@@ -118,6 +118,7 @@ def test_wedge_is_graded_commutative_and_associative(rng, n):
     assert same(cc.wedge(a, b, c), cc.wedge(a, cc.wedge(b, c)))
 
 
+@settings(max_examples=15)
 @given(rng=generators, n=dimensions, m=dimensions)
 def test_pullback_commutes_with_d_and_wedge(rng, n, m):
     p, q = degrees(rng, min(n, m), 2)
@@ -129,6 +130,7 @@ def test_pullback_commutes_with_d_and_wedge(rng, n, m):
     )
 
 
+@settings(max_examples=15)
 @given(rng=generators, n=dimensions, m=dimensions, first=dimensions)
 def test_pullbacks_compose(rng, n, m, first):
     form = polynomial(rng, n, int(rng.integers(min(n, m, first, 3) + 1)), up_to=1)

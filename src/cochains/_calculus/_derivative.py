@@ -35,7 +35,7 @@ def derivative(form: Form) -> Form:
         first = wedge_forms(derivative(form.left), form.right)
         second = wedge_forms(form.left, derivative(form.right))
         return first - second if form.left.degree % 2 else first + second
-    if isinstance(form, Derivative | Zero):
+    if isinstance(form, (Derivative, Zero)):
         return Zero(form.form, k + 1)
     if k >= n:
         return Zero(form, k + 1)

@@ -84,11 +84,11 @@ def symbolic_maps() -> ModuleType:
 def _holds_expressions(value: Any) -> bool:
     if isinstance(value, Mapping):
         return any(map(is_expression, value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return any(map(is_expression, value))
     if is_expression(value):
         # A SymPy matrix is a linear map, unless it is one column of formulas.
-        shape = getattr(value, "shape", ())
+        shape: tuple[int, ...] = getattr(value, "shape", ())
         return len(shape) != 2 or bool(shape[1] == 1 and value.free_symbols)
     return isinstance(value, np.ndarray) and value.ndim == 1 and has_symbols(value)
 
@@ -97,7 +97,7 @@ def as_map(
     map: Any, form: Form, source_dim: int | None, coordinates: Any = None, jacobian: Any = None
 ) -> Form:
     """The map into the space of `form`, as a 0-form with a channel for each coordinate there."""
-    plain = callable(map) and not (isinstance(map, FormLike | AffineMap) or is_expression(map))
+    plain = callable(map) and not (isinstance(map, (FormLike, AffineMap)) or is_expression(map))
     if jacobian is not None and not plain:
         raise ValueError("Expected `jacobian` only with a plain function. Leave it out.")
     if plain:
@@ -110,7 +110,7 @@ def as_map(
         result = symbolic_maps().read_map(map, form, coordinates)
     elif isinstance(map, AffineMap):
         result = map._form
-    elif isinstance(map, list | tuple) or hasattr(map, "shape"):
+    elif isinstance(map, (list, tuple)) or hasattr(map, "shape"):
         result = AffineMap(map)._form
     else:
         raise TypeError(
@@ -140,7 +140,7 @@ def require_target(channels: tuple[int, ...], ambient_dim: int) -> None:
 def _input_size(function: Any, default: int) -> int:
     """The width that a neural module declares, itself or in its first layer."""
     first = getattr(function, "layers", function)
-    first = first[0] if hasattr(first, "__getitem__") else first
+    first = next(iter(first), None) if np.iterable(first) else first
     size = getattr(first, "in_features", default)
     return size if isinstance(size, int) and size else default
 

@@ -143,6 +143,9 @@ class PolynomialForm(ExplicitForm):
         corners = ops(corners).floating(corners)
         return contract(self._means(corners), oriented_volumes(corners))
 
+    def _holds_floats(self) -> bool:
+        return not is_exact(self._coefficients)
+
     def _channel_shape(self) -> tuple[int, ...]:
         return tuple(self._rounded.shape[1:-1])
 
@@ -261,7 +264,7 @@ def _checked_exponents(exponents: Any) -> Exponents:
     rows = exponents if isinstance(exponents, tuple) else None
     if rows is None:
         rows = to_numpy(as_array(exponents, "exponents")).tolist()
-    nested = isinstance(rows, tuple | list) and all(isinstance(row, tuple | list) for row in rows)
+    nested = isinstance(rows, (tuple, list)) and all(isinstance(row, (tuple, list)) for row in rows)
     if not nested or len({len(row) for row in rows}) != 1:
         raise ValueError(
             "Expected exponents of shape (terms, n), with at least one term, such as "

@@ -6,7 +6,7 @@ from typing import Any
 from cochains._arrays import Array, HostArray, ops
 from cochains._core.algebra import wedge_forms
 from cochains._core.composite import ExplicitForm, Sum, components_at, gradient, mapped
-from cochains._core.constants import beside
+from cochains._core.constants import beside, move_axis
 from cochains._core.exterior import component_count, minors, multi_indices
 from cochains._core.form import Form, corners_of
 
@@ -17,17 +17,18 @@ from ._polynomial import PolynomialForm
 
 def pull_back(map: Form, form: Form, coordinates: Any = None) -> Form:
     """φ*ω, as a formula where both are formulas."""
+    if not isinstance(map, ExplicitForm):
+        return Pullback(map, form)
     if isinstance(form, Sum):
         return Sum([pull_back(map, term, coordinates) for term in form.terms])
-    if isinstance(map, ExplicitForm):
-        require_target(map._channel_shape(), form.ambient_dim)
+    require_target(map._channel_shape(), form.ambient_dim)
     if isinstance(map, PolynomialForm) and isinstance(form, PolynomialForm):
         return pull_back_polynomial(map, form)
-    if isinstance(map, ExplicitForm) and isinstance(form, ExplicitForm):
+    if isinstance(form, ExplicitForm):
         known: Form | None = symbolic_maps().pull_back_symbolic(map, form, coordinates)
         if known is not None:
             return known
-    polynomial = map._as_polynomial() if isinstance(map, ExplicitForm) else None
+    polynomial = map._as_polynomial()
     if polynomial is not None and total_degree(polynomial._exponents) <= 1:
         return AffinePullback(polynomial, form)
     return Pullback(map, form)
@@ -54,10 +55,10 @@ def pulled_components(components: Array, jacobian: Array, degree: int) -> Array:
     library = ops(jacobian)
     xp, leading, m = library.xp, tuple(jacobian.shape[:-2]), jacobian.shape[-1]
     axes = library.index_table(_index_columns, m, degree, like=jacobian)
-    blades = minors(library.take(xp.moveaxis(jacobian, -1, 0), axes))
+    blades = minors(library.take(move_axis(jacobian, -1, 0), axes))
     channels = tuple(components.shape[len(leading) : -1])
     flat = xp.reshape(components, (*leading, math.prod(channels), components.shape[-1]))
-    pulled = library.matmul(flat, library.cast(xp.moveaxis(blades, 0, -1), flat))
+    pulled = library.matmul(flat, library.cast(move_axis(blades, 0, -1), flat))
     return xp.reshape(pulled, (*leading, *channels, blades.shape[0]))
 
 

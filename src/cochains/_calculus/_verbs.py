@@ -37,7 +37,7 @@ def d(form: FormLike | Cochain) -> Form | Cochain:
 def wedge(first: Cochain, *others: Cochain) -> Cochain: ...
 @overload
 def wedge(first: FormLike, *others: FormLike) -> Form: ...
-def wedge(first: Any, *others: Any) -> Form | Cochain:
+def wedge(first: Any, *others: Any) -> Any:
     """The exterior product α ∧ β ∧ …, with (dx ∧ dy)(e_x, e_y) = 1. Channels broadcast.
 
     Forms of all kinds mix. For cochains this is the antisymmetrised cup product, which is not

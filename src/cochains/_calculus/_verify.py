@@ -4,7 +4,7 @@ import contextlib
 import math
 import numbers
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -180,9 +180,9 @@ def _sizes(values: HostArray) -> HostArray:
     if not is_exact(values):
         return np.asarray(np.abs(values), float)
 
-    def size(entry: object) -> float:
+    def size(entry: Any) -> float:
         entry = entry.expand() if hasattr(entry, "expand") else entry
-        return math.inf if getattr(entry, "free_symbols", None) else abs(complex(entry))  # type: ignore[call-overload]
+        return math.inf if getattr(entry, "free_symbols", None) else abs(complex(entry))
 
     return np.asarray(np.frompyfunc(size, 1, 1)(values), float)
 

@@ -10,7 +10,7 @@ from cochains._arrays import Array, ops
 from cochains._checks import instance, integer
 from cochains._core.algebra import as_function
 from cochains._core.composite import ExplicitForm, components_at, gradient
-from cochains._core.constants import as_constants, is_expression
+from cochains._core.constants import as_constants, is_expression, move_axis
 from cochains._core.exterior import minors
 from cochains._core.form import Form, FormLike, contract, corners_of
 from cochains._core.integration import in_chunks
@@ -112,8 +112,8 @@ def _volumes(edges: Array) -> Array:
     if math.comb(edges.shape[-1], k) <= _MOST_MINORS:
         squares = xp.sum(minors(edges) ** 2, axis=-1, keepdims=True)
     else:
-        rows = xp.moveaxis(edges, 0, -2)
-        squares = minors(xp.moveaxis(library.matmul(rows, rows.mT), -2, 0))
+        rows = move_axis(edges, 0, -2)
+        squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
     # The square root has an infinite slope at zero.
     flat = squares <= 0
     roots = xp.sqrt(xp.where(flat, xp.ones_like(squares), squares))

@@ -56,7 +56,7 @@ def plus(form: Form, other: Any, sign: int = 1) -> Any:
         if not (callable(other) or _is_constant(other)):
             return NotImplemented
         # Zero is a form of every degree, which lets the built-in `sum` start.
-        if isinstance(other, numbers.Number) and other == 0:
+        if isinstance(other, (int, float)) and other == 0:
             return form
         other = times(_one(form), other)
     other = other.as_form()
@@ -117,7 +117,7 @@ def _as_component(function: Callable[[Array], Array], points: Array) -> Array:
 
 
 def _is_constant(value: Any) -> bool:
-    if isinstance(value, int | float | numbers.Number | list | tuple):
+    if isinstance(value, (int, float, numbers.Number, list, tuple)):
         return True
     return not isinstance(value, FormLike) and (is_expression(value) or hasattr(value, "dtype"))
 
@@ -136,8 +136,11 @@ def _one(form: Form) -> Form:
 def _scaled(form: Form, factor: Any, prepare: Callable[[Any], Any]) -> Form:
     if isinstance(form, Sum):
         return Sum([_scaled(term, factor, prepare) for term in form.terms])
-    if not isinstance(form, ExplicitForm) and type(factor) in (int, float):
-        return Scaled(form, prepare(factor))
+    if type(factor) in (int, float):
+        if not isinstance(form, ExplicitForm):
+            return Scaled(form, prepare(factor))
+        if form._holds_floats():
+            return form._mapped(lambda values: values * prepare(factor), form.degree)
     values = prepare(as_constants(factor, "the factor"))
     if isinstance(form, ExplicitForm):
         multiple = wedge_forms(form._constant(values), form)

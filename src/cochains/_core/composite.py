@@ -7,7 +7,7 @@ import numpy as np
 
 from cochains._arrays import Array, Ops, as_array, common_ops, ops
 
-from .constants import aligned, beside, together
+from .constants import aligned, beside, move_axis, together
 from .form import Form, in_precision_of
 
 Linear = Callable[[Array], Array]
@@ -22,6 +22,10 @@ class NoDerivativeError(TypeError):
 
 class ExplicitForm(Form):
     """A form known by its formula, so that operations give another of its kind."""
+
+    def _holds_floats(self) -> bool:
+        """Whether the formula's constants are floating arrays, with no exactness to keep."""
+        return False
 
     def _channel_shape(self) -> tuple[int, ...]:
         raise NotImplementedError
@@ -101,7 +105,7 @@ class Scaled(Form):
         self._degree, self._ambient_dim = form.degree, form.ambient_dim
 
     def _scale(self, values: Array, leading: int, trailing: int) -> Array:
-        if isinstance(self.factor, int | float):
+        if isinstance(self.factor, (int, float)):
             return values * self.factor
         shape = (*[1] * leading, *self.factor.shape, *[1] * trailing)
         factor = ops(values).xp.reshape(beside(self.factor, values), shape)
@@ -121,7 +125,7 @@ class Scaled(Form):
         return self._scale(self.form._integrate_exactly(points, rows), 1, 0)
 
     def _gradient(self) -> Form:
-        plain = isinstance(self.factor, int | float)
+        plain = isinstance(self.factor, (int, float))
         return Scaled(gradient(self.form), self.factor if plain else self.factor[..., None])
 
 
@@ -139,8 +143,7 @@ class Mapped(Form):
         return self.rule(components_at(self.form, points))
 
     def _on_each_partial(self, partials: Array) -> Array:
-        xp = ops(partials).xp
-        return xp.moveaxis(self.rule(xp.moveaxis(partials, -2, 0)), 0, -2)
+        return move_axis(self.rule(move_axis(partials, -2, 0)), 0, -2)
 
     def _gradient(self) -> Form:
         return mapped(gradient(self.form), self._on_each_partial, self._degree)
@@ -192,7 +195,7 @@ class Partials(Form):
     def _components(self, points: Array) -> Array:
         xp, n = ops(points).xp, self._ambient_dim
         if self.form._jacobian is not None:
-            return xp.moveaxis(self._checked_jacobian(self.form._jacobian(points), points), -1, -2)
+            return move_axis(self._checked_jacobian(self.form._jacobian(points), points), -1, -2)
         axes = ops(points).table(_identity, n, like=points)
         slopes = [
             slope(self._values, points, xp.broadcast_to(axes[axis, :], points.shape))

@@ -1,4 +1,4 @@
-"""Bringing a form's constants, exact or floating, into the library of the arrays they meet."""
+"""Bringing the arrays that meet in a form, exact or floating, to one library and one layout."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ def has_symbols(array: Array) -> bool:
 def as_constants(values: Any, what: str) -> Array:
     """An array that is floating or exact. NumPy's integers become Python's, which never wrap."""
     array = as_array(values, what)
-    if not isinstance(array, np.ndarray | np.generic):
+    if not isinstance(array, (np.ndarray, np.generic)):
         return ops(array).floating(array)
     array = np.asarray(array)
     if array.dtype.kind in "biu":
@@ -36,7 +36,7 @@ def as_constants(values: Any, what: str) -> Array:
         if not hasattr(entry, "__complex__") and not hasattr(entry, "__float__"):
             raise TypeError(f"Expected {what} to be numbers, got {entry!r}.")
     array = np.fromiter(entries, object, len(entries)).reshape(array.shape)
-    rounded = any(isinstance(entry, float | complex) for entry in entries)
+    rounded = any(isinstance(entry, (float, complex)) for entry in entries)
     return as_floats(array) if rounded and not has_symbols(array) else array
 
 
@@ -104,3 +104,10 @@ def aligned(left: Array, right: Array, leading: int, trailing: int = 1) -> tuple
                 "forms the same channels, or one of them a single channel."
             )
     return first, second
+
+
+def move_axis(array: Array, source: int, destination: int) -> Array:
+    """As `moveaxis`, which `torch.vmap` cannot batch."""
+    order = list(range(array.ndim))
+    order.insert(destination % array.ndim, order.pop(source))
+    return ops(array).xp.permute_dims(array, tuple(order))

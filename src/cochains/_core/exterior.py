@@ -85,7 +85,8 @@ def minors(vectors: Array) -> Array:
 
 def _derivative_terms(n: int, k: int) -> HostArray:
     """Where each term of dω lies among the n · C(n, k) partial derivatives."""
-    return _factor_components(n, 1, k, 0) * math.comb(n, k) + _factor_components(n, 1, k, 1)
+    axes, components = _factor_components(n, 1, k, 0), _factor_components(n, 1, k, 1)
+    return np.asarray(axes * math.comb(n, k) + components)
 
 
 def derivative_components(partials: Array, k: int, n: int) -> Array:

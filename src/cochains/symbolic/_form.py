@@ -87,7 +87,7 @@ class SymbolicForm(ExplicitForm):
 
     def is_closed(self) -> bool:
         """Whether dω = 0. This is decided for polynomials, and left to `sympy.simplify` beyond."""
-        return bool(d(self) == 0)
+        return bool(d(self) == sp.S.Zero)
 
     def primitive(self) -> "SymbolicForm":
         """A form η with dη = ω, for a closed polynomial form of degree k ≥ 1.
