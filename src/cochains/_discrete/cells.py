@@ -109,9 +109,9 @@ def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
             f"Expected boundary {k} to be a matrix of integers, got {matrix.dtype.name} of shape "
             f"{matrix.shape}. Pass each boundary matrix as an argument of its own."
         )
-    matrix = scipy.sparse.csr_array(matrix, dtype=np.int64, copy=True)
-    matrix.sum_duplicates()
-    return matrix
+    integers: scipy.sparse.csr_array = matrix.astype(np.int64)
+    integers.sum_duplicates()
+    return integers
 
 
 def _incidence(matrix: scipy.sparse.csr_array) -> Incidence:
