@@ -11,11 +11,11 @@ import numpy as np
 from rdkit import Chem, RDLogger
 from torch_geometric.utils import from_smiles as pyg_from_smiles
 
-from cochains.data import from_smiles, load_dataset, read_dataset
+from cochains.data import Dataset, load_dataset, read_dataset
 
 from ._measure import peak_megabytes, print_table, seconds
 
-FILES = ("HIV.csv", "tox21.csv", "BBBP.csv", "bace.csv")
+FILES = ("HIV.csv", "BBBP.csv", "bace.csv")
 PYG_SAMPLE = 1000
 
 
@@ -24,12 +24,10 @@ def parse_only(smiles: list[str]) -> None:
         Chem.MolFromSmiles(text)
 
 
-def reading_row(path: Path) -> list[str]:
-    data = read_dataset(path)
+def reading_row(path: Path, data: Dataset) -> list[str]:
     smiles = data.table[data.smiles_column]
-    rdkit, strings, file = seconds(
+    rdkit, file = seconds(
         lambda: parse_only(smiles),
-        lambda: from_smiles(smiles),
         lambda: read_dataset(path),
         repeats=3,
         warmups=0,
@@ -38,13 +36,12 @@ def reading_row(path: Path) -> list[str]:
     pyg, rdkit_on_sample = seconds(
         lambda: list(map(pyg_from_smiles, sample)), lambda: parse_only(sample), repeats=1, warmups=0
     )
-    ratios = strings / rdkit, file / rdkit, pyg / rdkit_on_sample
+    ratios = file / rdkit, pyg / rdkit_on_sample
     rates = len(smiles) / rdkit, len(smiles) / file
     return [path.name, *(f"{rate:,.0f}" for rate in rates), *(f"{ratio:.2f}×" for ratio in ratios)]
 
 
-def packed_rows(path: Path) -> list[list[str]]:
-    data = read_dataset(path)
+def packed_rows(data: Dataset) -> list[list[str]]:
     members = np.random.default_rng(0).choice(len(data), 256, replace=False)
     with tempfile.TemporaryDirectory() as folder:
         data.save(folder)
@@ -66,9 +63,10 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     folder = parser.parse_args().data / "molecules"
     RDLogger.DisableLog("rdApp.*")
-    header = ["file", "RDKit, rows/s", "read_dataset, rows/s", "from_smiles", "read_dataset", "PyG"]
-    print_table(header, [reading_row(folder / name) for name in FILES])
-    print_table(["packed HIV", "ms", "MB allocated"], packed_rows(folder / "HIV.csv"))
+    header = ["file", "RDKit, rows/s", "read_dataset, rows/s", "read_dataset", "PyG"]
+    datasets = {name: read_dataset(folder / name) for name in FILES}
+    print_table(header, [reading_row(folder / name, data) for name, data in datasets.items()])
+    print_table(["packed HIV", "ms", "MB allocated"], packed_rows(datasets["HIV.csv"]))
 
 
 if __name__ == "__main__":
