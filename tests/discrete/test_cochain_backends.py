@@ -41,6 +41,8 @@ def test_each_library_gets_its_own_kind_of_array(backend, rng):
     # Single precision shows any silent promotion; the tests below are in double.
     cochain, dtype = floats(MESH, 1, rng, 2), "float32"
     for name, operation in OPERATIONS.items():
+        if backend.name == "jax" and name in TRACEABLE:
+            continue  # Compiled whole below, which is quicker than one primitive at a time.
         result = backend.numpy(
             operation(backend.cochain(cochain, dtype), backend.mesh(MESH, dtype))
         )
