@@ -198,16 +198,19 @@ def test_jax_transforms_pass_through_mixed_operations():
 def test_torch_compiles_the_verbs_into_one_graph():
     torch.manual_seed(0)
     network, mesh = cct.NeuralForm(2, 1, 2, (4,)), cct.as_mesh(SQUARE)
-    coefficients = torch.randn(2, 2)
+    coefficients, fixed = torch.randn(2, 2), cc.PolynomialForm([[1, 1]], [[3]], 2)
+    fixed = cc.wedge(sp.sin(x) * dy, network) + fixed
 
     def integrals(mesh, coefficients):
         polynomial = cc.PolynomialForm(((1, 0), (0, 2)), coefficients, 1)
         exact = cc.integrate(cc.d(network / 2 - polynomial), mesh).values
-        product = cc.wedge(cc.hodge_star(network), polynomial) + cc.d(network)
+        product = cc.wedge(cc.hodge_star(network), polynomial) + cc.d(network) + fixed
         return exact + cc.integrate(product, mesh, exact_to=2).values
 
+    expected = integrals(mesh, coefficients)
+    torch.compiler.reset()
     compiled = torch.compile(integrals, fullgraph=True, backend="eager")
-    torch.testing.assert_close(compiled(mesh, coefficients), integrals(mesh, coefficients))
+    torch.testing.assert_close(compiled(mesh, coefficients), expected)
 
 
 def test_the_verbs_serve_cochains():

@@ -59,7 +59,7 @@ def test_equality_is_mathematical():
     assert len({(x + 1) ** 2 * dx, (x**2 + 2 * x + 1) * dx}) == 1
     assert cc.wedge(dx, dx) == 0
     assert sum([dx, dy]) == dx + dy
-    assert 1 - symbolic.function(x, x, y) == 1 - x
+    assert 1 - y / symbolic.function(x, x, y) == 1 - y / x
     for other in (dy, 0, 1, area, symbolic.differentials(y, x)[0], (1 + 1e-12) * dx):
         assert dx != other
 

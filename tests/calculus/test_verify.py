@@ -69,6 +69,7 @@ def test_a_relu_form_is_checked_exactly_in_its_own_precision():
     torch.manual_seed(0)
     (check,) = cc.verify(cct.NeuralForm(2, 1, 3, (16,)), cct.as_mesh(SQUARE)).checks
     assert (check.passed, check.method) == (True, "exact")
+    assert cc.verify(cct.NeuralForm(2, 1, 3, (16,)) + REFERENCE, cct.as_mesh(SQUARE))
 
 
 def test_nothing_to_check_is_an_error():

@@ -70,6 +70,10 @@ class PolynomialForm(ExplicitForm):
         self._degree, self._ambient_dim = degree, len(exponents[0])
         rounds = is_exact(coefficients) and not has_symbols(coefficients)
         self._rounded = as_floats(coefficients) if rounds else coefficients
+        # Told now, because `torch.compile` cannot read the dtype of a NumPy array.
+        self._real_on_host = (
+            isinstance(coefficients, np.ndarray) and self._rounded.dtype.kind == "f"
+        )
 
     @classmethod
     def _unchecked(cls, exponents: Exponents, coefficients: Array, degree: int) -> Self:
@@ -119,8 +123,9 @@ class PolynomialForm(ExplicitForm):
     def _combine(self, monomials: Array) -> Array:
         """Σ_t c_t m_t, for `monomials` of shape `(..., terms)`."""
         library = ops(monomials)
-        source = self._coefficients if is_exact(monomials) else self._rounded
-        coefficients = beside(source, monomials)
+        if self._real_on_host and not is_exact(monomials):
+            return library.combine(monomials, library.cast(self._rounded, monomials))
+        coefficients = beside(self._coefficients, monomials)
         return library.combine(library.cast(monomials, coefficients), coefficients)
 
     def _components(self, points: Array) -> Array:

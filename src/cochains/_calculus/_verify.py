@@ -11,7 +11,7 @@ import numpy as np
 from cochains import _discrete
 from cochains._arrays import Array, HostArray, ops, to_numpy
 from cochains._core.cochain import Cochain
-from cochains._core.composite import ExplicitForm, NoDerivativeError, Sum, components_at
+from cochains._core.composite import ExplicitForm, NoDerivativeError, Sum, components_at, total
 from cochains._core.constants import as_floats, has_symbols, is_exact
 from cochains._core.form import Form, FormLike, NoExactIntegralError, corners_of
 from cochains._core.integration import integrate
@@ -129,11 +129,19 @@ class _Checker:
         self.checks: list[Check] = []
 
     def _integrals(self, form: Form) -> tuple[Cochain, str]:
-        if self.exact_to is None and not _needs_sympy(form):
+        if self.exact_to is not None:
+            return integrate(form, self.mesh, exact_to=self.exact_to), f"exact_to={self.exact_to}"
+        # Term by term, so that a smooth term does not force quadrature on the kinks of another.
+        parts, method = [], "exact"
+        for term in form.terms if isinstance(form, Sum) else [form]:
+            cochain = None
             with contextlib.suppress(NoExactIntegralError):
-                return integrate(form, self.mesh), "exact"
-        exact_to = _DEFAULT_EXACT_TO if self.exact_to is None else self.exact_to
-        return integrate(form, self.mesh, exact_to=exact_to), f"exact_to={exact_to}"
+                cochain = None if _needs_sympy(term) else integrate(term, self.mesh)
+            if cochain is None:
+                cochain = integrate(term, self.mesh, exact_to=_DEFAULT_EXACT_TO)
+                method = f"exact_to={_DEFAULT_EXACT_TO}"
+            parts.append(cochain.values)
+        return Cochain(self.mesh, form.degree, total(parts, 1, 0)), method
 
     def stokes(self, name: str, form: Form, differentiated: Form) -> None:
         inside, first = self._integrals(derivative(differentiated))

@@ -90,11 +90,14 @@ def over(form: Form, divisor: Any) -> Any:
         return _scaled(form, divisor, _inverted)
     if not (isinstance(divisor, FormLike) or callable(divisor)):
         return NotImplemented
-    other = as_function(divisor, form.ambient_dim)
-    if other.degree:
-        raise TypeError(f"Expected a function or a 0-form to divide by, got a {other.degree}-form.")
-    known = other._reciprocal() if isinstance(other, ExplicitForm) else None
-    return wedge_forms(form, Reciprocal(other) if known is None else known)
+    return wedge_forms(form, reciprocal(as_function(divisor, form.ambient_dim)))
+
+
+def reciprocal(form: Form) -> Form:
+    if form.degree:
+        raise TypeError(f"Expected a function or a 0-form to divide by, got a {form.degree}-form.")
+    known = form._reciprocal() if isinstance(form, ExplicitForm) else None
+    return Reciprocal(form) if known is None else known
 
 
 def as_function(function: Any, ambient_dim: int, jacobian: Any = None) -> Form:

@@ -77,24 +77,25 @@ class Sum(Form):
         return max([term._width() for term in self.terms])
 
     def _components(self, points: Array) -> Array:
-        return _total([components_at(term, points) for term in self.terms], points.ndim - 1, 1)
+        return total([components_at(term, points) for term in self.terms], points.ndim - 1, 1)
 
     def _integrate(self, points: Array, rows: Array, nodes: Array, weights: Array) -> Array:
-        return _total([term._integrate(points, rows, nodes, weights) for term in self.terms], 1, 0)
+        return total([term._integrate(points, rows, nodes, weights) for term in self.terms], 1, 0)
 
     def _integrate_exactly(self, points: Array, rows: Array) -> Array:
-        return _total([term._integrate_exactly(points, rows) for term in self.terms], 1, 0)
+        return total([term._integrate_exactly(points, rows) for term in self.terms], 1, 0)
 
     def _gradient(self) -> Form:
         return Sum([gradient(term) for term in self.terms])
 
 
-def _total(arrays: Sequence[Array], leading: int, trailing: int) -> Array:
-    total = arrays[0]
+def total(arrays: Sequence[Array], leading: int, trailing: int) -> Array:
+    """The sum of arrays whose channels broadcast, laid out as for `aligned`."""
+    result = arrays[0]
     for array in arrays[1:]:
-        left, right = aligned(*together(total, array), leading, trailing)
-        total = left + right
-    return total
+        left, right = aligned(*together(result, array), leading, trailing)
+        result = left + right
+    return result
 
 
 class Scaled(Form):

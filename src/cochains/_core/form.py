@@ -84,6 +84,9 @@ class FormLike:
     def __truediv__(self, divisor: Any) -> "Form":
         return _algebra().over(self.as_form(), divisor)  # type: ignore[no-any-return]
 
+    def __rtruediv__(self, dividend: Any) -> "Form":
+        return _algebra().times(_algebra().reciprocal(self.as_form()), dividend)  # type: ignore[no-any-return]
+
 
 def _algebra() -> Any:
     # That module's sums and products are themselves forms, so it is loaded after this one.

@@ -123,6 +123,11 @@ class SymbolicForm(ExplicitForm):
     def _program(self) -> Program:
         return Program(self._array, self._coordinates)
 
+    @functools.cached_property
+    def _size(self) -> int:
+        # Cached, because `torch.compile` cannot look at an array of expressions.
+        return int(self._array.size)
+
     def _as_polynomial(self) -> PolynomialForm | None:
         return self._polynomial
 
@@ -130,7 +135,7 @@ class SymbolicForm(ExplicitForm):
         return tuple(self._array.shape[:-1])
 
     def _width(self) -> int:
-        return int(self._array.size)
+        return self._size
 
     def _prepared(self, points: Any) -> Array:
         points = self._checked(points, "points")
