@@ -57,8 +57,8 @@ def test_jitted_jax_has_torchs_gradients_even_at_ties(meshes):
 @pytest.mark.parametrize("sharpness", [None, 3.0])
 @pytest.mark.parametrize("compiler", ["jax", "torch"])
 def test_compiles_with_the_mesh_as_an_argument(meshes, sharpness, compiler):
-    def transform(mesh, directions=DIRECTIONS, thresholds=THRESHOLDS):
-        return ect(mesh, directions, thresholds, sharpness)
+    def transform(mesh):
+        return ect(mesh, DIRECTIONS, [-1, 0.5, 0, 2], sharpness)
 
     sparse = cc.Mesh([[1, 5, 3], [7, 3]], meshes.points)
     for mesh in (meshes, sparse):
@@ -66,8 +66,7 @@ def test_compiles_with_the_mesh_as_an_argument(meshes, sharpness, compiler):
             result = jax.jit(transform)(ccj.as_mesh(mesh))
         else:
             compiled = torch.compile(transform, fullgraph=True, backend="eager", dynamic=False)
-            grid = torch.tensor(DIRECTIONS), torch.tensor(THRESHOLDS)
-            result = compiled(cct.as_mesh(mesh, torch.float64), *grid)
+            result = compiled(cct.as_mesh(mesh, torch.float64))
         np.testing.assert_allclose(result, transform(mesh), atol=1e-12)
 
 

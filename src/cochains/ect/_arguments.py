@@ -23,6 +23,13 @@ def real(values: Any, what: str) -> Array:
     return array
 
 
+def _real_for(like: Array, values: Any, what: str) -> Array:
+    """As `real`. `torch.compile` cannot read a NumPy dtype, so a trace converts first."""
+    if isinstance(values, (np.ndarray, list, tuple)) and not ops(like).is_concrete(like):
+        values = ops(like).cast(values, like)
+    return real(values, what)
+
+
 def _beside(array: Array, like: Array, what: str) -> Array:
     """Host arrays may accompany points of any library; other arrays only their own."""
     if not isinstance(array, (np.ndarray, np.generic)):
@@ -36,7 +43,7 @@ def _can_inspect(array: Array, like: Array) -> bool:
 
 def checked_directions(values: Any, points: Array) -> Array:
     """Directions `(D, n)` beside `points`."""
-    directions, dim = real(values, "directions"), points.shape[1]
+    directions, dim = _real_for(points, values, "directions"), points.shape[1]
     if directions.ndim != 2 or directions.shape[1] != dim:
         raise ValueError(
             f"Expected directions of shape (D, {dim}), one row for each direction in R^{dim}, got "
@@ -55,7 +62,7 @@ def checked_directions(values: Any, points: Array) -> Array:
 
 def checked_thresholds(values: Any, like: Array) -> Array:
     """Thresholds `(T,)` beside `like`."""
-    thresholds = real(values, "thresholds")
+    thresholds = _real_for(like, values, "thresholds")
     if thresholds.ndim != 1:
         raise ValueError(
             f"Expected thresholds of shape (T,), got {tuple(thresholds.shape)}. Give the heights "
@@ -97,7 +104,7 @@ def checked_weights(values: Any, complex: SimplicialComplex, like: Array) -> lis
     advice = "Give a list with one array for each dimension, in the order of `simplices(k)`."
     if not isinstance(values, Sequence):
         raise TypeError(f"Expected weights of shapes {expected}, got one object. {advice}")
-    weights = [real(part, "weights") for part in values]
+    weights = [_real_for(like, part, "weights") for part in values]
     shapes = [tuple(part.shape) for part in weights]
     if shapes != expected:
         raise ValueError(f"Expected weights of shapes {expected}, got {shapes[:8]}. {advice}")
