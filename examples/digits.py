@@ -17,7 +17,7 @@ import cochains as cc
 from cochains import io, plot
 from cochains.backends import torch as cct
 
-EPOCHS, BATCH_SIZE = 12, 32
+EPOCHS, BATCH_SIZE = 8, 32
 
 digits = load_digits()
 surfaces = io.from_images(digits.images / 8, spacing=0.5)
@@ -57,18 +57,23 @@ print(f"Trained {parameters:,} parameters in {time.perf_counter() - started:.1f}
 print(f"Test accuracy on {len(test)} digits: {accuracy:.1%}")
 assert accuracy > 0.9
 
-figure = plt.figure(figsize=(11, 4.8), layout="constrained")
-figure.suptitle(f"One learned 2-form, integrated over each triangle (test accuracy {accuracy:.1%})")
-for digit in range(10):
+figure = plt.figure(figsize=(11, 4.2), layout="constrained")
+figure.suptitle("Digits as surfaces, and one learned 2-form integrated over each triangle")
+for column, digit in enumerate((0, 1, 2, 4, 7, 8)):
     position = int(np.flatnonzero(labels[test] == digit)[0])
     surface = surfaces[test[position]]
     with torch.no_grad():
-        integrals = cc.integrate(form, cct.as_mesh(surface), exact_to=1).values
-    ax = figure.add_subplot(2, 5, digit + 1, projection="3d")
-    plot.mesh(surface, cc.Cochain(surface, 2, integrals[:, 0]), ax=ax, colorbar=False)
-    ax.view_init(elev=72, azim=-90)
-    ax.set_axis_off()
-    ax.set_title(f"{digit}, read as {guesses[position]}")
+        integrals = cc.integrate(form, cct.as_mesh(surface), exact_to=1).values[:, 0]
+    above = figure.add_subplot(2, 6, column + 1, projection="3d")
+    heights = cc.Cochain(surface, 2, surface.points[surface.complex.simplices(2), 2].mean(axis=1))
+    plot.mesh(surface, heights, ax=above, cmap="bone_r", colorbar=False)
+    above.view_init(elev=75, azim=-80)
+    above.set_title(f"{digit}, read as {guesses[position]}")
+    below = figure.add_subplot(2, 6, column + 7)
+    flat = surface.with_points(surface.points[:, :2])
+    plot.mesh(flat, cc.Cochain(flat, 2, integrals), ax=below, colorbar=False)
+    above.set_axis_off()
+    below.set_axis_off()
 picture = sys.argv[1] if len(sys.argv) > 1 else "digits.png"
 figure.savefig(picture, dpi=90)
 print(f"Saved {picture}")

@@ -27,7 +27,7 @@ def train_preset(preset: str, task: Task, data: Path, split: Path, seed: int) ->
         options.append(("--out", Path(scratch) / "model"))
         words = [str(word) for option in options for word in option]
         start = time.process_time()
-        status = main(["train", str(data / task.data), "--json", *words])
+        status = main(["train", str(data / task.data), "--json", "--quiet", *words])
         seconds = time.process_time() - start
     if status:
         raise RuntimeError(f"cochains train ended with status {status} on {task.name}")

@@ -120,7 +120,7 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
 
 
 class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore[misc]
-    """Predicts one or several numbers; NaN marks a missing one. Parameters as for the classifier."""
+    """Predicts one or several numbers; NaN marks a missing one. Parameters as the classifier's."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on values `(members,)` or `(members, targets)`."""

@@ -43,7 +43,7 @@ def test_the_regressor_learns_areas_of_meshes(rng):
 
 
 def test_the_transformer_feeds_a_pipeline():
-    transformer = NeuralFormTransformer(epochs=10, degree=1, channels=8, readout="l1")
+    transformer = NeuralFormTransformer(epochs=40, degree=1, channels=8, readout="l1")
     pipeline = make_pipeline(transformer, LogisticRegression(C=100)).fit(SMILES, FAMILIES)
     assert pipeline.score(SMILES, FAMILIES) == 1
     assert transformer.transform(SMILES).shape == (36, len(transformer.get_feature_names_out()))

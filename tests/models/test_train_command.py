@@ -133,7 +133,7 @@ def test_drawing_fewer_negatives_keeps_probabilities_calibrated(train, tmp_path,
     path = tmp_path / "rare.csv"
     path.write_text("smiles,y\n" + "".join(f"CC,{int(row % 25 == 0)}\n" for row in range(2500)))
     _, folder = train(path, "--epochs", 40, "--learning-rate", 0.02)
-    # Trained on four negatives for each positive, it would say 0.2.
+    # Uncorrected, 80 positives among 500 drawn negatives would give 0.14.
     assert models.load(folder).predict(["CC"])[0, 0] == pytest.approx(0.04, abs=0.01)
 
 

@@ -9,28 +9,44 @@ import sys
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, is_array_api_obj
+from array_api_compat import array_namespace
 
 from .base import ACTIVATIONS, Array, HostArray, Ops
 
-__all__ = ["ACTIVATIONS", "Array", "HostArray", "Ops", "as_array", "common_ops", "ops", "to_numpy"]
+__all__ = [
+    "ACTIVATIONS",
+    "Array",
+    "HostArray",
+    "Ops",
+    "as_array",
+    "common_ops",
+    "is_array",
+    "ops",
+    "to_numpy",
+]
 
 _NUMPY_OPS = Ops(np, "NumPy")
 
 
 def _known_ops(array: Array) -> Ops | None:
-    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    if torch is not None and isinstance(array, torch.Tensor):
         from .torch_ops import TORCH_OPS
 
         return TORCH_OPS
     # A tuple, since torch.compile cannot trace the union of these two types.
     if isinstance(array, (np.ndarray, np.generic)):
         return _NUMPY_OPS
-    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+    if jax is not None and isinstance(array, jax.Array):
         from .jax_ops import JAX_OPS
 
         return JAX_OPS
     return None
+
+
+def is_array(value: Any) -> bool:
+    """Whether `value` belongs to an array library."""
+    return _known_ops(value) is not None or hasattr(value, "__array_namespace__")
 
 
 def ops(array: Array) -> Ops:
@@ -38,7 +54,7 @@ def ops(array: Array) -> Ops:
     known = _known_ops(array)
     if known is not None:
         return known
-    if not is_array_api_obj(array):
+    if not is_array(array):
         raise TypeError(f"Expected an array, got {type(array).__name__}.")
     xp = array_namespace(array)
     return Ops(xp, xp.__name__)
@@ -57,7 +73,7 @@ def common_ops(first: Array, second: Array, what: str) -> Ops:
 
 def as_array(values: Any, what: str) -> Array:
     """Arrays as they are; nested lists and numbers as NumPy arrays."""
-    if _known_ops(values) is not None or is_array_api_obj(values):
+    if is_array(values):
         return np.asarray(values) if isinstance(values, np.matrix) else values
     try:
         array = np.asarray(values)

@@ -125,7 +125,7 @@ class Ops:
         """`inputs @ weight.T + bias`, with `weight` of shape (outputs, inputs)."""
         flat = self.xp.reshape(inputs, (math.prod(inputs.shape[:-1]), inputs.shape[-1])) @ weight.T
         if bias is not None:
-            flat = flat + bias[None, :]
+            flat += bias[None, :]
         return self.xp.reshape(flat, (*inputs.shape[:-1], weight.shape[0]))
 
     def activate(self, name: str, values: Array) -> Array:
@@ -140,6 +140,12 @@ class Ops:
 
         gate = self.cast((ndtr if name == "gelu" else expit)(self.to_numpy(values)), values)
         return gate if name == "sigmoid" else values * gate
+
+    def activate_fresh(self, name: str, values: Array) -> Array:
+        """As `activate`, for values that nothing else needs and that may be overwritten."""
+        if name == "relu" and isinstance(values, np.ndarray):
+            return np.maximum(values, 0, out=values)
+        return self.activate(name, values)
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         """The derivative of `function` at `points` along `tangent`."""

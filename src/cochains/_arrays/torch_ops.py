@@ -143,6 +143,12 @@ class TorchOps(Ops):
     def activate(self, name: str, values: Array) -> Array:
         return _ACTIVATIONS[name](values)
 
+    def activate_fresh(self, name: str, values: Array) -> Array:
+        # Overwriting a view would cost autograd a copy.
+        if name == "relu" and self.is_concrete(values) and values._base is None:
+            return values.relu_()
+        return self.activate(name, values)
+
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]
 

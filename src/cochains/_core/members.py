@@ -10,9 +10,9 @@ import numpy as np
 
 from cochains._arrays import HostArray, as_array, to_numpy
 
-from .closure import Level
+from .closure import Level, vertex_level
 from .complex import SimplicialComplex
-from .rows import ranges, starts_of
+from .rows import starts_of
 
 
 def member_numbers(members: Any, size: int) -> HostArray:
@@ -44,14 +44,17 @@ def select_members(
         level = complex._host_level(dim)
         starts = level.owners.searchsorted(wanted)
         sizes = level.owners.searchsorted(wanted, "right") - starts
-        source = ranges(starts, sizes)
         owners = np.repeat(np.arange(len(wanted)), sizes)
         shifts.append(starts_of(sizes) - starts)
-        rows, faces, signs = (table.take(source, axis=0) for table in level[:3])
-        rows += np.repeat(shifts[0], sizes * (dim + 1)).reshape(rows.shape)
+        positions = np.arange(len(owners))
+        source = positions - shifts[dim].take(owners)
         if dim:
+            rows, faces, signs = (table.take(source, axis=0) for table in level[:3])
+            rows += np.repeat(shifts[0], sizes * (dim + 1)).reshape(rows.shape)
             faces += np.repeat(shifts[dim - 1], sizes * (dim + 1)).reshape(faces.shape)
-        levels.append(Level(rows, faces, signs, owners))
+            levels.append(Level(rows, faces, signs, owners))
+        else:
+            levels.append(vertex_level(positions)._replace(owners=owners))
         sources.append(source)
     members = len(wanted) if numbers.ndim else None
     return SimplicialComplex._from_levels(tuple(levels), members), sources

@@ -29,7 +29,7 @@ class Perceptron(NamedTuple):
         library = ops(first_outputs)
         values = first_outputs
         for weight, bias in self.layers[1:depth]:
-            values = library.linear(library.activate(self.activation, values), weight, bias)
+            values = library.linear(library.activate_fresh(self.activation, values), weight, bias)
         return values
 
 
@@ -121,12 +121,14 @@ class NetworkForm(Form):
         # The first layer commutes with interpolation, and the last one with the quadrature sum.
         if self._ambient_dim >= _WIDE_INPUT:
             corners = None
-            first = library.combine(nodes, at_corners(points, rows, *network.layers[0]))
+            first = _at_nodes(nodes, at_corners(points, rows, *network.layers[0]))
         else:
             corners = corners_of(points, rows)
-            first = library.linear(library.combine(nodes, corners), *network.layers[0])
+            first = library.linear(_at_nodes(nodes, corners), *network.layers[0])
         last_hidden = network.finish(first, len(network.layers) - 1)
-        mean_units = library.combine(weights, library.activate(network.activation, last_hidden))
+        units = library.activate_fresh(network.activation, last_hidden)
+        shape = (nodes.shape[0], rows.shape[0], units.shape[1])
+        mean_units = library.combine(weights, library.xp.reshape(units, shape))
         return self._apply_last_layer(mean_units, self._volumes(points, rows, corners))
 
     def _integrate_exactly(self, points: Array, rows: Array) -> Array:
@@ -172,6 +174,13 @@ def at_corners(points: Array, rows: Array, weight: Array, bias: Array) -> Array:
     if _has_fewer_points(points, rows):
         return corners_of(library.linear(points, weight, bias), rows)
     return library.linear(corners_of(points, rows), weight, bias)
+
+
+def _at_nodes(nodes: Array, corner_values: Array) -> Array:
+    """Interpolate `(k+1, simplices, width)` to the matrix `(nodes · simplices, width)`."""
+    library, (corners, count, width) = ops(corner_values), corner_values.shape
+    values = library.matmul(nodes, library.xp.reshape(corner_values, (corners, count * width)))
+    return library.xp.reshape(values, (nodes.shape[0] * count, width))
 
 
 def _has_fewer_points(points: Array, rows: Array) -> bool:

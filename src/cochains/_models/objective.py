@@ -84,7 +84,7 @@ class Engine(Protocol):
         """Whether this is the one process that reports and writes."""
 
     def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
-        """Take up a state like `initial_state`'s. Mini-batches will be about as large as `typical`."""
+        """Take up a state like `initial_state`'s, for mini-batches about as large as `typical`."""
 
     def step(self, examples: Examples, averaging: float) -> None:
         """Descend once, and move the average this fraction of the way to the new weights."""

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from array_api_compat import is_array_api_obj
 
-from cochains._arrays import HostArray, ops, to_numpy
+from cochains._arrays import HostArray, is_array, ops, to_numpy
 from cochains._checks import instance
 from cochains._core.batching import partition
 from cochains._core.closure import vertex_labels
@@ -62,7 +61,7 @@ def fill_cycles(mesh: Mesh, cycles: Any) -> tuple[Mesh, Chain]:
 
 def _flattened(cycles: Any) -> tuple[HostArray, HostArray]:
     """All vertices end to end, and the length of each cycle."""
-    listed = to_numpy(cycles).tolist() if is_array_api_obj(cycles) else list(cycles)
+    listed = to_numpy(cycles).tolist() if is_array(cycles) else list(cycles)
     for kind in set(map(type, listed)):
         if issubclass(kind, Set) or not hasattr(kind, "__len__"):
             raise TypeError(

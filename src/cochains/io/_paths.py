@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_array_api_obj
 
-from cochains._arrays import as_array, common_ops, ops
+from cochains._arrays import as_array, common_ops, is_array, ops
 from cochains._core.batching import partition
 from cochains._core.complex import SimplicialComplex
 from cochains._core.mesh import Mesh
@@ -21,7 +20,7 @@ def from_paths(paths: Any, *, closed: bool = False) -> Mesh:
             any backend. Gradients flow to them.
         closed: Whether an edge leads from the last sample back to the first.
     """
-    if is_array_api_obj(paths) and paths.ndim == 3:
+    if is_array(paths) and paths.ndim == 3:
         count, length, dim = paths.shape
         _refuse_oversized(count * length)
         points = ops(paths).xp.reshape(paths, (count * length, dim))
@@ -47,7 +46,7 @@ def from_path(points: Any, *, closed: bool = False) -> Mesh:
 
 
 def _end_to_end(paths: Any) -> tuple[Any, Any]:
-    if is_array_api_obj(paths) and paths.dtype != object:
+    if is_array(paths) and paths.dtype != object:
         raise ValueError(
             f"Expected paths of shape (paths, samples, n), got {tuple(paths.shape)}. Use "
             "`from_path` for one."

@@ -10,7 +10,7 @@ from cochains.data import Dataset
 
 
 def with_each_bond_cut(molecule: Dataset) -> tuple[Mesh, HostArray | None]:
-    """Copies, and their labels: the i-th lacks bond i and the triangles on it; the last is whole."""
+    """Copies, and their labels: the i-th lacks bond i and its triangles; the last is whole."""
     whole = molecule.meshes.complex
     # Filling a ring adds one spoke for each of its triangles, after the bonds.
     bonds = whole.count(1) - whole.count(2)

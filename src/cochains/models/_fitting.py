@@ -20,6 +20,7 @@ from ._options import Options
 from ._presets import network_for, recipe_for, schedule_for
 
 _SAMPLE_MEMBERS = 2048
+_LEAST_DRAWN = 500
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Fit:
         valid: HostArray,
     ) -> None:
         self._engine, self._seed, self._dataset = engine, options.seed, dataset
-        self._labels, self._train, self._valid = targets.values, train, valid
+        self._labels = targets.values
         self.outputs = _outputs_of(targets, train)
         sample = dataset[spread(train, _SAMPLE_MEMBERS)]
         positions = dataset.meshes.ambient_dim if dataset.embedded else 0
@@ -60,23 +61,27 @@ class Fit:
         self.schedule = schedule_for(options, len(train))
         self._batch = batcher(self._coordinates, self._network, dataset)
         self._encoded, self._known = self.outputs.encode(self._labels), ~np.isnan(self._labels)
-        self._majority, self._minority, self._drawn = self._sampling()
+        ratio = self.schedule.majority_ratio
+        self._majority, self._minority, self._drawn = self._sampling(train, ratio)
         count = len(self._minority) + self._drawn
         # Equal batches, and none so small that it has no variance to normalise.
         self._steps = max(1, min(math.ceil(count / self.schedule.batch_size), count // 2))
         self._typical = self._batch(spread(train, math.ceil(count / self._steps)))
-        self._valid_chunks = chunks(dataset, valid)
+        # The error of an AUROC comes from the smaller class, so most of the larger can go unseen.
+        majority, minority, drawn = self._sampling(valid, 2 * ratio)
+        self._valid = np.union1d(spread(majority, drawn), minority)
         ranked = any(rankings(self.outputs, self._labels[valid], self._encoded[valid]))
         self.metric = "rmse" if targets.task == "regression" else "auroc" if ranked else "loss"
 
-    def _sampling(self) -> tuple[HostArray, HostArray, int]:
-        """The members that an epoch draws from, those that it always takes, and how many draws."""
-        train, ratio = self._train, self.schedule.majority_ratio
-        if self.outputs.task != "binary" or self.outputs.width > 1 or ratio == math.inf:
-            return train, train[:0], len(train)
-        is_positive = self._labels[train, 0] == 1
-        minority, majority = sorted((train[is_positive], train[~is_positive]), key=len)
-        return majority, minority, min(len(majority), int(ratio * len(minority)))
+    def _sampling(self, members: HostArray, ratio: float) -> tuple[HostArray, HostArray, int]:
+        """The members to draw from, those to take always, and how many to draw."""
+        is_positive = self._labels[members, 0] == 1
+        minority, majority = sorted((members[is_positive], members[~is_positive]), key=len)
+        is_one_binary = self.outputs.task == "binary" and self.outputs.width == 1
+        if not (is_one_binary and len(minority) and ratio < math.inf):
+            return members, members[:0], len(members)
+        # With very few of the smaller class, an epoch must still be worth its name.
+        return majority, minority, min(len(majority), max(int(ratio * len(minority)), _LEAST_DRAWN))
 
     def epochs(self, progress: Progress) -> Iterator[None]:
         """Train on from `progress`, updating it, and pause after every epoch."""
@@ -100,6 +105,7 @@ class Fit:
         drawn = rng.permutation(self._majority)[: self._drawn]
         order = rng.permutation(np.concatenate([self._minority, drawn]))
         for step, members in enumerate(np.array_split(order, self._steps), done * self._steps):
+            members.sort()  # Neighbours in memory are quicker to gather.
             noise = rng.random((len(members), self._network.noise_width), np.float32)
             examples = Examples(self._batch(members), *self._supervision(members), noise)
             # A young average forgets faster, or the random start would linger in it.
@@ -112,7 +118,7 @@ class Fit:
 
     def _validate(self, progress: Progress) -> None:
         epoch, average = len(progress.losses), under("average", progress.state)
-        outputs = self._evaluate(self.trained(average), self._valid_chunks)
+        outputs = self._evaluate(self.trained(average), self._valid)
         if not (math.isfinite(progress.losses[-1]) and np.isfinite(outputs).all()):
             raise FloatingPointError(
                 f"Training diverged in epoch {epoch}. Lower --learning-rate or rescale the data."
@@ -138,14 +144,15 @@ class Fit:
         return Trained(self._coordinates, self._network, self.outputs, weights, statistics)
 
     def predict(self, trained: Trained, members: HostArray) -> HostArray:
-        return self.outputs.decode(self._evaluate(trained, chunks(self._dataset, members)))
+        return self.outputs.decode(self._evaluate(trained, members))
 
-    def _evaluate(self, trained: Trained, groups: list[HostArray]) -> HostArray:
-        typical = self._batch(spread(np.concatenate(groups), len(groups[0])))
+    def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
+        groups = chunks(self._dataset, members)
+        typical = self._batch(spread(members, len(groups[0])))
         evaluate = self._engine.evaluator(
             self._network, trained.weights, trained.statistics, typical
         )
-        return np.concatenate([evaluate(self._batch(members)) for members in groups])
+        return np.concatenate([evaluate(self._batch(group)) for group in groups])
 
 
 def _outputs_of(targets: Targets, train: HostArray) -> Outputs:

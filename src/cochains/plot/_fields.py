@@ -172,7 +172,7 @@ def _box(region: Any, dim: int) -> HostArray:
 def _on_backend(points: HostArray, form: FormLike, otherwise: Array) -> Array:
     """`points` in the library, precision and device of the form's parameters, if it has any."""
     parameters: list[Array] = []
-    if "torch" in sys.modules and isinstance(form, sys.modules["torch"].nn.Module):
+    if sys.modules.get("torch") and isinstance(form, sys.modules["torch"].nn.Module):
         parameters = list(form.parameters())
     elif jax := sys.modules.get("jax"):
         parameters = [leaf for leaf in jax.tree.leaves(form) if isinstance(leaf, jax.Array)]
