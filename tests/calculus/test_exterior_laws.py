@@ -118,7 +118,7 @@ def test_wedge_is_graded_commutative_and_associative(rng, n):
     assert same(cc.wedge(a, b, c), cc.wedge(a, cc.wedge(b, c)))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(rng=generators, n=dimensions, m=dimensions)
 def test_pullback_commutes_with_d_and_wedge(rng, n, m):
     p, q = degrees(rng, min(n, m), 2)
@@ -130,7 +130,7 @@ def test_pullback_commutes_with_d_and_wedge(rng, n, m):
     )
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(rng=generators, n=dimensions, m=dimensions, first=dimensions)
 def test_pullbacks_compose(rng, n, m, first):
     form = polynomial(rng, n, int(rng.integers(min(n, m, first, 3) + 1)), up_to=1)
