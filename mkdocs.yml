@@ -56,6 +56,7 @@ nav:
       - benchmarks/index.md
       - benchmarks/models.md
       - benchmarks/speed.md
+      - benchmarks/reading.md
       - benchmarks/calculus.md
       - benchmarks/complexes.md
       - benchmarks/ect.md

@@ -57,12 +57,15 @@ def test_embed_writes_what_the_head_sees(predict, model_folder, molecules):
 
 def test_a_bonds_contribution_is_the_effect_of_cutting_it(model_folder):
     model = models.load(model_folder)
-    # Brackets keep the hydrogens, and so only the degrees in the labels need restoring.
+    # The two pieces, with the atoms that they had in the whole molecule.
     whole, cut = data.from_smiles(["CCCO"]), data.from_smiles(["CCC.O"])
     cut.vertex_labels[:] = whole.vertex_labels
     logits = scipy.special.logit([model.predict(each)[0, 0] for each in (whole, cut)])
     assert model.bond_contributions("CCCO")[2] == pytest.approx(logits[0] - logits[1], abs=1e-4)
     assert model.bond_contributions("O").shape == (0,)
+    # RDKit lists a ring's closing bond last, so the bond to oxygen is the fourth and the first.
+    last, first = model.bond_contributions("C1CC1CO"), model.bond_contributions("OCC1CC1")
+    np.testing.assert_allclose(last, first[[3, 2, 1, 0, 4]], atol=1e-4)
 
 
 def test_learned_forms_are_ordinary_forms(model_folder):

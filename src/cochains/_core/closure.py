@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
-from array_api_compat import is_array_api_obj
 
-from cochains._arrays import Array, HostArray, to_numpy
+from cochains._arrays import Array, HostArray, is_array, to_numpy
 from cochains._limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLEX_DIM, refuse_above
 
 from .rows import parities, ranks, row_ranks
@@ -51,7 +50,7 @@ def vertex_labels(values: HostArray) -> HostArray:
 def simplex_tables(simplices: Any) -> list[HostArray]:
     """One integer table for each size of simplex in an array or an iterable of simplices."""
     advice = "Write them like [[0, 1, 2], [2, 3], [4]]."
-    if is_array_api_obj(simplices) and simplices.dtype != object:
+    if is_array(simplices) and simplices.dtype != object:
         table = to_numpy(simplices)
         if table.shape[:1] == (0,):
             return []

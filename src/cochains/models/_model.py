@@ -107,7 +107,7 @@ class Model:
         molecule = self.read([instance(smiles, str, "smiles")])
         trained = self._trained
         require_compatible(trained.coordinates, molecule)
-        variants = trained.coordinates(*with_each_bond_cut(molecule))
+        variants = trained.coordinates(*with_each_bond_cut(molecule, smiles))
         values = trained.network(trained.weights, trained.statistics, variants)[0][:, output]
         unit = outputs.scale[output] if outputs.task == "regression" else 1
         return (values[-1] - values[:-1]) * unit  # type: ignore[no-any-return]
