@@ -21,8 +21,8 @@ from ._measure import print_table
 def classification(data: Path) -> None:
     dataset = read_dataset(data / "graphs" / "BZR_MD")
     graphs = edge_filtrations(dataset, by=dataset.edge_attributes, labels=dataset.vertex_labels)
-    classes = np.array(dataset.table["label"])[dataset.rows]
-    forest = RandomForestClassifier(300, class_weight="balanced", random_state=0)
+    classes = np.array(dataset.table["label"], int)[dataset.rows]
+    forest = RandomForestClassifier(100, class_weight="balanced", random_state=0)
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
     scores = cross_val_score(make_pipeline(FiltrationCurves(), forest), graphs, classes, cv=folds)
     runs = 100 * scores.reshape(10, 10).mean(axis=1)
