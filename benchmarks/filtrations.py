@@ -24,10 +24,12 @@ def classification(data: Path) -> None:
     classes = np.array(dataset.table["label"], int)[dataset.rows]
     forest = RandomForestClassifier(100, class_weight="balanced", random_state=0)
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
-    scores = cross_val_score(make_pipeline(FiltrationCurves(), forest), graphs, classes, cv=folds)
-    runs = 100 * scores.reshape(10, 10).mean(axis=1)
-    row = "label curves, random forest", f"{runs.mean():.1f} ± {runs.std():.1f}"
-    print_table(["BZR_MD", "accuracy, %"], [row])
+    rows = []
+    for name, thresholds in (("256, the default", 256), ("all, as published", None)):
+        model = make_pipeline(FiltrationCurves(thresholds=thresholds), forest)
+        runs = 100 * cross_val_score(model, graphs, classes, cv=folds).reshape(10, 10).mean(axis=1)
+        rows.append((name, f"{runs.mean():.1f} ± {runs.std():.1f}"))
+    print_table(["thresholds on BZR_MD", "accuracy, %"], rows)
 
 
 def rewired(graph: nx.Graph, share: float, rng: np.random.Generator) -> nx.Graph:
