@@ -19,6 +19,8 @@ import cochains as cc
 from cochains._arrays import ops, to_numpy
 
 jax.config.update("jax_enable_x64", True)
+# The tests compile much and compute little.
+jax.config.update("jax_disable_most_optimizations", True)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 settings.register_profile(

@@ -60,7 +60,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         backend, device, seed = (
             choices.pop(name) for name in ("backend", "device", "random_state")
         )
-        seed = np.random.default_rng().integers(2**31) if seed is None else seed
+        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
         options, dataset = Options(seed=seed, **choices), _readable(X)
         parts = split_dataset(dataset, targets, seed=options.seed)[0]
         with contextlib.closing(engine_for(backend, device)) as engine:

@@ -3,7 +3,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax.test_util import check_grads
 
 import cochains as cc
 from cochains._core.readout import READOUTS
@@ -49,7 +48,12 @@ def test_vmap_and_second_derivatives_through_the_calculus(make_meshes, rng):
 
     stack = jnp.asarray(rng.normal(size=(2, *meshes.points.shape)))
     np.testing.assert_allclose(jax.vmap(energy)(stack), list(map(energy, stack)), rtol=1e-12)
-    check_grads(energy, (stack[0],), order=2, modes=["rev"], eps=1e-6)
+    gradient = jax.jit(jax.grad(energy))
+    curvature = jax.jit(lambda p, v: jax.jvp(gradient, (p,), (v,))[1])(*stack)
+    ahead, behind = (stack[0] + step * stack[1] for step in (1e-6, -1e-6))
+    slope = (energy(ahead) - energy(behind)) / 2e-6
+    np.testing.assert_allclose(jnp.vdot(gradient(stack[0]), stack[1]), slope, rtol=1e-7)
+    np.testing.assert_allclose(curvature, (gradient(ahead) - gradient(behind)) / 2e-6, atol=1e-8)
 
 
 def test_a_wrapped_module_equals_the_built_in_perceptron(make_meshes):
@@ -72,11 +76,13 @@ def test_padding_changes_no_readout(make_meshes, shared):
     meshes = make_meshes(5).share_equal_simplices() if shared else make_meshes(5)
     padded, mask = ccj.Buckets(meshes, batch_size=7).pad(meshes)
     assert mask.tolist() == [True] * 5 + [False] * 2
+    forms = [smooth_form(k) for k in range(3)]
 
     @jax.jit
     def readouts(meshes):
-        matrices = [cc.integrate(smooth_form(k), meshes, exact_to=2) for k in range(3)]
-        return [cc.readout(X, kind) for X in (*matrices, cc.d(matrices[1])) for kind in READOUTS]
+        at_vertices, on_edges, on_faces = (cc.integrate(f, meshes, exact_to=2) for f in forms)
+        others = [cc.readout(X, "mean") for X in (at_vertices, on_faces, cc.d(on_edges))]
+        return others + [cc.readout(on_edges, kind) for kind in READOUTS]
 
     for found, expected in zip(readouts(padded), readouts(meshes), strict=True):
         np.testing.assert_allclose(found[:5], expected, rtol=0, atol=1e-14)

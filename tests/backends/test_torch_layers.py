@@ -149,6 +149,19 @@ def test_one_graph_serves_changing_batch_sizes(make_meshes, make, compiler):
         torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)
 
 
+def test_one_compiled_function_serves_forms_of_several_degrees(make_meshes):
+    torch.compiler.reset()
+    meshes = cct.as_mesh(make_meshes())
+
+    def integrals(form):
+        return cc.integrate(form, meshes, exact_to=3).values
+
+    compiled = torch.compile(integrals, fullgraph=True, backend="eager")
+    for degree in (1, 2):
+        form = cct.NeuralForm(3, degree).as_form()
+        torch.testing.assert_close(compiled(form), integrals(form))
+
+
 def test_autocast_keeps_geometry_and_sums_in_float32():
     # In bfloat16 these short edges far from the origin would vanish, and their sum would stall.
     points = 100 + np.arange(2001.0)[:, None] / 128

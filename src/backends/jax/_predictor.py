@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax
@@ -70,7 +70,7 @@ class Predictor(eqx.nn.StatefulLayer):
         """The network in a model folder, in inference mode, and its state."""
         trained = read_folder(folder)
 
-        def adopted() -> Self:
+        def adopted() -> Any:
             predictor = object.__new__(cls)
             predictor._adopt(trained.network, trained.weights, trained.statistics, inference=True)
             return predictor

@@ -1,6 +1,7 @@
 """Primitives for Torch tensors."""
 
 import functools
+import operator
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -44,7 +45,9 @@ def _table(
     build: Callable[..., HostArray], arguments: tuple[Hashable, ...], dtype: Any, device: Any
 ) -> Array:
     if torch.compiler.is_compiling():
-        entries, shape = _table_as_lists(build, *arguments)
+        # `index` pins a degree or a dimension that the compiler has made symbolic.
+        pinned = [operator.index(a) if isinstance(a, int) else a for a in arguments]
+        entries, shape = _table_as_lists(build, *pinned)
         return torch.tensor(entries, dtype=dtype, device=device).reshape(shape)
     return _table_on_device(build, arguments, dtype, device)
 
@@ -52,7 +55,7 @@ def _table(
 def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
     """A tensor that shares the host's memory where it can, and keeps any gradient."""
     if isinstance(values, np.ndarray) and not torch.compiler.is_compiling():
-        values = np.require(values, requirements="CW")
+        values = np.require(values, requirements=["C", "W"])
     # Only a copy away from the host may be left unfinished.
     leaves_host = device is not None and torch.device(device).type != "cpu"
     if not isinstance(values, torch.Tensor):

@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
     passed = ("target", "task", "split", "folds", "backend", "device", "overwrite", "resume")
     settings = {name: getattr(args, name) for name in passed}
     model = train(dataset, args.out, options=options, progress=not args.quiet, **settings)
-    report = model.report | {"seconds": time.perf_counter() - started}
+    report: dict[str, Any] = model.report | {"seconds": time.perf_counter() - started}
     if not is_leader:
         return
     if args.json:

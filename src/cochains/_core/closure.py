@@ -89,7 +89,7 @@ def close(tables: list[HostArray]) -> tuple[Level, ...]:
 
     levels: list[Level] = []
     top = max(table.shape[1] for table in tables) - 1
-    inherited = np.zeros((0, top + 1), np.int64)
+    inherited: HostArray = np.zeros((0, top + 1), np.int64)
     above: tuple[HostArray, HostArray] | None = None
     for dim in range(top, -1, -1):
         if dim:

@@ -81,7 +81,7 @@ class SimplicialComplex:
 
     def count(self, k: int) -> int:
         """n_k, the number of k-simplices; zero above `dim`."""
-        return self._levels[k].rows.shape[0] if integer(k, "k") < len(self._levels) else 0  # type: ignore[no-any-return]
+        return self._levels[k].rows.shape[0] if integer(k, "k") < len(self._levels) else 0
 
     def simplices(self, k: int) -> HostArray:
         """The oriented k-simplices, as a read-only array of shape `(n_k, k+1)`."""

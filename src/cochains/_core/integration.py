@@ -72,7 +72,8 @@ def integrate(
     if form.ambient_dim != mesh.ambient_dim:
         raise ValueError(
             f"Expected a mesh in R^{form.ambient_dim}, where the form lives, got one in "
-            f"R^{mesh.ambient_dim}. Make the form with ambient_dim={mesh.ambient_dim}."
+            f"R^{mesh.ambient_dim}. Make the form with ambient_dim={mesh.ambient_dim}, or a "
+            f"pullback with source_dim={mesh.ambient_dim}."
         )
     if exact_to is not None and rule is not None:
         raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
@@ -98,7 +99,7 @@ def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain
             f"Expected a chain of the form's degree {form.degree}, got {chain.degree}."
         )
     rows, coefficients = mesh.complex._level(form.degree).rows, chain.values
-    if isinstance(coefficients, np.ndarray) or scipy.sparse.issparse(coefficients):
+    if isinstance(coefficients, (np.ndarray, scipy.sparse.csr_array)):
         # The form need not be defined away from the chain.
         support = np.unique(coefficients.nonzero()[0])
         rows, coefficients = ops(rows).take(rows, support), coefficients[support]

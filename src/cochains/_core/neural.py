@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from cochains._arrays import ACTIVATIONS, Array, common_ops, ops
 from cochains._checks import integer, one_of
@@ -15,7 +15,8 @@ from .ridge import mean_positive_part
 _WIDE_INPUT = 24
 
 
-class Perceptron(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Perceptron:
     """Affine layers, each a weight `(outputs, inputs)` and a bias, with activations between."""
 
     layers: Sequence[tuple[Array, Array]]
@@ -83,7 +84,9 @@ class NetworkForm(Form):
         if self.frame is None:
             return coefficients
         library = ops(points)
-        return library.linear(coefficients, minors(library.xp.moveaxis(self.frame, 1, 0)).T)
+        return library.linear(
+            coefficients, minors(library.xp.permute_dims(self.frame, (1, 0, 2))).T
+        )
 
     def _coefficients(self, points: Array) -> Array:
         """Shape `(..., channels, terms)`. The network itself sees a plain matrix of points."""

@@ -50,7 +50,7 @@ class Outputs:
         """Outputs as probabilities, or as values in the targets' units."""
         outputs = outputs.astype(np.float64)
         if self.task == "regression":
-            return outputs * np.array(self.scale) + np.array(self.centre)
+            return np.asarray(outputs * np.array(self.scale) + np.array(self.centre))
         if self.task == "binary":
             return np.exp(-ops(outputs).activate("softplus", -outputs))  # type: ignore[no-any-return]
         return np.exp(log_softmax(outputs))  # type: ignore[no-any-return]

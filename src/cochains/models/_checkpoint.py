@@ -81,5 +81,5 @@ def fingerprint_of(
     # A sample of the points, so that mapped data need not be read whole.
     points = meshes.points[:: len(meshes.points) // 100_000 + 1]
     for array in (targets.values, points, *(part for split in splits for part in split)):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()

@@ -24,7 +24,7 @@ def as_dataset(data: Any, *, conformers: bool = False, rings: bool = False) -> D
         return data
     if isinstance(data, str) or not isinstance(data, Iterable):
         raise TypeError(f"Expected a list of meshes or of SMILES, got {type(data).__name__}.")
-    members = [data] if isinstance(data, Mesh) else list(data)
+    members: list[Any] = [data] if isinstance(data, Mesh) else list(data)
     if not any(isinstance(member, Mesh) for member in members):
         return from_smiles(members, conformers=conformers, rings=rings)
     meshes = batch(members)
