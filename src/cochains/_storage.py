@@ -5,30 +5,84 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+_SCRATCH = ".cochains-"
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, which can be written to but must never be replaced."""
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def require_writable(destination: Path) -> None:
+    """Raise now what writing a file or a folder there would raise after the work is done."""
+    if is_stream(destination):
+        raise ValueError(f"Expected a file or a folder to write, but {destination} is neither.")
+    path = destination.resolve()
+    holder = path if path.is_dir() else next(filter(Path.exists, path.parents))
+    if not holder.is_dir():
+        raise NotADirectoryError(f"Cannot write {destination}: {holder} is a file, not a folder.")
+    for place in (holder, path):
+        if place.exists() and not os.access(place, os.W_OK):
+            raise PermissionError(
+                f"Cannot write {destination}: {place} is read-only. Choose another place."
+            )
+
+
+def contents(folder: Path) -> list[str]:
+    """The names in a folder, without the drafts that a killed process left."""
+    return [entry.name for entry in folder.iterdir() if not entry.name.startswith(_SCRATCH)]
 
 
 @contextlib.contextmanager
 def replacing(destination: Path) -> Iterator[Path]:
-    """A scratch path to write a file or a folder to, which replaces `destination` on success."""
+    """A scratch path to write a file or a new folder to, which becomes `destination` on success."""
+    require_writable(destination)
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{destination.name}.", dir=destination.parent))
-    draft, displaced = scratch / "new" / destination.name, scratch / "old"
-    try:
-        draft.parent.mkdir()
-        yield draft
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination.parent) as scratch:
+        yield (draft := Path(scratch, destination.name))
         _flush(draft)
-        if draft.is_dir() and destination.is_dir():
-            # No rename replaces a full folder, so the old one steps aside first.
-            destination.rename(displaced)
+        if destination.is_file():
+            shutil.copymode(destination, draft)
         draft.replace(destination)
-    finally:
-        if displaced.exists() and not destination.exists():
-            displaced.rename(destination)
+
+
+@contextlib.contextmanager
+def filling(folder: Path, index: str, ours: Iterable[str]) -> Iterator[Path]:
+    """A path to make a folder at, whose files take the place of those called `ours` in `folder`.
+
+    A folder that exists stays the same folder: it may be a shell's working folder or a mount
+    point, and may hold other files. Its `index` leaves first and arrives last, so that a mixture
+    of old and new never looks whole.
+    """
+    if not folder.is_dir():
+        with replacing(folder) as draft:
+            yield draft
+        return
+    require_writable(folder)
+    scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=folder))
+    old, new, moves = scratch / "old", scratch / "new", []
+    try:
+        old.mkdir()
+        yield new
+        _flush(new)
+        leaving = sorted(set(ours) & set(contents(folder)), key=index.__ne__)
+        moves += [(folder / name, old / name) for name in leaving]
+        moves += [(new / name, folder / name) for name in sorted(contents(new), key=index.__eq__)]
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.rename(source)
+        # Not reached if undoing fails, when the scratch folder holds the only copy.
         shutil.rmtree(scratch)
+        raise
+    shutil.rmtree(scratch)
 
 
 def _flush(path: Path) -> None:

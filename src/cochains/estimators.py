@@ -14,10 +14,11 @@ from cochains._arrays import HostArray
 from cochains._core.mesh import Mesh
 from cochains._optional import require
 from cochains.data import Dataset, Targets, split_dataset
+from cochains.data._molecules import Wanted
 from cochains.models import Model, Options
 from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
-from cochains.models._inputs import as_dataset
+from cochains.models._inputs import as_dataset, members_only, with_source
 
 require("sklearn", extra="sklearn")
 
@@ -27,6 +28,7 @@ from sklearn.base import (  # noqa: E402
     RegressorMixin,
     TransformerMixin,
 )
+from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets, type_of_target  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d  # noqa: E402
 
@@ -46,7 +48,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         patience: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
         backend: str | None = None,
         device: str = "cpu",
     ) -> None:
@@ -60,7 +62,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         backend, device, seed = (
             choices.pop(name) for name in ("backend", "device", "random_state")
         )
-        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31 - 1)
         options, dataset = Options(seed=seed, **choices), _readable(X)
         parts = split_dataset(dataset, targets, seed=options.seed)[0]
         with contextlib.closing(engine_for(backend, device)) as engine:
@@ -68,7 +71,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
             fit, progress = Fit(engine, options, dataset, targets, train, parts.valid), Progress()
             for _ in fit.epochs(progress):
                 pass
-        self.model_ = Model(fit.trained(progress.best), {})
+        self.model_ = Model(with_source(fit.trained(progress.best), dataset), {})
         return self
 
     def _fit_classes(self, X: Any, y: Any) -> Self:
@@ -156,11 +159,11 @@ def _readable(X: Any) -> Dataset:
         if X.shape[1] != 1:
             raise ValueError(f"Expected one column of SMILES or meshes, got shape {X.shape}.")
         X = np.asarray(X)[:, 0]
-    dataset = as_dataset(X)
+    dataset = as_dataset(X, Wanted())
     if dataset.skipped and dataset is not X:
         row = min(dataset.skipped)
         raise ValueError(
             f"Expected readable molecules, but {len(dataset.skipped)} are not. Row {row}: "
             f"{dataset.skipped[row]}. Leave out the rows in cochains.data.from_smiles(X).skipped."
         )
-    return dataset
+    return members_only(dataset)

@@ -205,7 +205,7 @@ def test_the_pack_command(tmp_path, capsys):
     assert select_targets(read_dataset(tmp_path / "p")).values.tolist() == [[1.25], [3.125]]
     assert main(command) == 1
     assert main([*command, "--overwrite"]) == 0
-    assert "Skipped row 1" in capsys.readouterr().out
+    assert "skipped row 1" in capsys.readouterr().err
 
 
 def test_importing_the_package_loads_no_heavy_library():

@@ -6,8 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
+    from cochains._arrays import HostArray
     from cochains.data import Dataset
+    from cochains.models import Model
 
 _MOST_REPORTED = 20
 
@@ -33,27 +37,52 @@ def report_skipped(skipped: Mapping[int, str]) -> None:
         print(f"cochains: skipped {len(skipped) - _MOST_REPORTED:,} more rows", file=sys.stderr)
 
 
-def require_other_file(out: Path, data: Path) -> None:
-    if out.exists() and data.exists() and out.samefile(data):
-        raise ValueError(f"--out {out} is the input itself. Choose another name.")
+def model_and_data(args: argparse.Namespace) -> tuple["Model", "Dataset"]:
+    """What `add_model_and_data` names, once it is clear that the result can be written."""
+    from cochains._storage import is_stream, require_writable
+    from cochains.data._text import suffix_of
+    from cochains.models import load
+
+    out = args.out
+    if not is_stream(out):
+        if out.exists() and args.data.exists() and out.samefile(args.data):
+            raise ValueError(f"--out {out} is the input itself. Choose another name.")
+        if out.is_dir() or suffix_of(out) not in (".csv", ".tsv", ".txt", ""):
+            raise ValueError(f"Expected a .csv or .tsv file as --out, got '{out}'.")
+        require_writable(out)
+    model = load(args.model)
+    return model, model.read(args.data, smiles=args.smiles)
 
 
-def write_results(path: Path, dataset: "Dataset", results: Sequence[tuple[str, list[str]]]) -> None:
-    """Write every row and column of the input, then the results, then why a row has none."""
+def write_results(
+    path: Path,
+    dataset: "Dataset",
+    results: Sequence[tuple[str, list[str]]],
+    values: "HostArray",
+    note: str = "",
+) -> None:
+    """Write every row and column of the input, then the results, then why a row has none.
+
+    `results` has a cell for each member, and comes from the numbers `values`.
+    """
+    from cochains._storage import is_stream
     from cochains.data import write_table
     from cochains.data._table import distinct_names
 
-    table = dataset.table
-    errors = [dataset.skipped.get(row, "") for row in range(len(table))]
-    added = [*results, ("error", errors)]
-    for _, cells in results:
-        for row in dataset.skipped:
-            cells[row] = ""
-    names = distinct_names([*table.columns, *(name for name, _ in added)])
-    columns = [*(table[name] for name in table.columns), *(cells for _, cells in added)]
+    table, is_finite = dataset.table, np.isfinite(values).all(axis=1)
+    failed = dict.fromkeys(dataset.rows[~is_finite].tolist(), "its coordinates overflow the model")
+    failed |= dataset.skipped
+    members = dict(zip(dataset.rows[is_finite].tolist(), np.flatnonzero(is_finite), strict=True))
+    rows = range(len(table))
+    errors = ["" if row in members else failed.get(row, "not in the data set") for row in rows]
+    found = [members.get(row) for row in rows]
+    added = [["" if member is None else cells[member] for member in found] for _, cells in results]
+    names = distinct_names([*table.columns, *(name for name, _ in results), "error"])
+    columns = [*(table[name] for name in table.columns), *added, errors]
     write_table(path, names, zip(*columns, strict=True))
-    report_skipped(dataset.skipped)
-    print(f"Wrote {len(table):,} rows to {path}; {len(dataset.skipped):,} could not be read.")
+    report_skipped(failed)
+    summary = f"Wrote {len(table):,} rows to {path}; {len(failed):,} could not be read.{note}"
+    print(summary, file=sys.stderr if is_stream(path) else sys.stdout)
 
 
 def as_cells(values: Sequence[float]) -> list[str]:

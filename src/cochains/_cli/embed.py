@@ -2,7 +2,7 @@
 
 import argparse
 
-from ._shared import add_model_and_data, as_cells, require_other_file, write_results
+from ._shared import add_model_and_data, as_cells, model_and_data, write_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,11 +10,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.models import load
+    from cochains.models._inputs import members_only
 
-    require_other_file(args.out, args.data)
-    model = load(args.model)
-    dataset = model.read(args.data, smiles=args.smiles)
-    columns = enumerate(model.embed(dataset).T)
+    model, dataset = model_and_data(args)
+    features = model.embed(members_only(dataset))
+    columns = enumerate(features.T)
     results = [(f"feature_{number}", as_cells(column.tolist())) for number, column in columns]
-    write_results(args.out, dataset, results)
+    write_results(args.out, dataset, results, features)

@@ -44,10 +44,11 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
-    from cochains.data import read_dataset
+    from cochains.data._molecules import Wanted
+    from cochains.data._reading import read_rows
     from cochains.io._problems import mesh_problems
 
-    data = read_dataset(path, smiles=smiles)
+    data = read_rows(path, smiles, Wanted())
     owners, problems = data.meshes.complex.owners(0), []
     for problem in mesh_problems(data.meshes) if data.kind == "meshes" else ():
         if len(problem.places):

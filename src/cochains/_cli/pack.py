@@ -7,6 +7,8 @@ import argparse
 import json
 from pathlib import Path
 
+from ._shared import report_skipped
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -36,6 +38,5 @@ def run(args: argparse.Namespace) -> None:
         }
         print(json.dumps(result))
         return
+    report_skipped(data.skipped)
     print(f"Packed {len(data):,} {data.kind} from {len(data.table):,} rows into {args.out}.")
-    for row, reason in data.skipped.items():
-        print(f"Skipped row {row}: {reason}")

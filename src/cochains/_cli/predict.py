@@ -2,7 +2,7 @@
 
 import argparse
 
-from ._shared import add_model_and_data, as_cells, require_other_file, write_results
+from ._shared import add_model_and_data, as_cells, model_and_data, write_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,12 +12,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.models import load
+    from cochains.models._inputs import members_only
 
-    require_other_file(args.out, args.data)
-    model = load(args.model)
-    dataset = model.read(args.data, smiles=args.smiles)
-    predictions = model.predict(dataset, backend=args.backend, device=args.device)
+    model, dataset = model_and_data(args)
+    predictions = model.predict(members_only(dataset), backend=args.backend, device=args.device)
     numbers = [as_cells(column) for column in predictions.T.tolist()]
     if model.task == "regression":
         results = [
@@ -29,4 +27,6 @@ def run(args: argparse.Namespace) -> None:
         chosen = model._trained.outputs.choose(predictions).T.tolist()
         for name, labels, picks in zip(model.targets, model.classes, chosen, strict=True):
             results.append((f"predicted_{name}", [labels[pick] for pick in picks]))
-    write_results(args.out, dataset, results)
+    positives = {labels[-1]: None for labels in model.classes if model.task == "binary"}
+    note = f" Probabilities are of {', '.join(map(repr, positives))}." if positives else ""
+    write_results(args.out, dataset, results, predictions, note)

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
     add("--split", default="random", help="random (default), scaffold, kfold or a row,part file")
-    add("--folds", type=int, default=5, metavar="K", help="for --split kfold (default 5)")
+    add("--folds", type=int, metavar="K", help="for --split kfold (default 5)")
     add("--conformers", action="store_true", help="compute 3-D positions of molecules")
     add("--rings", action="store_true", help="fill the rings of molecules, for 2-forms")
 
@@ -59,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
     from cochains.models._training import require_ready
 
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
+    if args.folds is not None and args.split != "kfold":
+        raise ValueError("--folds applies to cross-validation. Add --split kfold.")
     require_ready(args.out, args.overwrite, args.resume)
     dataset = read_dataset(
         args.data, smiles=args.smiles, conformers=args.conformers, rings=args.rings
@@ -66,8 +68,9 @@ def run(args: argparse.Namespace) -> None:
     is_leader = os.environ.get("RANK", os.environ.get("JAX_PROCESS_ID", "0")) == "0"
     if is_leader:
         report_skipped(dataset.skipped)
-    passed = ("target", "task", "split", "folds", "backend", "device", "overwrite", "resume")
+    passed = ("target", "task", "split", "backend", "device", "overwrite", "resume")
     settings = {name: getattr(args, name) for name in passed}
+    settings |= {} if args.folds is None else {"folds": args.folds}
     model = train(dataset, args.out, options=options, progress=not args.quiet, **settings)
     report: dict[str, Any] = model.report | {"seconds": time.perf_counter() - started}
     if not is_leader:
@@ -87,6 +90,8 @@ def _summary(report: dict[str, Any], out: Path) -> str:
         f"Trained {report['parameters']:,} parameters on {', '.join(report['targets'])} "
         f"({report['task']}) for {report['epochs']} epochs in {report['seconds']:.1f} s.",
     ]
+    if len(report["classes"]) == 1 and report["task"] == "binary":
+        lines.append(f"The positive class is {report['classes'][0][-1]!r}.")
     for part in ("valid", "test"):
         shown = (
             f"{name} {'undefined' if value is None else format(value, '.4g')}"

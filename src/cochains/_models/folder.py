@@ -25,6 +25,14 @@ CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
 
 @dataclass(frozen=True)
+class Source:
+    """How the training molecules were read, so that new ones are read alike."""
+
+    conformers: bool = False
+    smiles_column: str | None = None
+
+
+@dataclass(frozen=True)
 class Trained:
     """All that it takes to go from data to predictions."""
 
@@ -33,6 +41,7 @@ class Trained:
     outputs: Outputs
     weights: Weights
     statistics: Weights
+    source: Source = Source()
 
 
 def serialised(arrays: Weights, metadata: dict[str, str] | None = None) -> bytes:
@@ -48,6 +57,7 @@ def write_folder(trained: Trained, folder: Path) -> None:
     )
     config = {
         "model": "ect" if isinstance(trained.network.encoder, EctEncoder) else "forms",
+        "source": dataclasses.asdict(trained.source),
         "coordinates": dataclasses.asdict(trained.coordinates),
         "network": dataclasses.asdict(trained.network),
         "outputs": dataclasses.asdict(trained.outputs),
@@ -56,6 +66,11 @@ def write_folder(trained: Trained, folder: Path) -> None:
     folder.mkdir()
     (folder / WEIGHTS).write_bytes(data)
     (folder / CONFIG).write_text(versioned(config, "model", FORMAT_VERSION), encoding="utf-8")
+
+
+def holds_model(folder: Path) -> bool:
+    """Whether it is one of ours, even a damaged one. Other tools use the same file names."""
+    return (folder / CONFIG).is_file() and b'"cochains model"' in (folder / CONFIG).read_bytes()
 
 
 def read_folder(path: str | os.PathLike[str]) -> Trained:
@@ -104,7 +119,7 @@ def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
         or outputs.width != network.outputs
     ):
         raise ValueError(f"{CONFIG} describes another network than {WEIGHTS} holds")
-    return Trained(coordinates, network, outputs, *stored)
+    return Trained(coordinates, network, outputs, *stored, Source(**config["source"]))
 
 
 def _shapes(arrays: Weights) -> dict[str, tuple[int, ...]]:

@@ -68,8 +68,9 @@ class Atoms:
 
     def bonds(self) -> HostArray:
         """Each bond from its lower atom to its higher, in lexicographic order."""
-        sizes, entries = _integers(self.sizes), list(map(len, self._adjacent))
-        tails, heads = np.divmod(np.concatenate(self._adjacent), np.repeat(sizes, entries))
+        sizes, entries = _integers(self.sizes), _integers(list(map(len, self._adjacent)))
+        adjacent = np.concatenate([_integers([]), *self._adjacent])
+        tails, heads = np.divmod(adjacent, np.repeat(sizes, entries))
         upwards = np.flatnonzero(tails < heads)
         shifts = np.repeat(starts_of(sizes), entries)[upwards]
         return np.column_stack([tails[upwards] + shifts, heads[upwards] + shifts])
@@ -128,7 +129,7 @@ class _Matches:
         return groups
 
     def in_batch(self, sizes: list[int]) -> HostArray:
-        atoms = np.repeat(starts_of(_integers(sizes)), np.diff(self._ends, prepend=0))
+        atoms = np.repeat(starts_of(_integers(sizes)), np.diff(_integers(self._ends), prepend=0))
         atoms += _integers(self._positions)
         return atoms
 

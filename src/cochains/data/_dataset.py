@@ -34,6 +34,7 @@ class Dataset:
         skipped: Why each of the other rows could not be read.
         kind: `"molecules"`, `"graphs"` or `"meshes"`.
         embedded: Whether the points are the source's own coordinates, not encoded labels.
+        conformers: Whether RDKit computed them all, in place of any that the source gives.
         vertex_labels: Integers `(vertices, c)`: the node labels of graphs, or for molecules the
             nine atom features of OGB and a tenth with bit s set for an atom in a ring of size s.
         edge_attributes: `(edges, a)`, in the order of `simplices(1)`.
@@ -47,6 +48,7 @@ class Dataset:
     skipped: dict[int, str]
     kind: str
     embedded: bool
+    conformers: bool = False
     vertex_labels: HostArray | None = None
     edge_attributes: HostArray | None = None
     smiles_column: str | None = None
@@ -106,9 +108,15 @@ def graph_batch(points: HostArray, edges: HostArray, owners: HostArray, members:
     return partition(Mesh(complex, points.astype(np.float32)), owners, batch_size=members)
 
 
-def readable_rows(count: int, skipped: dict[int, str], what: str) -> HostArray:
-    """The rows that were not skipped, of which there must be one."""
-    if len(skipped) == count:
-        cause = f" Row 0: {skipped[0]}" if count else ""
-        raise ValueError(f"Expected at least one readable {what}, got none in {count} rows.{cause}")
+def readable_rows(count: int, skipped: dict[int, str]) -> HostArray:
     return np.delete(np.arange(count), list(skipped))
+
+
+def not_empty(dataset: Dataset) -> Dataset:
+    """The data set, which must have a member."""
+    if not len(dataset):
+        cause = "".join(f" Row {row}: {why}" for row, why in list(dataset.skipped.items())[:1])
+        raise ValueError(
+            f"Expected readable {dataset.kind}, got none in {len(dataset.table)} rows.{cause}"
+        )
+    return dataset

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
 # Among numbers these mean "no value"; among words they may be classes.
 _MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "nd", "n.d."}
 _POSITIVE = {"yes", "y", "true", "t", "active", "positive", "pos", "p", "+", "high", "toxic"}
-_NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|.*-|(non|not|in|im|un).+")
+_NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|inactive|decoy|.*-|(no |non|not).+")
+# Only beside the bare word do these negate: an inhibitor is no "hibitor" denied.
+_DENIALS = ("in", "im", "un")
 _ANSWERS = dict.fromkeys(["yes", "y", "true", "t"], "yes") | dict.fromkeys(
     ["no", "n", "false", "f"], "no"
 )
@@ -67,7 +70,7 @@ class Labels:
             running = any(all(text == str(row + at) for text, row in rows) for at in (0, 1))
             return not running or len(rows) < self._count
         keys = set(self._keys().values())
-        if len(keys) == 2 and (self._numeric or any(map(_polarity, keys))):
+        if len(keys) == 2 and (self._numeric or any(_polarities(keys).values())):
             return True
         return 1 < len(keys) <= min(self._count // 2, _MOST_CLASSES)
 
@@ -87,6 +90,7 @@ class Labels:
     def task(self) -> str:
         if not self._numeric:
             self._refuse_stray_word()
+            self._refuse_identifiers()
             return "binary" if self.is_binary() else "multiclass"
         values = set(self._values().values())
         if not all(value.is_integer() for value in values):
@@ -109,6 +113,13 @@ class Labels:
                         "empty, or pass --task multiclass."
                     )
 
+    def _refuse_identifiers(self) -> None:
+        if len(set(self._keys().values())) == self._count > _MOST_NUMBERED_CLASSES:
+            raise ValueError(
+                f"Expected classes or numbers in column {self.name!r}, got another text in every "
+                f"row, such as {next(iter(self._first_rows))!r}. Choose another --target."
+            )
+
     def numbers(self) -> HostArray:
         values = self._values()
         for text, value in values.items():
@@ -125,7 +136,7 @@ class Labels:
         spellings = {key: text for text, key in reversed(keys.items())}
         order = sorted(spellings)
         if len(order) == 2:
-            order.sort(key=_polarity)
+            order.sort(key=_polarities(order).__getitem__)
         index = {key: at for at, key in enumerate(order)}
         indices = self._per_member({text: index[key] for text, key in keys.items()})
         return tuple(spellings[key] for key in order), indices
@@ -141,7 +152,11 @@ def _meant_as_numbers(counts: dict[str, int]) -> bool:
     return 2 * sum(n for text, n in counts.items() if looks_measured(text)) > sum(counts.values())
 
 
-def _polarity(key: object) -> int:
-    if not isinstance(key, str):
-        return 0
-    return 1 if key in _POSITIVE else -1 if _NEGATIVE.fullmatch(key) else 0
+def _polarities(keys: Collection[Any]) -> dict[Any, int]:
+    """1 for a class that sounds positive, -1 for one that sounds negative, and otherwise 0."""
+    denials = {f"{prefix}{key}" for prefix in _DENIALS for key in keys}
+    return {key: 1 if key in _POSITIVE else -(key in denials or _is_negative(key)) for key in keys}
+
+
+def _is_negative(key: object) -> bool:
+    return isinstance(key, str) and _NEGATIVE.fullmatch(key) is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,28 @@ from cochains._limits import refuse_above
 from cochains._optional import require
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
-from ._dataset import Dataset, graph_batch, readable_rows
+from ._dataset import Dataset, graph_batch, not_empty, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
 from ._table import Table, column_named
+
+
+class Wanted(NamedTuple):
+    """How molecules are to be read.
+
+    Attributes:
+        positions: None at all; those `"given"`, if the source is 3-D; the given ones, and
+            conformers where they are `"needed"`; or conformers `"computed"` for every molecule.
+        rings: Whether rings are filled.
+        usual_column: The column to take, unless one is named, if it holds molecules.
+    """
+
+    positions: Literal["none", "given", "needed", "computed"] = "given"
+    rings: bool = False
+    usual_column: str | None = None
+
+    @property
+    def must_place(self) -> bool:
+        return self.positions in ("needed", "computed")
 
 
 def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool = False) -> Dataset:
@@ -24,10 +43,14 @@ def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool 
     Strings that are no molecule are listed in `skipped`, as are None and NaN. The options are
     those of `read_dataset`.
     """
+    return not_empty(listed_dataset(smiles, Wanted("computed" if conformers else "given", rings)))
+
+
+def listed_dataset(smiles: Iterable[str], wanted: Wanted) -> Dataset:
     if isinstance(smiles, str):
         raise TypeError(f"Expected a list of SMILES, got one string. Write [{smiles!r}].")
     table = Table({"smiles": list(map(_as_text, smiles))})
-    return smiles_dataset(table, "smiles", conformers, rings)
+    return smiles_dataset(table, "smiles", wanted)
 
 
 def _as_text(entry: object) -> str:
@@ -38,13 +61,15 @@ def _as_text(entry: object) -> str:
     raise TypeError(f"Expected each SMILES as a string, got {type(entry).__name__}.")
 
 
-def smiles_dataset(table: Table, column: str | None, conformers: bool, rings: bool) -> Dataset:
+def smiles_dataset(table: Table, column: str | None, wanted: Wanted) -> Dataset:
     with quiet_rdkit() as chem:
         parser = SmilesParser(chem)
-        name = find_smiles_column(table, parser) if column is None else column_named(table, column)
-        molecules = Molecules(chem, parser, conformer if conformers else None)
+        if column is None:
+            column = find_smiles_column(table, parser, wanted.usual_column)
+        name = column_named(table, column)
+        molecules = Molecules(chem, parser, conformer if wanted.must_place else None)
         molecules.read(table[name])
-    return molecules.dataset(table, name, rings)
+    return molecules.dataset(table, name, wanted.rings)
 
 
 class Molecules:
@@ -79,12 +104,17 @@ class Molecules:
             else:
                 self._atoms.add(molecule)
 
+    def forget_positions(self) -> None:
+        self._place, self._positions = None, []
+
     def dataset(self, table: Table, smiles_column: str, rings: bool) -> Dataset:
-        rows = readable_rows(len(table), self._skipped, "molecule")
+        rows = readable_rows(len(table), self._skipped)
         bonds = self._atoms.bonds()
         labels = self._atoms.labels(bonds)
-        owners = np.repeat(np.arange(len(rows)), self._atoms.sizes)
-        points = np.concatenate(self._positions) if self._place else labels[:, :9]
+        owners = np.repeat(np.arange(len(rows)), np.array(self._atoms.sizes, np.int64))
+        points = (
+            np.concatenate([np.zeros((0, 3)), *self._positions]) if self._place else labels[:, :9]
+        )
         meshes, chain = graph_batch(points, bonds, owners, len(rows)), None
         if rings:
             meshes, chain, labels = _fill_rings(meshes, labels, *self._atoms.rings())
@@ -95,6 +125,7 @@ class Molecules:
             skipped=self._skipped,
             kind="molecules",
             embedded=self._place is not None,
+            conformers=self._place is conformer,
             vertex_labels=labels,
             smiles_column=smiles_column,
             rings=chain,

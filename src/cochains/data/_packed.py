@@ -16,7 +16,7 @@ from cochains._core.closure import Level
 from cochains._core.cochain import Chain
 from cochains._core.complex import SimplicialComplex
 from cochains._core.mesh import Mesh
-from cochains._storage import read_versioned, replacing, versioned
+from cochains._storage import contents, filling, read_versioned, require_writable, versioned
 
 from ._dataset import KINDS, Dataset
 from ._table import Table
@@ -48,21 +48,24 @@ def is_packed(folder: Path) -> bool:
 
 def require_free(folder: Path, overwrite: bool) -> None:
     """Raise unless a data set may be written there. Other people's files are never replaced."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    require_writable(folder)
+    if not folder.exists() or (folder.is_dir() and not contents(folder)):
         return
     ours = is_packed(folder) and (folder / "table_offsets.npy").exists()
-    if not ours or any(file.suffix != ".npy" and file.name != _INDEX for file in folder.iterdir()):
+    if not ours or any(name != _INDEX and not name.endswith(".npy") for name in contents(folder)):
         raise FileExistsError(f"{folder} holds more than a packed data set. Choose a new folder.")
     if not overwrite:
         raise FileExistsError(f"{folder} exists. Choose a new folder, or pass --overwrite.")
 
 
 def save_dataset(dataset: Dataset, folder: str | os.PathLike[str], overwrite: bool) -> None:
-    require_free(Path(folder), overwrite)
+    folder = Path(folder)
+    require_free(folder, overwrite)
     arrays = _arrays(dataset)
     index = {
         "kind": dataset.kind,
         "embedded": dataset.embedded,
+        "conformers": dataset.conformers,
         "dim": dataset.meshes.complex.dim,
         "columns": dataset.table.columns,
         "decimal_comma": dataset.table._decimal_comma,
@@ -71,7 +74,7 @@ def save_dataset(dataset: Dataset, folder: str | os.PathLike[str], overwrite: bo
         "skipped": dataset.skipped,
         "arrays": {name: _layout(array) for name, array in arrays.items()},
     }
-    with replacing(Path(folder)) as draft:
+    with filling(folder, _INDEX, contents(folder) if folder.is_dir() else ()) as draft:
         draft.mkdir()
         for name, array in arrays.items():
             np.save(draft / f"{name}.npy", array, allow_pickle=False)
@@ -156,6 +159,7 @@ def _assemble(folder: Path, index: dict[str, Any], mmap: bool) -> Dataset:
         skipped={int(row): reason for row, reason in skipped.items()},
         kind=one_of(index["kind"], "kind", KINDS),
         embedded=instance(index["embedded"], bool, "embedded"),
+        conformers=instance(index["conformers"], bool, "conformers"),
         vertex_labels=optional("vertex_labels"),
         edge_attributes=optional("edge_attributes"),
         smiles_column=index["smiles_column"],

@@ -6,8 +6,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from cochains._arrays import HostArray
+
 from ._dataset import Dataset
-from ._molecules import Molecules, conformer, positions_of
+from ._molecules import Molecules, Wanted, conformer, positions_of
 from ._smiles import quiet_rdkit
 from ._table import Table, distinct_names
 from ._text import read_text
@@ -17,19 +21,35 @@ _END_OF_ATOMS = re.compile(r"^M  END.*\n", re.MULTILINE)
 _NO_ATOMS = "\n\n\n  0  0  0  0  0  0  0  0  0  0999 V2000\nM  END\n"
 
 
-def sdf_dataset(path: Path, conformers: bool, rings: bool) -> Dataset:
+def sdf_dataset(path: Path, wanted: Wanted) -> Dataset:
+    """The coordinates of a 2-D drawing say nothing of a molecule's shape, and are never used."""
+    places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
     with quiet_rdkit() as chem:
         parser = _RecordParser(chem)
-        molecules = Molecules(chem, parser, conformer if conformers else positions_of)
+        molecules = Molecules(chem, parser, places.get(wanted.positions))
         molecules.read(_records(path))
+    found = f"{parser.drawings:,} of the {parser.drawings + parser.solids:,} molecules in {path}"
+    if wanted.positions == "given" and parser.drawings:
+        if parser.solids > parser.drawings:
+            return sdf_dataset(path, wanted._replace(positions="needed"))
+        molecules.forget_positions()
+        message = f"{found} are 2-D drawings, so no positions are used. --conformers computes some."
+        warnings.warn(message, stacklevel=4)
+    if wanted.positions == "needed" and parser.drawings:
+        warnings.warn(f"{found} are 2-D drawings, and get computed conformers.", stacklevel=4)
     table = parser.table()
-    dataset = molecules.dataset(table, table.columns[-1], rings)
-    if not (parser.saw_3d or conformers):
-        warnings.warn(
-            f"{path} holds 2-D drawings, not 3-D positions. Pass --conformers to compute those.",
-            stacklevel=3,
-        )
-    return dataset
+    return molecules.dataset(table, table.columns[-1], wanted.rings)
+
+
+def _is_drawing(molecule: Any) -> bool:
+    """Whether it is marked as flat, or has all its atoms in one place."""
+    shape = molecule.GetConformer()
+    is_heap = molecule.GetNumAtoms() > 1 and not np.ptp(shape.GetPositions(), axis=0).any()
+    return is_heap or not shape.Is3D()
+
+
+def _given_or_computed(molecule: Any) -> HostArray:
+    return conformer(molecule) if _is_drawing(molecule) else positions_of(molecule)
 
 
 class _RecordParser:
@@ -40,7 +60,7 @@ class _RecordParser:
         self._titles: list[str] = []
         self._smiles: list[str] = []
         self._properties: list[dict[str, str]] = []
-        self.saw_3d = False
+        self.drawings = self.solids = 0
 
     def __call__(self, record: str) -> Any:
         molecule = self._molecule(record)
@@ -50,7 +70,9 @@ class _RecordParser:
         self._smiles.append(self._chem.MolToSmiles(molecule) if readable else "")
         if not readable:
             raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
-        self.saw_3d |= molecule.GetConformer().Is3D()
+        is_drawing = _is_drawing(molecule)
+        self.drawings += is_drawing
+        self.solids += not is_drawing
         return molecule
 
     def table(self) -> Table:

@@ -12,6 +12,7 @@ from cochains._optional import require
 from ._table import Table, folded, listing, matching_columns
 
 _SAMPLE = 200
+_CERTAIN = 3
 _LONGEST = 20_000
 _STEREO_OR_HYDROGEN = re.compile(r"[@|]|\[\d*(H|#)")
 _FIRST_ATOM = re.compile(r"[BCNOPSFIbcnops*\[]")
@@ -67,8 +68,11 @@ class SmilesParser:
             return False
 
 
-def find_smiles_column(table: Table, parser: SmilesParser) -> str:
-    """The column called `smiles`, or else the only one that holds molecules."""
+def find_smiles_column(table: Table, parser: SmilesParser, usual: str | None = None) -> str:
+    """The `usual` column if it holds molecules, or the one called `smiles`, or the only one."""
+    for name in matching_columns(table, usual) if usual else ():
+        if _evidence(name, table[name], parser) == _CERTAIN:
+            return name
     named = matching_columns(table, "smiles")
     if len(named) == 1:
         return named[0]

@@ -17,7 +17,7 @@ from ._table_files import read_table
 from ._targets import Targets
 
 _TRAIN, _VALID, _TEST, _UNUSED = 0, 1, 2, -1
-_PARTS = {
+PARTS = {
     **dict.fromkeys(["train", "training"], _TRAIN),
     **dict.fromkeys(["valid", "validation", "val"], _VALID),
     **dict.fromkeys(["test", "testing"], _TEST),
@@ -179,12 +179,12 @@ def _listed_parts(path: Path, count: int) -> HostArray:
             )
         if row in seen:
             raise ValueError(f"Row {row} is listed twice in {path}. Give each row one part.")
-        if folded(part) not in _PARTS:
+        if folded(part) not in PARTS:
             raise ValueError(
                 f"Expected train, valid or test for row {row} in {path}, got {part!r}."
             )
         seen.add(row)
-        parts[row] = _PARTS[folded(part)]
+        parts[row] = PARTS[folded(part)]
     return parts
 
 

@@ -1,5 +1,6 @@
 """Tables as people save them, and CSV that is safe to open in a spreadsheet."""
 
+import contextlib
 import csv
 import gzip
 import io
@@ -12,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cochains._optional import require
-from cochains._storage import replacing
+from cochains._storage import is_stream, replacing
 
 from ._numbers import looks_numeric
 from ._table import Table, distinct_names, folded
@@ -54,7 +55,8 @@ def write_table(
     if suffix_of(path) in _WORKBOOKS or path.is_dir():
         raise ValueError(f"Expected the name of a .csv or .tsv file to write, got {path}.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8", newline="") as stream:
+    place = contextlib.nullcontext(path) if is_stream(path) else replacing(path)
+    with place as draft, opener(draft, "wt", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if suffix_of(path) == ".tsv" else ",")
         for number, row in enumerate(itertools.chain([columns], rows), -1):
             if len(row) != len(columns):

@@ -60,7 +60,7 @@ def tu_dataset(indicator: Path) -> Dataset:
     return Dataset(
         meshes=graph_batch(points, pairs[lines], owners, len(present)),
         table=table,
-        rows=readable_rows(len(table), skipped, "graph"),
+        rows=readable_rows(len(table), skipped),
         skipped=skipped,
         kind="graphs",
         embedded=embedded,

@@ -3,11 +3,11 @@
 import dataclasses
 import hashlib
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
 
 from cochains._models.folder import serialised
@@ -47,8 +47,10 @@ class Checkpoint:
 
 
 def checkpoint_path(out: Path) -> Path:
+    """Beside the model folder, or within it if nothing can be written beside it."""
     out = out.resolve()
-    return out.with_name(f"{out.name}.checkpoint.safetensors")
+    is_confined = out.is_dir() and not os.access(out.parent, os.W_OK)
+    return (out if is_confined else out.parent) / f"{out.name}.checkpoint.safetensors"
 
 
 def read_checkpoint(path: Path, fingerprint: str) -> Checkpoint:

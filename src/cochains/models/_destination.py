@@ -1,17 +1,17 @@
 """Writing a model folder, with its report and pictures, without losing what was there."""
 
 import json
-import shutil
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from cochains._arrays import HostArray
-from cochains._models.folder import CONFIG, WEIGHTS, Trained, write_folder
+from cochains._models.folder import CONFIG, WEIGHTS, Trained, holds_model, write_folder
 from cochains._models.prediction import Outputs
-from cochains._storage import replacing
+from cochains._storage import contents, filling, require_writable
 
+from ._checkpoint import checkpoint_path
 from ._metrics import rankings, roc_curve
 
 REPORT = "report.json"
@@ -21,10 +21,15 @@ _OURS = (CONFIG, WEIGHTS, REPORT, _CURVES, _ROC, _PARITY)
 
 def require_free(folder: Path, overwrite: bool) -> None:
     """Raise unless a model may be written to `folder`."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    require_writable(folder)
+    if not folder.exists():
         return
-    if not (folder / WEIGHTS).is_file():
-        raise FileExistsError(f"{folder} exists and is not a model folder. Choose another --out.")
+    if folder.is_dir() and set(contents(folder)) <= {checkpoint_path(folder).name}:
+        return
+    if not holds_model(folder):
+        raise FileExistsError(
+            f"'{folder}' exists and is not a model folder. Give --out a new or empty folder."
+        )
     if not overwrite:
         raise FileExistsError(f"{folder} holds a model. Choose another --out, or pass --overwrite.")
 
@@ -37,18 +42,12 @@ def save_model(
     draw: Callable[[Path], None] | None = None,
 ) -> None:
     require_free(folder, overwrite)
-    with replacing(folder) as draft:
+    with filling(folder, CONFIG, _OURS) as draft:
         write_folder(trained, draft)
         text = json.dumps(report, indent=2, ensure_ascii=False)
         (draft / REPORT).write_text(text + "\n", encoding="utf-8")
         if draw is not None:
             draw(draft)
-        # Whatever else the user keeps beside the old model stays.
-        if folder.is_dir():
-            ours = {str(folder): _OURS}
-            shutil.copytree(
-                folder, draft, True, lambda place, _: ours.get(place, ()), dirs_exist_ok=True
-            )
 
 
 def draw_pictures(

@@ -1,5 +1,6 @@
 """A data set in a model's coordinates, cut into batches."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -9,16 +10,18 @@ from cochains._arrays import HostArray, to_numpy
 from cochains._core.batching import batch
 from cochains._core.mesh import Mesh
 from cochains._models.coordinates import Coordinates
+from cochains._models.folder import Source, Trained
 from cochains._models.forms import FormEncoder
 from cochains._models.network import Network
-from cochains.data import Dataset, Table, from_smiles
+from cochains.data import Dataset, Table
+from cochains.data._molecules import Wanted, listed_dataset
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
 _CHUNK_VERTICES = 8192
 
 
-def as_dataset(data: Any, *, conformers: bool = False, rings: bool = False) -> Dataset:
+def as_dataset(data: Any, wanted: Wanted) -> Dataset:
     """A data set from itself, a batch, a list of meshes or a list of SMILES."""
     if isinstance(data, Dataset):
         return data
@@ -26,12 +29,32 @@ def as_dataset(data: Any, *, conformers: bool = False, rings: bool = False) -> D
         raise TypeError(f"Expected a list of meshes or of SMILES, got {type(data).__name__}.")
     members: list[Any] = [data] if isinstance(data, Mesh) else list(data)
     if not any(isinstance(member, Mesh) for member in members):
-        return from_smiles(members, conformers=conformers, rings=rings)
+        return listed_dataset(members, wanted)
     meshes = batch(members)
     meshes = Mesh(meshes.complex._map_tables(to_numpy), to_numpy(meshes.points).astype(np.float32))
     rows = np.arange(len(meshes))
     table = Table({"mesh": list(map(str, rows))})
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)
+
+
+def with_source(trained: Trained, dataset: Dataset) -> Trained:
+    """The model, remembering how the data that trained it was read."""
+    return dataclasses.replace(trained, source=Source(dataset.conformers, dataset.smiles_column))
+
+
+def wanted_by(trained: Trained) -> Wanted:
+    """How to read molecules for this model."""
+    coordinates, source = trained.coordinates, trained.source
+    if coordinates.kind != "molecules" or not coordinates.positions:
+        return Wanted("none", coordinates.rings, source.smiles_column)
+    return Wanted(
+        "computed" if source.conformers else "needed", coordinates.rings, source.smiles_column
+    )
+
+
+def members_only(dataset: Dataset) -> Dataset:
+    """The data set for which a model gives one row for each member, and none for skipped rows."""
+    return dataclasses.replace(dataset, skipped={})
 
 
 def in_coordinates(coordinates: Coordinates, dataset: Dataset) -> Mesh:
@@ -44,10 +67,14 @@ def require_compatible(coordinates: Coordinates, dataset: Dataset) -> None:
     if dataset.kind != coordinates.kind:
         raise ValueError(f"This model was trained on {coordinates.kind}, but got {dataset.kind}.")
     found = dataset.meshes.ambient_dim if dataset.embedded else 0
-    if coordinates.positions not in (0, found):
+    if len(dataset) and coordinates.positions not in (0, found):
+        remedy = {
+            "molecules": "Read them with conformers.",
+            "graphs": "Check the file NAME_node_attributes.txt.",
+        }.get(dataset.kind, "Pad or project the points.")
         raise ValueError(
             f"This model needs {coordinates.positions} coordinates for each vertex, as in its "
-            f"training data, but these data have {found}."
+            f"training data, but these data have {found}. {remedy}"
         )
     labels = dataset.vertex_labels
     if len(coordinates.vocabulary) not in (0, 0 if labels is None else labels.shape[1]):

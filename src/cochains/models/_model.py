@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,22 @@ from cochains._core.mesh import Mesh
 from cochains._models.folder import Trained, read_folder
 from cochains._models.forms import FormEncoder
 from cochains._models.layers import under
-from cochains.data import Dataset, read_dataset
+from cochains.data import Dataset
+from cochains.data._dataset import not_empty
+from cochains.data._reading import read_rows
 
 from ._backends import evaluator_for
 from ._cutting import with_each_bond_cut
 from ._destination import save_model
-from ._inputs import as_dataset, batches, chunks, in_coordinates, require_compatible, spread
+from ._inputs import (
+    as_dataset,
+    batches,
+    chunks,
+    in_coordinates,
+    require_compatible,
+    spread,
+    wanted_by,
+)
 
 
 class Model:
@@ -59,16 +70,24 @@ class Model:
         return tuple(encoder.forms(under("encoder", self._trained.weights)))
 
     def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
-        """The data as this model needs it, with conformers and rings if it was trained on them."""
-        coordinates = self._trained.coordinates
-        conformers = coordinates.kind == "molecules" and coordinates.positions > 0
-        if isinstance(data, str | os.PathLike):
-            return read_dataset(data, smiles=smiles, conformers=conformers, rings=coordinates.rings)
-        return as_dataset(data, conformers=conformers, rings=coordinates.rings)
+        """The data, read as the training data was: its column, its positions, its rings."""
+        trained, wanted = self._trained, wanted_by(self._trained)
+        is_path = isinstance(data, str | os.PathLike)
+        dataset = read_rows(Path(data), smiles, wanted) if is_path else as_dataset(data, wanted)
+        require_compatible(trained.coordinates, dataset)
+        is_other = wanted.must_place and dataset.conformers != trained.source.conformers
+        if is_other and dataset is not data:
+            origins = "positions from a file", "computed conformers"
+            warnings.warn(
+                f"This model was trained on {origins[trained.source.conformers]}, but gets "
+                f"{origins[dataset.conformers]}. Its predictions may be worse than its scores.",
+                stacklevel=2,
+            )
+        return dataset
 
     def meshes(self, data: Any) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes."""
-        return in_coordinates(self._trained.coordinates, self.read(data))
+        return in_coordinates(self._trained.coordinates, not_empty(self.read(data)))
 
     def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> HostArray:
         """For each target its value or the probability of its positive class, `(rows, targets)`.
@@ -76,6 +95,8 @@ class Model:
         For a multi-class target, the probability of each class, `(rows, classes)`.
         """
         dataset, trained = self.read(data), self._trained
+        if not len(dataset):
+            return _by_row(dataset, np.zeros((0, trained.outputs.width)))
         members = np.arange(len(dataset))
         typical = dataset[spread(members, len(chunks(dataset, members)[0]))]
         evaluate = evaluator_for(backend, device, trained, self.meshes(typical))
@@ -85,6 +106,8 @@ class Model:
     def embed(self, data: Any) -> HostArray:
         """The learned features that the head sees, `(rows, features)`."""
         dataset, trained = self.read(data), self._trained
+        if not len(dataset):
+            return _by_row(dataset, np.zeros((0, trained.network.encoder.width), np.float32))
         features = [
             trained.network.features(trained.weights, trained.statistics, meshes)[0]
             for meshes in batches(trained.coordinates, dataset)
@@ -104,9 +127,8 @@ class Model:
         outputs = self._trained.outputs
         if integer(output, "output") >= outputs.width:
             raise ValueError(f"Expected an output below {outputs.width}, got {output}.")
-        molecule = self.read([instance(smiles, str, "smiles")])
+        molecule = not_empty(self.read([instance(smiles, str, "smiles")]))
         trained = self._trained
-        require_compatible(trained.coordinates, molecule)
         variants = trained.coordinates(*with_each_bond_cut(molecule, smiles))
         values = trained.network(trained.weights, trained.statistics, variants)[0][:, output]
         unit = outputs.scale[output] if outputs.task == "regression" else 1

@@ -19,6 +19,7 @@ from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
 from ._destination import draw_pictures, require_free, save_model
 from ._fitting import Fit, Progress
+from ._inputs import with_source
 from ._metrics import mean, scores
 from ._model import Model
 from ._options import Options
@@ -83,7 +84,7 @@ def train(
             if path is not None:
                 path.unlink(missing_ok=True)
             raise ValueError(*error.args) from error
-        trained = fit.trained(run.kept)
+        trained = with_source(fit.trained(run.kept), dataset)
         test = splits[kept].test
         predictions = fit.predict(trained, test)
     report = _report(dataset, targets, run.folds, kept) | {
@@ -193,6 +194,7 @@ def _report(
         "skipped": [{"row": row, "reason": why} for row, why in sorted(dataset.skipped.items())],
         "task": targets.task,
         "targets": list(targets.names),
+        "classes": [list(labels) for labels in targets.classes or ()],
         "epochs": sum(fold["epochs"] for fold in folds),
         "valid": averaged("valid"),
         "test": averaged("test"),
