@@ -121,6 +121,16 @@ class Ops:
         flat = self.xp.reshape(values, (values.shape[0], math.prod(values.shape[1:])))
         return self.xp.reshape(self.matmul(weights, flat), (*weights.shape[:-1], *values.shape[1:]))
 
+    def row_dot(self, values: Array, vectors: Array) -> Array:
+        """Contract the last axes of `values`, `(rows, ..., c)`, and `vectors`, `(rows, c)`."""
+        count, width = vectors.shape
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            # NumPy sums over a short last axis many times slower than it multiplies matrices.
+            stacked = values.reshape(count, math.prod(values.shape[1:-1]), width)
+            return (stacked @ vectors[:, :, None]).reshape(values.shape[:-1])
+        spread = self.xp.reshape(vectors, (count, *[1] * (values.ndim - 2), width))
+        return self.xp.sum(values * spread, axis=-1)
+
     def linear(self, inputs: Array, weight: Array, bias: Array | None = None) -> Array:
         """`inputs @ weight.T + bias`, with `weight` of shape (outputs, inputs)."""
         flat = self.xp.reshape(inputs, (math.prod(inputs.shape[:-1]), inputs.shape[-1])) @ weight.T

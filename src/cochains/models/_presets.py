@@ -47,7 +47,7 @@ def schedule_for(options: Options, members: int) -> Schedule:
     """The schedule for this many training members."""
     is_large = members >= _LARGE_DATA
     if options.preset == "paper":
-        schedule = Schedule(100, 40, 512 if is_large else 32, 1e-3)
+        schedule = Schedule(100, 40, 256 if is_large else 32, 1e-3)
     elif is_large:
         schedule = Schedule(40, 10, 128, 4e-3, 0.1, averaging=0.01, majority_ratio=4)
     else:
