@@ -56,6 +56,24 @@ def test_vmap_and_second_derivatives_through_the_calculus(make_meshes, rng):
     np.testing.assert_allclose(curvature, (gradient(ahead) - gradient(behind)) / 2e-6, atol=1e-8)
 
 
+def test_chunks_under_jit_change_neither_values_nor_gradients(make_meshes, monkeypatch):
+    meshes = ccj.as_mesh(make_meshes(5))
+
+    def differentiated():
+        def energy(form, points):
+            return (cc.integrate(form, meshes.with_points(points), exact_to=3).values ** 2).sum()
+
+        return jax.jit(jax.value_and_grad(energy, (0, 1))).lower(smooth_form(), meshes.points)
+
+    whole = differentiated()
+    monkeypatch.setattr("cochains._core.integration._CHUNK_NUMBERS", 128 * 2 * 4)
+    pieces = differentiated()
+    assert ("while" in whole.as_text(), "while" in pieces.as_text()) == (False, True)
+    results = (jax.tree.leaves(f.compile()(smooth_form(), meshes.points)) for f in (pieces, whole))
+    for found, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
+
+
 def test_a_wrapped_module_equals_the_built_in_perceptron(make_meshes):
     form, meshes = smooth_form(), ccj.as_mesh(make_meshes())
     own = eqx.nn.Sequential([form.layers[0], eqx.nn.Lambda(jnp.tanh), form.layers[1]])

@@ -39,6 +39,9 @@ class Ops:
         """Whether the values can be read now, as they cannot while being traced."""
         return True
 
+    def is_on_cpu(self, array: Array) -> bool:
+        return True
+
     def tracks_gradient(self, array: Array) -> bool:
         """Whether a derivative in `array` is known to be wanted."""
         return False
@@ -156,6 +159,16 @@ class Ops:
         if name == "relu" and isinstance(values, np.ndarray):
             return np.maximum(values, 0, out=values)
         return self.activate(name, values)
+
+    def map_pieces(
+        self, compute: Callable[[Array], Array], rows: Array, size: int, points: Array
+    ) -> Array:
+        """`compute(rows)`, which reads `points`, done `size` rows at a time where that pays."""
+        # A tracer would unroll the loop, and each piece's gradient would be as large as all points.
+        if not self.is_concrete(points) or self.tracks_gradient(points) or rows.shape[0] <= size:
+            return compute(rows)
+        pieces = [compute(rows[start : start + size]) for start in range(0, rows.shape[0], size)]
+        return self.xp.concat(pieces, axis=0)
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         """The derivative of `function` at `points` along `tangent`."""

@@ -39,6 +39,10 @@ class JaxOps(Ops):
     def is_concrete(self, array: Array) -> bool:
         return not isinstance(array, jax.core.Tracer)
 
+    def is_on_cpu(self, array: Array) -> bool:
+        # A traced array has no device yet.
+        return jax.default_backend() == "cpu"
+
     def forbid_gradient(self, array: Array, message: str) -> Array:
         return _constant(message, array)
 
@@ -74,6 +78,20 @@ class JaxOps(Ops):
 
     def activate(self, name: str, values: Array) -> Array:
         return _ACTIVATIONS[name](values)
+
+    def map_pieces(
+        self, compute: Callable[[Array], Array], rows: Array, size: int, points: Array
+    ) -> Array:
+        count = rows.shape[0]
+        # Under `jit`, even a slice of a constant is traced.
+        if count <= size or self.is_concrete(points[:1]):
+            return super().map_pieces(compute, rows, size, points)
+        pieces = -(-count // size)
+        size = -(-count // pieces)
+        even = jnp.pad(rows, ((0, pieces * size - count), (0, 0)), mode="edge")
+        # Recomputing a piece in the cache is quicker than storing it for the backward pass.
+        values = jax.lax.map(jax.checkpoint(compute), even.reshape(pieces, size, -1))
+        return values.reshape(pieces * size, *values.shape[2:])[:count]
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return jax.jvp(function, (points,), (tangent,))[1]

@@ -73,6 +73,9 @@ class TorchOps(Ops):
             return False
         return torch.func.debug_unwrap(array) is array
 
+    def is_on_cpu(self, array: Array) -> bool:
+        return bool(array.device.type == "cpu")
+
     def tracks_gradient(self, array: Array) -> bool:
         return bool(array.requires_grad and torch.is_grad_enabled())
 

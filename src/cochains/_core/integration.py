@@ -16,8 +16,10 @@ from .mesh import Mesh
 from .quadrature import QuadratureRule, rule_arrays
 
 # Numbers held by one chunk of evaluations, taking each to be at least as wide as a small layer.
-_CHUNK_NUMBERS = 2**21
+_CHUNK_NUMBERS = 2**20
 _LEAST_WIDTH = 128
+# Chunks sized for a processor's cache would leave an accelerator idle.
+_ACCELERATOR_FACTOR = 128
 
 _SHARED_GRADIENT = (
     "This mesh shares equal simplices, so it has no gradient in its points. Use "
@@ -121,9 +123,5 @@ def _over_rows(form: Form, points: Array, rows: Array, rule: QuadratureRule | in
 def in_chunks(compute: Callable[[Array], Array], points: Array, rows: Array, width: int) -> Array:
     """`compute(rows)` in pieces that bound its working memory, at `width` numbers per row."""
     library = ops(points)
-    size = max(1, _CHUNK_NUMBERS // width)
-    # A tracer would unroll the loop, and each piece's gradient would be as large as all points.
-    if not library.is_concrete(points) or library.tracks_gradient(points) or rows.shape[0] <= size:
-        return compute(rows)
-    pieces = [compute(rows[start : start + size]) for start in range(0, rows.shape[0], size)]
-    return ops(pieces[0]).xp.concat(pieces, axis=0)
+    numbers = _CHUNK_NUMBERS * (1 if library.is_on_cpu(points) else _ACCELERATOR_FACTOR)
+    return library.map_pieces(compute, rows, max(1, numbers // width), points)
