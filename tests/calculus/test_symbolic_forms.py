@@ -177,6 +177,14 @@ def test_exact_points_give_exact_values():
         (lambda: cc.pullback([r * t, r], area), "coordinates="),
         (lambda: cc.pullback([t], area), r"map into R\^2"),
         (lambda: cc.pullback([[1], [1]], sp.Symbol("u1") * dx), "coordinates="),
+        (lambda: cc.pullback([t, t**2], t * dx), "constants of the form"),
+        (lambda: cc.pullback(sp.Lambda(t, (t, 0)), t * dx), "constants of the form"),
+        (lambda: cc.pullback([[x, 0], [0, 1]], area), "constants in a matrix"),
+        (lambda: cc.pullback(lambda p: p, dx, coordinates=[r, t]), "source_dim"),
+        (lambda: cc.pullback(symbolic.function([t, t], t), dx, coordinates=[r]), "own coordinates"),
+        (lambda: sp.Symbol("x", real=True) * dy, "another symbol of that name"),
+        (lambda: cc.interior([[0, -1], [1, 0]], area), "AffineMap"),
+        (lambda: cc.interior({z: 1}, area), "as keys"),
         (lambda: cc.interior([1, 0, 0], dx), "2 components"),
         (lambda: cc.interior([1, 0], symbolic.function(x, x, y)), "at least 1"),
         (lambda: omega.primitive(), "closed"),
@@ -189,3 +197,39 @@ def test_exact_points_give_exact_values():
 def test_bad_input_is_named(attempt, message):
     with pytest.raises((ValueError, TypeError), match=message):
         attempt()
+
+
+def test_stokes_is_an_equation_of_cochains():
+    assert cc.d(cc.integrate(omega, SQUARE)) == cc.integrate(cc.d(omega), SQUARE)
+    assert cc.d(cc.integrate(omega, SQUARE)) != cc.integrate(area, SQUARE)
+
+
+def test_polynomial_and_symbolic_forms_compare_mathematically():
+    twin = cc.PolynomialForm([[2, 0], [0, 1], [0, 1]], [[0, 1], [2, 0], [-3, 0]], degree=1)
+    assert twin == omega == twin
+    assert (
+        twin == cc.PolynomialForm([[0, 1], [2, 0]], torch.tensor([[-1.0, 0], [0, 1]]), 1) == omega
+    )
+    assert twin not in [dx, 2 * twin, cc.d(twin), 0, 1, [1, 1] * twin, *symbolic.differentials(x)]
+    assert cc.PolynomialForm([[1], [1]], [[1], [-1]], degree=1) == 0
+    assert cc.PolynomialForm([[0]], [[3]], degree=0) == 3 != cc.PolynomialForm([[1]], [[3]], 0)
+    assert omega - omega == Fraction(0)
+
+
+@pytest.mark.parametrize("field", [sp.Lambda((x, y), (0, x)), {y: x}, sp.Matrix([[0, x]])])
+def test_fields_are_written_as_maps_are(field):
+    assert cc.interior(field, area) == -x * dx
+
+
+def test_exact_vectors_stay_exact_at_integer_points():
+    assert omega.evaluate([3, 2], [r, t]) == 9 * t - 2 * r
+    assert omega.evaluate([3, 2], [Fraction(1, 3), 0]) == sp.Rational(-2, 3)
+
+
+def test_substitutions_may_come_from_an_iterator():
+    assert (c * dx + r * dy).subs(zip([c, r], [2, 3], strict=True)) == 2 * dx + 3 * dy
+
+
+def test_forms_with_constants_are_verified_against_a_reference():
+    assert cc.verify(c * omega, TRIANGLE, reference=c * omega)
+    assert not cc.verify(c * omega, TRIANGLE, reference=r * omega)

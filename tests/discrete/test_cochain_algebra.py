@@ -222,3 +222,43 @@ def test_pairing_keeps_fractional_and_complex_coefficients():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_equality_compares_values_on_one_complex():
+    s, c = sp.Symbol("s"), cc.Cochain(SQUARE, 2, [1, 2])
+    assert c == cc.Cochain(SQUARE, 2, [1.0, Fraction(2)])
+    assert c * (s + 1) ** 2 == c * (s**2 + 2 * s + 1) != c * s
+    assert c - c == 0
+    others = [2 * c, 0, cc.Chain(SQUARE, 2, [1, 2]), cc.Cochain(SQUARE, 2, [[1], [2]])]
+    assert c not in [*others, cc.Cochain([[0, 2, 1], [0, 2, 3]], 2, [1, 2])]
+    sparse = cc.Chain(SQUARE, 2, scipy.sparse.eye_array(2))
+    assert sparse == 1 * sparse == cc.Chain(SQUARE, 2, np.eye(2)) != -sparse
+    assert cc.boundary(cc.boundary(sparse)) == 0
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_indicator_cochains_add_and_subtract_as_integers(dtype):
+    a, b = (cc.Cochain(SQUARE, 2, np.array(values, dtype)) for values in ([1, 0], [1, 1]))
+    assert (a - b).values.tolist() == [0, -1]
+    assert sum([a, b]).values.tolist() == [2, 1]
+    assert (-3 * a).values.tolist() == [-3, 0]
+
+
+def test_exact_integers_divide_into_fractions():
+    third = cc.Cochain(SQUARE, 2, np.array([1, 3], object)) / 3
+    assert third.values.tolist() == [Fraction(1, 3), 1]
+
+
+@pytest.mark.parametrize(
+    "turn", [[2, 3, 0, 1], np.array([2, 3, 0, 1]), {0: 2, 1: 3, 2: 0, 3: 1}, lambda v: (v + 2) % 4]
+)
+def test_bare_vertex_images_map_the_complex_to_itself(turn):
+    # The edges are 01, 02, 03, 12 and 23.
+    turned = cc.pullback(turn, cc.Cochain(SQUARE, 1, [1, 2, 3, 4, 5]))
+    assert turned == cc.Cochain(SQUARE, 1, [5, -2, -4, -3, 1])
+
+
+@pytest.mark.parametrize("map", [[0, 1, 2, 1], dict.fromkeys(range(4), 0), [0, 1, 7], np.eye(3)])
+def test_images_that_need_another_source_are_refused(map):
+    with pytest.raises((ValueError, TypeError), match=r"SimplicialMap\(source"):
+        cc.pullback(map, cc.Cochain([[0, 1, 2]], 2, [7]))

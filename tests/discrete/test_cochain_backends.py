@@ -22,6 +22,7 @@ TRACEABLE = {
     "cup": lambda c, mesh: cc.cup(c, c).values,
     "wedge": lambda c, mesh: cc.wedge(c, cc.codifferential(c)).values,
     "star": lambda c, mesh: cc.hodge_star(c, mesh).values,
+    "star twice": lambda c, mesh: cc.hodge_star(cc.hodge_star(c, mesh), mesh).values,
     "circumcentric": lambda c, mesh: cc.codifferential(c, mesh, metric="circumcentric").values,
 }
 OPERATIONS = TRACEABLE | {
@@ -65,7 +66,11 @@ def test_jit_takes_the_mesh_as_an_argument(rng):
 def test_torch_compiles_one_graph(rng):
     def algebra(values, mesh):
         cochain = cc.Cochain(mesh, 1, values)
-        return cc.d(cochain).values, cc.d(cc.d(cochain)).values, cc.cup(cochain, cochain).values
+        return (
+            cc.d(cochain).values,
+            cc.d(cc.d(cochain)).values,
+            cc.cup(cochain, -cochain * 2 + cochain).values,
+        )
 
     values = floats(MESH, 1, rng, 2).values
     compiled = torch.compile(algebra, fullgraph=True, backend="eager")
@@ -89,3 +94,9 @@ def test_host_solvers_refuse_to_drop_a_gradient():
     cochain = cc.Cochain(MESH, 1, torch.ones(6, requires_grad=True))
     with pytest.raises(ValueError, match="Detach"):
         cc.hodge_decomposition(cochain)
+
+
+def test_torch_maps_the_pairing_over_chains():
+    cochain, chains = cc.Cochain(MESH, 1, torch.arange(6.0)), torch.arange(36.0).reshape(3, 6, 2)
+    paired = torch.vmap(lambda values: cc.pair(cochain, cc.Chain(MESH, 1, values)))(chains)
+    assert_close(paired.numpy(), np.einsum("e,bec->bc", np.arange(6), chains.numpy()))

@@ -307,3 +307,43 @@ FLAT = cc.Mesh([[0, 1, 2]], [[0, 0], [0.1, 0.3], [0.3, 0.9]])
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@settings(max_examples=15)
+@given(meshes(), generators, st.sampled_from(DUALS))
+def test_the_star_twice_is_a_sign(mesh, rng, dual):
+    n = mesh.complex.dim
+    for k in range(n + 1):
+        cochain = floats(mesh, k, rng, 2)
+        twice = cc.hodge_star(cc.hodge_star(cochain, mesh, dual=dual), mesh, dual=dual)
+        assert isinstance(twice, cc.Cochain)
+        assert_close(twice, (-1) ** (k * (n - k)) * cochain)
+
+
+def test_the_star_inverts_exactly_across_negative_cells():
+    obtuse = cc.Mesh([[0, 1, 2]], [[0, 0], [4, 0], [2, 1]])
+    cochain = cc.Cochain(obtuse, 1, np.array([4, 1, 2], object))
+    starred = cc.hodge_star(cochain, obtuse, dual="circumcentric")
+    assert starred.values.tolist() == [
+        sp.Rational(-3, 2),
+        1,
+        2,
+    ]  # Half the cotangents are -3/8, 1 and 1.
+    assert cc.hodge_star(starred, obtuse, dual="circumcentric") == -cochain
+
+
+@pytest.mark.parametrize("side", [1.0, 1, sp.Symbol("a", positive=True)])
+def test_nothing_is_divided_by_a_dual_cell_of_no_volume(side):
+    square = cc.Mesh([[0, 1, 2], [0, 2, 3]], [[0, 0], [side, 0], [side, side], [0, side]])
+    values = np.array([1, 2, 3, 4, 5], object)
+    with pytest.raises(ValueError, match=r"\[0, 2\] is zero"):
+        cc.codifferential(cc.Cochain(square, 2, values[:2]), square, metric="circumcentric")
+    with pytest.raises(ValueError, match=r"\[0, 2\] is zero"):
+        cc.hodge_star(cc.Chain(square, 1, values), square, dual="circumcentric")
+
+
+def test_d_of_a_whitney_form_integrates_exactly(rng):
+    mesh = cc.Mesh([[0, 2, 1], [1, 2, 3], [4, 3]], [[0, 0], [2, 0], [1, 2], [3, 2], [4, 4]])
+    for k in (0, 1):
+        cochain = fractions(mesh, k, rng)
+        assert cc.integrate(cc.d(cc.whitney_form(cochain, mesh)), mesh) == cc.d(cochain)

@@ -16,6 +16,8 @@ from cochains._core.exterior import component_count, derivative_components
 from cochains._core.form import Form, contract, corners_of, in_precision_of
 from cochains._core.neural import NetworkForm, Perceptron, at_corners
 from cochains._core.ridge import mean_positive_part
+from cochains._discrete.incidence import coboundary
+from cochains._discrete.whitney import WhitneyForm
 
 from ._pullback import Pullback
 
@@ -39,6 +41,8 @@ def derivative(form: Form) -> Form:
         return Zero(form.form, k + 1)
     if k >= n:
         return Zero(form, k + 1)
+    if isinstance(form, WhitneyForm) and form.mesh.complex.count(k + 1):
+        return WhitneyDerivative(form)
     return NetworkDerivative(form) if isinstance(form, NetworkForm) else Derivative(form)
 
 
@@ -77,6 +81,16 @@ class Derivative(Form):
     def _components(self, points: Array) -> Array:
         partials = components_at(self.partials, points)
         return derivative_components(partials, self.form.degree, self._ambient_dim)
+
+
+class WhitneyDerivative(Derivative):
+    """dWc = Wdc, which has exact integrals."""
+
+    form: WhitneyForm
+
+    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+        whitney = WhitneyForm(coboundary(self.form.cochain), self.form.mesh)
+        return whitney._integrate_exactly(points, rows)
 
 
 class NetworkDerivative(Derivative):

@@ -8,7 +8,6 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Mapping
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from cochains._arrays import Array, as_array, ops
 from cochains._core.algebra import as_function
 from cochains._core.constants import as_constants, has_symbols, is_expression, together
 from cochains._core.form import Form, FormLike
-from cochains._optional import require
 
 from ._polynomial import PolynomialForm
 
@@ -76,11 +74,6 @@ def images(map: PolynomialForm, points: Array) -> Array:
     return map._components(map._prepared(points))[..., 0]
 
 
-def symbolic_maps() -> ModuleType:
-    """The reader of SymPy expressions, loaded only once a user has passed some."""
-    return require("cochains.symbolic._maps", extra="symbolic")
-
-
 def _holds_expressions(value: Any) -> bool:
     if isinstance(value, Mapping):
         return any(map(is_expression, value))
@@ -100,6 +93,11 @@ def as_map(
     plain = callable(map) and not (isinstance(map, (FormLike, AffineMap)) or is_expression(map))
     if jacobian is not None and not plain:
         raise ValueError("Expected `jacobian` only with a plain function. Leave it out.")
+    if plain and coordinates is not None:
+        raise ValueError(
+            "Expected `coordinates` only with SymPy expressions or a matrix, got a function. "
+            "Pass `source_dim`, or list the function's values on those symbols as the map."
+        )
     if plain:
         dim = _input_size(map, form.ambient_dim) if source_dim is None else source_dim
         rows = None if jacobian is None else functools.partial(on_rows, jacobian)
@@ -107,7 +105,9 @@ def as_map(
     elif isinstance(map, FormLike):
         result = map.as_form()
     elif _holds_expressions(map):
-        result = symbolic_maps().read_map(map, form, coordinates)
+        from ._symbolic.maps import read_map
+
+        result = read_map(map, form, coordinates)
     elif isinstance(map, AffineMap):
         result = map._form
     elif isinstance(map, (list, tuple)) or hasattr(map, "shape"):
@@ -178,11 +178,17 @@ def as_vector_field(field: Any, form: Form) -> Form:
         return field._form._mapped(lambda values: values[..., 0], 1)
     if callable(field) and not is_expression(field):
         return Form(functools.partial(on_rows, field), 1, n)
-    vector = as_constants(list(field) if hasattr(field, "jacobian") else field, "the vector field")
-    if tuple(vector.shape[-1:]) != (n,):
-        raise ValueError(
-            f"Expected a vector field with {n} components, got shape {tuple(vector.shape)}."
-        )
-    if has_symbols(vector):
-        return symbolic_maps().read_field(vector, form)  # type: ignore[no-any-return]
-    return PolynomialForm._unchecked(((0,) * n,), vector[None, ...], 1)
+    is_lambda = callable(field) and hasattr(field, "variables")
+    if not (is_lambda or (isinstance(field, Mapping) and _holds_expressions(field))):
+        is_sympy_vector = is_expression(field) and 1 in getattr(field, "shape", ())
+        field = as_constants(list(field) if is_sympy_vector else field, "the vector field")
+        if tuple(field.shape) != (n,):
+            raise ValueError(
+                f"Expected a vector field with {n} components, got shape {tuple(field.shape)}. "
+                "The linear field of a matrix is AffineMap(matrix); channels need a 1-form."
+            )
+        if not has_symbols(field):
+            return PolynomialForm._unchecked(((0,) * n,), field[None, ...], 1)
+    from ._symbolic.maps import read_field
+
+    return read_field(field, form)

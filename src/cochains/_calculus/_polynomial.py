@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any, Self
@@ -14,6 +15,7 @@ from cochains._core.algebra import require_no_symbols
 from cochains._core.composite import Bilinear, ExplicitForm, Linear
 from cochains._core.constants import (
     aligned,
+    all_equal,
     as_constants,
     as_floats,
     beside,
@@ -45,7 +47,7 @@ class PolynomialForm(ExplicitForm):
     Sums, wedges, `d`, contractions, Hodge stars and pullbacks along polynomial maps are
     polynomial forms again. `integrate` needs no rule: it gives fractions where the coefficients
     and the NumPy points are integers or fractions, and otherwise floats that are differentiable
-    in both.
+    in both. `==` compares the coefficients of each monomial, with no tolerance.
 
     Args:
         exponents: The α_t, non-negative integers of shape `(terms, n)`.
@@ -227,6 +229,28 @@ class PolynomialForm(ExplicitForm):
         library = ops(self._coefficients)
         return self._mapped(lambda values: library.take(values, index, axis=1), self._degree)
 
+    def _on_host(self) -> Self:
+        return self._mapped(to_numpy, self._degree)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number):
+            if self._degree and other:
+                return False
+            gap: Any = self._on_host() - other if self._degree == 0 else self._on_host()
+        elif isinstance(other, PolynomialForm):
+            kinds = {(f.degree, f.ambient_dim, f._channel_shape()) for f in (self, other)}
+            if len(kinds) > 1:
+                return False
+            gap = self._on_host() - other._on_host()
+        else:
+            return NotImplemented
+        # A form as the user gave it may list one monomial twice.
+        values = self._collected(gap._exponents, gap._coefficients, self._degree)._coefficients
+        return all_equal(values, np.zeros(values.shape, np.int64))
+
+    def __hash__(self) -> int:
+        return hash((self._degree, self._ambient_dim))
+
     def __repr__(self) -> str:
         return (
             f"PolynomialForm(degree={self._degree}, ambient_dim={self._ambient_dim}, "
@@ -236,8 +260,8 @@ class PolynomialForm(ExplicitForm):
 
 def _first_numbers(terms: Exponents) -> HostArray:
     """Equal monomials get one number, in order of first appearance."""
-    numbers: dict[Monomial, int] = {}
-    return np.array([numbers.setdefault(term, len(numbers)) for term in terms], np.int64)
+    seen: dict[Monomial, int] = {}
+    return np.array([seen.setdefault(term, len(seen)) for term in terms], np.int64)
 
 
 def _derivatives(exponents: Exponents) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from cochains._core.constants import beside, move_axis
 from cochains._core.exterior import component_count, minors, multi_indices
 from cochains._core.form import Form, corners_of
 
-from ._maps import images, require_target, symbolic_maps
+from ._maps import images, require_target
 from ._monomials import total_degree
 from ._polynomial import PolynomialForm
 
@@ -25,7 +25,9 @@ def pull_back(map: Form, form: Form, coordinates: Any = None) -> Form:
     if isinstance(map, PolynomialForm) and isinstance(form, PolynomialForm):
         return pull_back_polynomial(map, form)
     if isinstance(form, ExplicitForm):
-        known: Form | None = symbolic_maps().pull_back_symbolic(map, form, coordinates)
+        from ._symbolic.maps import pull_back_symbolic
+
+        known = pull_back_symbolic(map, form, coordinates)
         if known is not None:
             return known
     polynomial = map._as_polynomial()

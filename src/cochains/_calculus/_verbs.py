@@ -7,10 +7,10 @@ from typing import Any, overload
 from cochains import _discrete
 from cochains._arrays import Array
 from cochains._checks import integer
-from cochains._core.algebra import product, wedge_forms
-from cochains._core.cochain import Cochain
+from cochains._core.algebra import contraction, wedge_forms
+from cochains._core.cochain import Chain, Cochain
 from cochains._core.composite import mapped
-from cochains._core.exterior import interior_components, star_components
+from cochains._core.exterior import star_components
 from cochains._core.form import Form, FormLike, as_form
 from cochains._core.mesh import Mesh
 
@@ -30,6 +30,8 @@ def d(form: FormLike | Cochain) -> Form | Cochain:
     differentiated by Torch or JAX and stays trainable; on NumPy it needs a `jacobian`.
     The derivative of an n-form on Rⁿ is the zero form of degree n + 1, with no components.
     """
+    if isinstance(form, Chain):
+        raise TypeError("Expected a form or a Cochain, got a Chain. Take its `boundary`.")
     return _discrete.coboundary(form) if isinstance(form, Cochain) else derivative(as_form(form))
 
 
@@ -84,7 +86,8 @@ def pullback(
     Args:
         map: A function or neural module from `(points, m)` to `(points, n)`; a matrix `(n, m)` or
             an `AffineMap`; n SymPy expressions, as a list, a `Lambda` or a dict keyed by the
-            form's coordinates; or a 0-form with n channels. For a cochain, a simplicial map.
+            form's coordinates; or a 0-form with n channels. For a cochain, a `SimplicialMap`; or
+            a list, dict or function of vertices, which maps the cochain's complex to itself.
         form: A form on Rⁿ, or a cochain.
         source_dim: m, for a function. By default it is the `in_features` of a module or of its
             first layer, and otherwise n.
@@ -106,18 +109,16 @@ def interior(field: Any, form: FormLike) -> Form:
 
     Args:
         field: X, as a constant vector `(n,)`, a function from `(points, n)` to `(points, n)`, an
-            `AffineMap`, SymPy expressions in the form's coordinates, or the 1-form that has the
-            same components. The last can carry channels or a `jacobian`.
+            `AffineMap`, SymPy expressions as for `pullback`, or the 1-form that has the same
+            components. The last can carry channels or a `jacobian`.
         form: A form of degree at least 1.
     """
     form = as_form(form)
-    k, n = form.degree, form.ambient_dim
-    if k == 0:
+    if form.degree == 0:
         raise ValueError(
             "Expected a form of degree at least 1, got a 0-form, which takes no vector."
         )
-    vectors = as_vector_field(field, form)
-    return product(vectors, form, lambda v, values: interior_components(v, values, k, n), k - 1)
+    return contraction(as_vector_field(field, form), form)
 
 
 def lie_derivative(field: Any, form: FormLike) -> Form:
@@ -134,23 +135,29 @@ def lie_derivative(field: Any, form: FormLike) -> Form:
 
 
 @overload
-def hodge_star(form: Cochain, mesh: Mesh, *, dual: str = ...) -> Any: ...
+def hodge_star(form: Cochain, mesh: Mesh, *, dual: str = ...) -> Chain: ...
+@overload
+def hodge_star(form: Chain, mesh: Mesh, *, dual: str = ...) -> Cochain: ...
 @overload
 def hodge_star(form: FormLike) -> Form: ...
 def hodge_star(
-    form: FormLike | Cochain, mesh: Mesh | None = None, *, dual: str = "barycentric"
+    form: FormLike | Cochain | Chain, mesh: Mesh | None = None, *, dual: str = "barycentric"
 ) -> Any:
     """The Euclidean Hodge star, defined by α ∧ ⋆β = ⟨α, β⟩ dx₁ ∧ … ∧ dx_n.
 
+    ⋆⋆ = (−1)^(k(n−k)), where for cochains n is the dimension of the complex.
+
     Args:
-        form: A k-form on Rⁿ, giving an (n − k)-form; or a cochain, giving its values on the dual
-            cells.
+        form: A k-form on Rⁿ, giving an (n − k)-form; a k-cochain, giving its values on the dual
+            cells as a k-`Chain`; or such a chain, giving a k-cochain again.
         mesh: For a cochain, the mesh that gives it a metric.
         dual: For a cochain, `"barycentric"` or `"circumcentric"` dual cells.
     """
-    if isinstance(form, Cochain):
+    if isinstance(form, (Cochain, Chain)):
         if mesh is None:
             raise TypeError("Expected a mesh to give the cochain a metric: hodge_star(c, mesh).")
+        if isinstance(form, Chain):
+            return _discrete.dual_star(form, mesh, dual=dual)
         return _discrete.cochain_star(form, mesh, dual=dual)
     form = as_form(form)
     k, n = form.degree, form.ambient_dim

@@ -152,7 +152,7 @@ class _Checker:
 
     def agreement(self, form: Form, reference: Form) -> None:
         k, library = form.degree, ops(self.mesh.points)
-        if not has_symbols(self.mesh.points):
+        if not (has_symbols(self.mesh.points) or any(map(_has_constants, (form, reference)))):
             # Components that vanish along the simplices are seen here, and in no integral.
             corners = corners_of(library.floating(self.mesh.points), self.mesh.complex.simplices(k))
             centres = library.xp.mean(corners, axis=0)
@@ -193,6 +193,12 @@ def _sizes(values: HostArray) -> HostArray:
         return math.inf if getattr(entry, "free_symbols", None) else abs(complex(entry))
 
     return np.asarray(np.frompyfunc(size, 1, 1)(values), float)
+
+
+def _has_constants(form: Form) -> bool:
+    """Whether the form is a polynomial with symbols among its coefficients."""
+    polynomial = form._as_polynomial() if isinstance(form, ExplicitForm) else None
+    return polynomial is not None and has_symbols(polynomial.coefficients)
 
 
 def _needs_sympy(form: Form) -> bool:

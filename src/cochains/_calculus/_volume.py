@@ -16,6 +16,7 @@ from cochains._core.form import Form, FormLike, contract, corners_of
 from cochains._core.integration import in_chunks
 from cochains._core.mesh import Mesh
 from cochains._core.quadrature import QuadratureRule, rule_arrays
+from cochains._core.readout import safe_sqrt
 
 from ._maps import as_map
 from ._pieces import LEAST_WIDTH, form_on
@@ -114,7 +115,4 @@ def _volumes(edges: Array) -> Array:
     else:
         rows = move_axis(edges, 0, -2)
         squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
-    # The square root has an infinite slope at zero.
-    flat = squares <= 0
-    roots = xp.sqrt(xp.where(flat, xp.ones_like(squares), squares))
-    return xp.where(flat, xp.zeros_like(squares), roots) / math.factorial(k)
+    return safe_sqrt(squares) / math.factorial(k)

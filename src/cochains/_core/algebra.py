@@ -12,7 +12,7 @@ from cochains._arrays import Array, as_array, ops
 
 from .composite import Bilinear, ExplicitForm, Product, Reciprocal, Scaled, Sum
 from .constants import as_constants, has_symbols, is_exact, is_expression
-from .exterior import wedge_components
+from .exterior import interior_components, wedge_components
 from .form import Form, FormLike
 
 
@@ -48,6 +48,12 @@ def product(
 def wedge_forms(left: Form, right: Form) -> Form:
     p, q, n = left.degree, right.degree, left.ambient_dim
     return product(left, right, lambda a, b: wedge_components(a, p, b, q, n), p + q, Wedge)
+
+
+def contraction(field: Form, form: Form) -> Form:
+    """ι_X ω, for X given as the 1-form with the same components."""
+    k, n = form.degree, form.ambient_dim
+    return product(field, form, lambda v, values: interior_components(v, values, k, n), k - 1)
 
 
 def plus(form: Form, other: Any, sign: int = 1) -> Any:

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, as_array, common_ops, ops
+from cochains._arrays import Array, as_array, common_ops, ops, to_numpy
 from cochains._checks import instance, integer
 
 from .complex import SimplicialComplex, require_same_complex
+from .constants import all_equal, divide, is_exact, move_axis, signed
 from .mesh import complex_of
 
 _COMPLEX = "complex floating"
@@ -63,6 +64,25 @@ class SimplexValues:
     def _with(self, values: Array) -> Self:
         return self._unchecked(self._complex, self._degree, values)
 
+    def _signed(self) -> Array:
+        return self._values if is_sparse(self._values) else signed(self._values)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number) and not other:
+            values = self._values.data if is_sparse(self._values) else to_numpy(self._values)
+            return all_equal(values, np.zeros(values.shape, np.int64))
+        if not isinstance(other, SimplexValues) or type(other) is not type(self):
+            return NotImplemented
+        left, right = self._values, other._values
+        if (self._degree, self._complex, left.shape) != (other.degree, other.complex, right.shape):
+            return False
+        if is_sparse(left) and is_sparse(right):
+            return not (left != right).nnz
+        return all_equal(*(v.toarray() if is_sparse(v) else to_numpy(v) for v in (left, right)))
+
+    def __hash__(self) -> int:
+        return hash((self._degree, self._complex))
+
     def __add__(self, other: Self) -> Self:
         if type(other) is not type(self):
             return NotImplemented
@@ -74,20 +94,26 @@ class SimplexValues:
             )
         if not any(map(is_sparse, (self._values, other._values))):
             common_ops(self._values, other._values, "both summands")
-        return self._with(self._values + other._values)
+        return self._with(self._signed() + other._signed())
+
+    def __radd__(self, other: int) -> Self:
+        # Lets the built-in `sum` start.
+        return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __neg__(self) -> Self:
-        return self._with(-self._values)
+        return self._with(-self._signed())
 
     def __sub__(self, other: Self) -> Self:
         return self + -other if type(other) is type(self) else NotImplemented
 
     def __mul__(self, scalar: Any) -> Self:
-        return self._with(self._values * scalar) if _is_scalar(scalar) else NotImplemented
+        return self._with(self._signed() * scalar) if _is_scalar(scalar) else NotImplemented
 
     __rmul__ = __mul__
 
     def __truediv__(self, scalar: Any) -> Self:
+        if is_exact(self._values) and isinstance(scalar, numbers.Integral):
+            return self._with(divide(self._values, int(scalar)))
         return self._with(self._values / scalar) if _is_scalar(scalar) else NotImplemented
 
     def __repr__(self) -> str:
@@ -101,6 +127,9 @@ class SimplexValues:
 
 class Cochain(SimplexValues):
     """A k-cochain: a value on each oriented k-simplex, which changes sign with the orientation.
+
+    Cochains add, and are scaled by numbers. `==` compares the values with no tolerance, and
+    `c == 0` asks whether all vanish.
 
     Args:
         complex: A complex, or a mesh.
@@ -162,7 +191,7 @@ def weigh(values: Array, coefficients: Array) -> Array:
         terms = library.take(values, entries.row.astype(np.int64)) * weights
         return library.segment_sum(terms, entries.col.astype(np.int64), entries.shape[1])
     values, weights = _in_one_dtype(values, coefficients)
-    return library.combine(xp.moveaxis(weights, 0, -1), values)
+    return library.combine(move_axis(weights, 0, -1), values)
 
 
 def require_matching(first: SimplexValues, second: SimplexValues) -> None:

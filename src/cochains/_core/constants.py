@@ -1,5 +1,6 @@
 """Bringing the arrays that meet in a form, exact or floating, to one library and one layout."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,36 @@ def is_exact(array: Array) -> bool:
 
 def has_symbols(array: Array) -> bool:
     return is_exact(array) and any(getattr(entry, "free_symbols", None) for entry in array.flat)
+
+
+def all_equal(left: HostArray, right: HostArray) -> bool:
+    """Whether the arrays hold the same numbers, however SymPy has written them."""
+    if left.shape != right.shape:
+        return False
+    differ = left != right
+    if not (is_exact(left) or is_exact(right)):
+        return not differ.any()
+    gaps = (a - b for a, b in zip(left[differ].tolist(), right[differ].tolist(), strict=True))
+    return all(is_expression(gap) and (gap.expand().is_zero or gap.equals(0)) for gap in gaps)
+
+
+def signed(values: Array) -> Array:
+    """`values` in a type that can be negated: Booleans and unsigned integers are widened."""
+    library = ops(values)
+    if library.is_floating(values) or is_exact(values):
+        return values
+    if library.xp.isdtype(values.dtype, "signed integer"):
+        return values
+    return library.xp.astype(values, library.xp.asarray(0).dtype)
+
+
+def divide(values: Array, denominator: int) -> Array:
+    """`values / denominator`, which stays exact for exact values."""
+    if denominator == 1:
+        return values
+    if is_exact(values):
+        return values * Fraction(1, denominator)
+    return ops(values).floating(values) / denominator
 
 
 def as_constants(values: Any, what: str) -> Array:
@@ -101,7 +132,7 @@ def aligned(left: Array, right: Array, leading: int, trailing: int = 1) -> tuple
             shapes = [tuple(a.shape[leading : a.ndim - trailing]) for a in (left, right)]
             raise ValueError(
                 f"Expected channels that broadcast, got {shapes[0]} and {shapes[1]}. Give both "
-                "forms the same channels, or one of them a single channel."
+                "the same channels, or add axes of length 1 to combine all pairs."
             )
     return first, second
 

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from cochains._arrays import Array, as_array, common_ops, ops
 from cochains._checks import integer
 
-from .constants import aligned, beside, is_expression
+from .constants import aligned, beside, is_exact, is_expression
 from .exterior import component_count, minors
 
 
@@ -49,9 +51,13 @@ class FormLike:
                 f"Expected the points and then {form.degree} vectors for a {form.degree}-form, got "
                 f"{len(vectors)} vectors. Use `interior` to insert only some."
             )
+        points = form._checked(points, "points")
+        tangents = [form._checked(vector, "vectors") for vector in vectors]
+        if any(map(is_exact, tangents)) and isinstance(points, np.ndarray):
+            # Integer points must not round fractions, or refuse symbols, among the vectors.
+            points = points.astype(object) if points.dtype.kind in "iu" else points
         points = form._prepared(points)
-        xp = ops(points).xp
-        tangents = [beside(form._checked(vector, "vectors"), points) for vector in vectors]
+        xp, tangents = ops(points).xp, [beside(tangent, points) for tangent in tangents]
         frame = xp.stack(xp.broadcast_arrays(points, *tangents))
         components, blades = form._components(frame[0, ...]), minors(frame[1:, ...])
         components, blades = aligned(in_precision_of(points, components), blades, frame.ndim - 2)
@@ -231,9 +237,7 @@ def oriented_volumes(corners: Array) -> Array:
 
 def contract(means: Array, volumes: Array) -> Array:
     """Pair mean components `(simplices, *channels, C)` with oriented volumes `(simplices, C)`."""
-    xp = ops(volumes).xp
-    shape = (volumes.shape[0], *[1] * (means.ndim - 2), volumes.shape[1])
-    return xp.sum(means * xp.reshape(volumes, shape), axis=-1)
+    return ops(volumes).row_dot(means, volumes)
 
 
 def in_precision_of(points: Array, values: Array) -> Array:

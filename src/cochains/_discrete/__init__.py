@@ -10,6 +10,7 @@ from .metrics import hodge_star_matrix, mass_matrix
 from .products import cochain_wedge as cochain_wedge
 from .products import cup
 from .stars import cochain_star as cochain_star
+from .stars import dual_star as dual_star
 from .subdivision import coarsen, subdivide
 from .topology import betti_numbers, boundary_complex, orient
 from .whitney import whitney_form

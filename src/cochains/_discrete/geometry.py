@@ -14,9 +14,8 @@ import numpy as np
 
 from cochains._arrays import Array, ops, to_numpy
 from cochains._core.complex import SimplicialComplex
+from cochains._core.constants import divide, is_exact
 from cochains._optional import require
-
-from .incidence import divide, is_exact
 
 
 def exact_points(points: Array) -> Array:

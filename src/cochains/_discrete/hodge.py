@@ -17,7 +17,7 @@ from .elimination import independent_rows
 from .incidence import scale_rows, spread_to_faces
 from .metrics import chosen_metric, diagonal, inner_product
 from .solvers import factorised, lowest_eigenpairs
-from .stars import star_diagonal, star_operands
+from .stars import require_dual_volumes, star_diagonal, star_operands
 from .topology import spanning_simplices
 
 
@@ -53,8 +53,7 @@ def codifferential(
         values = _like(solve(complex.boundary(k) @ weighted), cochain.values)
     else:
         values, points = star_operands(cochain, space)
-        if metric == "circumcentric" and _is_readable(points):
-            inner_product(space, k - 1, metric)
+        require_dual_volumes(complex, points, k - 1, metric, positive=True)
         flux = spread_to_faces(
             complex, k, scale_rows(values, star_diagonal(complex, points, k, metric))
         )
@@ -181,10 +180,6 @@ def _space_of(cochain: Cochain, mesh: Mesh | None) -> Any:
         return complex
     require_same_complex(complex, complex_of(mesh))
     return mesh
-
-
-def _is_readable(points: Array) -> bool:
-    return ops(points).is_concrete(points) and points.dtype != object
 
 
 def _columns(cochain: Cochain, space: Any) -> HostArray:

@@ -4,15 +4,14 @@ A *slot* i of a simplex is its i-th smallest vertex.
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
 
-import numpy as np
 import scipy.sparse
 
 from cochains._arrays import Array, ops
 from cochains._checks import instance
 from cochains._core.cochain import Chain, Cochain, is_sparse, weigh
 from cochains._core.complex import SimplicialComplex
+from cochains._core.constants import signed
 
 
 def coboundary(cochain: Cochain) -> Cochain:
@@ -98,27 +97,3 @@ def scale_rows(values: Array, factors: Array) -> Array:
     library = ops(values)
     shape = (*factors.shape, *[1] * (values.ndim - factors.ndim))
     return values * library.xp.reshape(library.cast(factors, values), shape)
-
-
-def signed(values: Array) -> Array:
-    """`values` in a type that can be negated: Booleans and unsigned integers are widened."""
-    library = ops(values)
-    if library.is_floating(values) or is_exact(values):
-        return values
-    if library.xp.isdtype(values.dtype, "signed integer"):
-        return values
-    return library.xp.astype(values, library.xp.asarray(0).dtype)
-
-
-def is_exact(values: Array) -> bool:
-    """Whether the entries are Python objects, such as fractions or SymPy expressions."""
-    return isinstance(values, np.ndarray) and values.dtype == object
-
-
-def divide(values: Array, denominator: int) -> Array:
-    """`values / denominator`, which stays exact for exact values."""
-    if denominator == 1:
-        return values
-    if is_exact(values):
-        return values * Fraction(1, denominator)
-    return ops(values).floating(values) / denominator

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, as_array, to_numpy
+from cochains._arrays import HostArray, as_array, is_array, to_numpy
 from cochains._checks import instance, integer
 from cochains._core.closure import vertex_labels
 from cochains._core.cochain import Cochain
@@ -26,8 +26,8 @@ class SimplicialMap:
     Args:
         source: A complex, or a mesh.
         target: A complex, or a mesh.
-        vertices: Where each vertex goes: a dictionary, or a list whose entry `v` is f(v). By
-            default each keeps its label, so that pulling back restricts to a subcomplex.
+        vertices: Where each vertex goes: a dictionary, a function, or a list whose entry `v` is
+            f(v). By default each keeps its label, so that pulling back restricts to a subcomplex.
     """
 
     __slots__ = ("_images", "_matrices", "_source", "_target")
@@ -84,21 +84,41 @@ class SimplicialMap:
         return scipy.sparse.csr_array((signs, (positions, kept)), shape=(len(stored), len(rows)))
 
 
-def cochain_pullback(map: SimplicialMap, cochain: Cochain) -> Cochain:
+def cochain_pullback(map: Any, cochain: Cochain) -> Cochain:
     """(f*c)(σ) = c(f(σ)), which is zero where f collapses σ."""
+    complex = instance(cochain, Cochain, "cochain").complex
     if not isinstance(map, SimplicialMap):
-        raise TypeError(
-            f"Expected a SimplicialMap to pull a cochain back along, got {type(map).__name__}. "
-            "Make one with SimplicialMap(source, target, vertices)."
-        )
-    require_same_complex(map.target, instance(cochain, Cochain, "cochain").complex)
+        map = _self_map(complex, map)
+    require_same_complex(map.target, complex)
     values = multiply(map.matrix(cochain.degree).T, cochain.values)
     return Cochain._unchecked(map.source, cochain.degree, values)
+
+
+def _self_map(complex: SimplicialComplex, vertices: Any) -> SimplicialMap:
+    """Bare images name no source, so they must fit the complex itself with none to spare."""
+    remedy = "From another complex, use SimplicialMap(source, target, vertices)."
+    is_listed = isinstance(vertices, Mapping | list | tuple | range) or is_array(vertices)
+    if not (callable(vertices) or (is_listed and getattr(vertices, "ndim", 1) == 1)):
+        raise TypeError(
+            f"Expected a SimplicialMap, or a list, dict or function of vertices, to pull a cochain "
+            f"back along; got {type(vertices).__name__}. {remedy}"
+        )
+    labels = complex.vertices
+    needed = len(labels) if isinstance(vertices, Mapping) else labels.max(initial=-1) + 1
+    remedy = f"Bare images map the cochain's complex to itself. {remedy}"
+    if is_listed and len(vertices) != needed:
+        raise ValueError(f"Expected {needed} images, got {len(vertices)}. {remedy}")
+    try:
+        return SimplicialMap(complex, complex, vertices)
+    except ValueError as error:
+        raise ValueError(f"{error} {remedy}") from None
 
 
 def _images(labels: HostArray, vertices: Any) -> HostArray:
     if vertices is None:
         return labels
+    if callable(vertices):
+        vertices = {label: vertices(label) for label in labels.tolist()}
     if isinstance(vertices, Mapping):
         missing = [label for label in labels.tolist() if label not in vertices]
         if missing:

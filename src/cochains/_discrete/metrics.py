@@ -15,12 +15,9 @@ from cochains._limits import MAX_CLOSURE_ENTRIES, refuse_above
 
 from .geometry import ascending_corners, barycentric_gradients, require_nondegenerate, volumes
 from .incidence import face, is_maximal
-from .stars import DUALS, star_diagonal
+from .stars import DUALS, require_dual_volumes, star_diagonal
 
 METRICS = ("combinatorial", *DUALS, "whitney")
-
-# A dual cell this much smaller than its barycentric counterpart is zero but for rounding.
-_VANISHING = 1e-10
 
 
 def hodge_star_matrix(mesh: Mesh, k: int, *, dual: str = "barycentric") -> scipy.sparse.csr_array:
@@ -98,16 +95,9 @@ def inner_product(
         return diagonal(np.ones(complex.count(k) if k >= 0 else 0))
     if metric == "whitney":
         return mass_matrix(space, k)
-    star = hodge_star_matrix(space, k, dual=metric)
     if definite and metric == "circumcentric":
-        vanishing = star.diagonal() <= _VANISHING * hodge_star_matrix(space, k).diagonal()
-        if vanishing.any():
-            raise ValueError(
-                "Expected circumcentric dual cells of positive volume, but that of "
-                f"{complex.simplices(k)[vanishing.argmax()].tolist()} is zero or negative. Use "
-                'metric="whitney" or "barycentric", or a strictly Delaunay mesh.'
-            )
-    return star
+        require_dual_volumes(*on_host(space), k, metric, positive=True)
+    return hodge_star_matrix(space, k, dual=metric)
 
 
 def diagonal(entries: HostArray) -> scipy.sparse.csr_array:

@@ -8,9 +8,10 @@ from cochains._arrays import Array, common_ops, ops
 from cochains._checks import instance
 from cochains._core.cochain import Cochain
 from cochains._core.complex import require_same_complex
+from cochains._core.constants import aligned, divide, is_exact, signed
 from cochains._limits import refuse_above
 
-from .incidence import divide, face, is_exact, orientations, scale_rows, signed
+from .incidence import face, orientations, scale_rows
 
 MAX_WEDGE_TERMS = 100_000
 
@@ -81,17 +82,4 @@ def _factors(a: Cochain, b: Cochain) -> tuple[Array, Array]:
     inexact = library.is_floating(left) or library.is_floating(right)
     if inexact and not (is_exact(left) or is_exact(right)):
         left, right = library.floating(left), library.floating(right)
-    rank = max(left.ndim, right.ndim)
-    left, right = (
-        library.xp.reshape(
-            values, (values.shape[0], *[1] * (rank - values.ndim), *values.shape[1:])
-        )
-        for values in (left, right)
-    )
-    sizes = zip(left.shape[1:], right.shape[1:], strict=True)
-    if any(first != second and 1 not in (first, second) for first, second in sizes):
-        raise ValueError(
-            f"Expected channels that broadcast, got {tuple(a.values.shape[1:])} and "
-            f"{tuple(b.values.shape[1:])}. Add axes of length 1 to multiply all pairs."
-        )
-    return left, right
+    return aligned(left, right, 1, 0)

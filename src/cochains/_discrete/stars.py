@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from cochains._arrays import Array, common_ops, ops
+from cochains._arrays import Array, common_ops, ops, to_numpy
 from cochains._checks import instance, one_of
-from cochains._core.cochain import Chain, Cochain
+from cochains._core.cochain import Chain, Cochain, SimplexValues, is_sparse
 from cochains._core.complex import SimplicialComplex, require_same_complex
+from cochains._core.constants import divide, has_symbols, is_exact
 from cochains._core.mesh import Mesh
 from cochains._limits import refuse_above
 
@@ -25,10 +26,12 @@ from .geometry import (
     square_root,
     volumes,
 )
-from .incidence import divide, face, is_exact, is_maximal, scale_rows
+from .incidence import face, is_maximal, scale_rows
 
 DUALS = ("barycentric", "circumcentric")
 MAX_FLAGS = 50_000
+# A dual cell this much smaller than its barycentric counterpart is zero but for rounding.
+_VANISHING = 1e-10
 
 
 def cochain_star(cochain: Cochain, mesh: Mesh, *, dual: str = "barycentric") -> Chain:
@@ -42,9 +45,19 @@ def cochain_star(cochain: Cochain, mesh: Mesh, *, dual: str = "barycentric") -> 
     return Chain._unchecked(cochain.complex, cochain.degree, scale_rows(values, ratios))
 
 
-def star_operands(cochain: Cochain, mesh: Mesh) -> tuple[Array, Array]:
+def dual_star(chain: Chain, mesh: Mesh, *, dual: str = "barycentric") -> Cochain:
+    """(⋆a)(σ) = (−1)^(k(n−k)) a(⋆σ) · |σ| / |⋆σ|, from the dual cells back to the k-simplices."""
+    complex, k = chain.complex, chain.degree
+    if is_sparse(chain.values):
+        raise TypeError("Expected dense values, got sparse ones. Convert them with `toarray`.")
+    values, points = star_operands(chain, mesh)
+    require_dual_volumes(mesh.complex, points, k, dual, positive=False)
+    values = scale_rows(values, 1 / star_diagonal(mesh.complex, points, k, dual))
+    return Cochain._unchecked(complex, k, -values if k * (complex.dim - k) % 2 else values)
+
+
+def star_operands(cochain: SimplexValues, mesh: Mesh) -> tuple[Array, Array]:
     """The values and the points, both exact or in floats. NumPy points suit any backend."""
-    instance(cochain, Cochain, "cochain")
     require_same_complex(cochain.complex, instance(mesh, Mesh, "mesh").complex)
     values, points = cochain.values, mesh.points
     if ops(points).name != "NumPy":
@@ -70,6 +83,29 @@ def star_diagonal(complex: SimplicialComplex, points: Array, k: int, dual: str) 
         if not ops(maximal).is_concrete(maximal) or bool(ops(maximal).xp.any(maximal)):
             cells = cells + measure(complex, points, k, top, library.cast(maximal, points))
     return simplified(cells / volumes(ascending_corners(complex, points, k)))
+
+
+def require_dual_volumes(
+    complex: SimplicialComplex, points: Array, k: int, dual: str, *, positive: bool
+) -> None:
+    """Raise if a dual cell is zero, or not `positive`, as far as can be told while tracing."""
+    if dual != "circumcentric" or not ops(points).is_concrete(points):
+        return
+    complex = complex._map_tables(to_numpy)
+    if has_symbols(points):
+        unfit = star_diagonal(complex, points, k, dual) == 0
+    else:
+        host = to_numpy(points).astype(np.float64)
+        sizes = star_diagonal(complex, host, k, dual)
+        least = _VANISHING * star_diagonal(complex, host, k, "barycentric")
+        unfit = (sizes if positive else np.abs(sizes)) <= least
+    if unfit.any():
+        raise ValueError(
+            f"Expected circumcentric dual cells of {'positive' if positive else 'some'} volume, "
+            f"but that of {complex.simplices(k)[unfit.argmax()].tolist()} is zero"
+            f"{' or negative' * positive}. Use the {'whitney or ' * positive}barycentric metric, "
+            "or a strictly Delaunay mesh."
+        )
 
 
 def _barycentric(

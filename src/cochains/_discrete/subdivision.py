@@ -12,13 +12,14 @@ from cochains._arrays import HostArray, ops, to_numpy
 from cochains._checks import instance, one_of
 from cochains._core.cochain import Cochain
 from cochains._core.complex import SimplicialComplex, require_same_complex
+from cochains._core.constants import divide
 from cochains._core.members import group_by_owner
 from cochains._core.mesh import Mesh, complex_of
 from cochains._core.rows import row_ranks, starts_of
 from cochains._limits import MAX_SIMPLICES, refuse_above
 
 from .geometry import exact_points
-from .incidence import divide, face, multiply, orientations
+from .incidence import face, multiply, orientations
 
 SCHEMES = ("midpoint", "barycentric")
 

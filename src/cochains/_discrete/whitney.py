@@ -8,14 +8,16 @@ from collections.abc import Callable
 import numpy as np
 
 from cochains._arrays import Array, HostArray, common_ops, ops, to_numpy
+from cochains._checks import instance
 from cochains._core.cochain import Cochain
 from cochains._core.complex import SimplicialComplex
+from cochains._core.constants import divide, is_exact
 from cochains._core.exterior import minors
 from cochains._core.form import Form, NoExactIntegralError, contract, corners_of, oriented_volumes
 from cochains._core.mesh import Mesh
 
 from .geometry import ascending_corners, barycentric_gradients, exact_points, require_nondegenerate
-from .incidence import divide, face, is_exact, is_maximal, orientations, scale_rows
+from .incidence import face, is_maximal, orientations, scale_rows
 from .location import Cells, holds, locate
 from .stars import star_operands
 
@@ -37,8 +39,9 @@ class WhitneyForm(Form):
     """Holds, for each maximal simplex, the form's components at its corners."""
 
     def __init__(self, cochain: Cochain, mesh: Mesh) -> None:
-        values, points = star_operands(cochain, mesh)
+        values, points = star_operands(instance(cochain, Cochain, "cochain"), mesh)
         super().__init__(self._evaluate, cochain.degree, mesh.ambient_dim)
+        self.cochain, self.mesh = cochain, mesh
         library, complex = ops(values), mesh.complex._map_tables(to_numpy)
         if not values.shape[0]:
             raise ValueError(

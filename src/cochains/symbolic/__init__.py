@@ -4,6 +4,6 @@ from cochains._optional import require as _require
 
 _require("sympy", extra="symbolic")
 
-from ._form import SymbolicForm, differentials, function  # noqa: E402
+from cochains._calculus._symbolic.form import SymbolicForm, differentials, function  # noqa: E402
 
 __all__ = ["SymbolicForm", "differentials", "function"]

@@ -1,23 +1,34 @@
 """Symbolic forms."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
 from cochains._arrays import Array, HostArray, ops
-from cochains._calculus import PolynomialForm, d, interior
+from cochains._calculus._derivative import derivative
+from cochains._calculus._polynomial import PolynomialForm
+from cochains._core.algebra import contraction
 from cochains._core.composite import Bilinear, ExplicitForm, Linear
 from cochains._core.constants import aligned, is_exact
 from cochains._core.exterior import component_count
 from cochains._core.form import Form, checked_degree
 
-from ._compile import Program
-from ._expressions import checked_coordinates, each, expressions, partial_derivative, vanishes
-from ._integrals import integrate_by_sympy
-from ._printing import as_latex, as_text
+from .compile import Program
+from .expressions import (
+    checked_coordinates,
+    each,
+    expressions,
+    partial_derivative,
+    refuse_namesakes,
+    symbols_in,
+    vanishes,
+)
+from .integrals import integrate_by_sympy
+from .printing import as_latex, as_text
 
 
 class SymbolicForm(ExplicitForm):
@@ -36,6 +47,7 @@ class SymbolicForm(ExplicitForm):
     def __init__(self, components: Any, degree: int, coordinates: Sequence[sp.Symbol]) -> None:
         self._coordinates, self._array = checked_coordinates(coordinates), expressions(components)
         self._degree, self._ambient_dim = checked_degree(degree, len(self._coordinates))
+        refuse_namesakes(self._array, self._coordinates)
         count = component_count(self._ambient_dim, self._degree)
         if self._array.shape[-1:] != (count,):
             raise ValueError(
@@ -57,6 +69,11 @@ class SymbolicForm(ExplicitForm):
             return form
         if not (isinstance(form, PolynomialForm) and isinstance(form.coefficients, np.ndarray)):
             return None
+        if taken := symbols_in(form.coefficients) & set(coordinates):
+            raise ValueError(
+                f"Expected constants in a matrix or as coefficients, got the coordinates {taken}. "
+                "Write a map as a list of expressions, and a form from `differentials`."
+            )
         return cls._unchecked(form(np.array(coordinates, object)), form.degree, coordinates)
 
     def _with(self, array: Any, degree: int | None = None) -> Self:
@@ -78,6 +95,7 @@ class SymbolicForm(ExplicitForm):
 
     def subs(self, *substitutions: Any) -> Self:
         """Give values to constants, with the arguments of SymPy's `subs`."""
+        substitutions = tuple(list(s) if isinstance(s, Iterator) else s for s in substitutions)
         if any(x.subs(*substitutions) != x for x in self._coordinates):
             raise ValueError(
                 f"Expected values for constants, got one for a coordinate of {self._coordinates}. "
@@ -87,7 +105,7 @@ class SymbolicForm(ExplicitForm):
 
     def is_closed(self) -> bool:
         """Whether dω = 0. This is decided for polynomials, and left to `sympy.simplify` beyond."""
-        return bool(d(self) == sp.S.Zero)
+        return bool(derivative(self) == sp.S.Zero)
 
     def primitive(self) -> "SymbolicForm":
         """A form η with dη = ω, for a closed polynomial form of degree k ≥ 1.
@@ -101,11 +119,11 @@ class SymbolicForm(ExplicitForm):
                 f"Expected a form of degree at least 1 with polynomial components, got {self}."
             )
         if not self.is_closed():
-            raise ValueError(f"Expected a closed form, got one whose derivative is {d(self)}.")
+            raise ValueError(f"Expected a closed form, got one whose d is {derivative(self)}.")
         shape = (-1, *[1] * (polynomial.coefficients.ndim - 1))
         divisors = expressions(polynomial.exponents.sum(axis=1) + self._degree).reshape(shape)
         averaged = polynomial._mapped(lambda values: values / divisors, self._degree)
-        result = interior(self._with(self._coordinates, 1), averaged)
+        result = contraction(self._with(self._coordinates, 1), averaged)
         assert isinstance(result, SymbolicForm)
         return result
 
@@ -139,12 +157,12 @@ class SymbolicForm(ExplicitForm):
 
     def _prepared(self, points: Any) -> Array:
         points = self._checked(points, "points")
-        if isinstance(points, np.ndarray) and (is_exact(points) or self._has_constants()):
+        if isinstance(points, np.ndarray) and (is_exact(points) or self._constants()):
             return expressions(points)
         return ops(points).floating(points)
 
-    def _has_constants(self) -> bool:
-        return any(entry.free_symbols - set(self._coordinates) for entry in self._array.flat)
+    def _constants(self) -> set[sp.Symbol]:
+        return symbols_in(self._array) - set(self._coordinates)
 
     def _components(self, points: Array) -> Array:
         if not is_exact(points):
@@ -163,7 +181,7 @@ class SymbolicForm(ExplicitForm):
         if self._polynomial is not None:
             values = self._polynomial._integrate_exactly(points, rows)
             return expressions(values) if is_exact(values) else values
-        if self._degree == 0 and ops(points).is_floating(points) and not self._has_constants():
+        if self._degree == 0 and ops(points).is_floating(points) and not self._constants():
             return super()._integrate_exactly(points, rows)
         return integrate_by_sympy(self, points, rows)
 
@@ -180,7 +198,7 @@ class SymbolicForm(ExplicitForm):
 
     def _constant(self, values: Array) -> ExplicitForm:
         if isinstance(values, np.ndarray):
-            return self._with(values[..., None], 0)
+            return type(self)(values[..., None], 0, self._coordinates)
         return PolynomialForm._unchecked(((0,) * self._ambient_dim,), values[None, ..., None], 0)
 
     def _reciprocal(self) -> Self:
@@ -212,11 +230,15 @@ class SymbolicForm(ExplicitForm):
         return self._with(np.stack(partials, axis=-2))
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, int | float | sp.Expr):
+        if isinstance(other, numbers.Number | sp.Expr):
             constant = expressions([other])
             if self._degree and not vanishes(constant[0]):
                 return False
             return all(map(vanishes, (self._array - constant).flat))
+        if isinstance(other, PolynomialForm):
+            if other.ambient_dim != self._ambient_dim:
+                return False
+            other = self._from_form(other._on_host(), self._coordinates)
         if not isinstance(other, SymbolicForm):
             return NotImplemented
         return self._signature() == other._signature() and all(
@@ -227,7 +249,7 @@ class SymbolicForm(ExplicitForm):
         return self._degree, self._coordinates, self._array.shape
 
     def __hash__(self) -> int:
-        return hash(self._signature())
+        return hash((self._degree, self._ambient_dim))
 
     def __repr__(self) -> str:
         return as_text(self._array, self._degree, self._coordinates)

@@ -43,6 +43,21 @@ def checked_coordinates(coordinates: Any) -> tuple[sp.Symbol, ...]:
     return symbols
 
 
+def symbols_in(array: HostArray) -> set[sp.Symbol]:
+    return {symbol for entry in array.flat for symbol in getattr(entry, "free_symbols", ())}
+
+
+def refuse_namesakes(array: HostArray, coordinates: tuple[sp.Symbol, ...]) -> None:
+    """A symbol that only prints like a coordinate would pass for a constant, with derivative 0."""
+    names = set(map(str, coordinates))
+    for symbol in symbols_in(array) - set(coordinates):
+        if str(symbol) in names:
+            raise ValueError(
+                f"Expected the coordinate {symbol}, got another symbol of that name. SymPy tells "
+                "them apart by assumptions such as real=True; use the same one throughout."
+            )
+
+
 def partial_derivative(x: sp.Symbol, coordinates: tuple[sp.Symbol, ...], f: sp.Expr) -> sp.Expr:
     """∂f/∂x for real coordinates. A plain symbol is complex, where |x| has no derivative."""
     if not f.has(sp.Abs, sp.sign, sp.re, sp.im, sp.conjugate, sp.arg):

@@ -7,17 +7,17 @@ import numpy as np
 import sympy as sp
 
 from cochains._arrays import Array, HostArray, ops, to_numpy
-from cochains._calculus import integrate_adaptive
+from cochains._calculus._adaptive import integrate_adaptive
 from cochains._calculus._pullback import separate_simplices
 from cochains._core.constants import as_floats, beside, has_symbols
 from cochains._core.exterior import minors
 from cochains._core.form import NoExactIntegralError, corners_of
 from cochains._core.mesh import Mesh
 
-from ._expressions import each, expressions
+from .expressions import each, expressions
 
 if TYPE_CHECKING:
-    from ._form import SymbolicForm
+    from .form import SymbolicForm
 
 _DIGITS = 30
 # Loose enough to be reached at kinks; a wrong branch is off by far more.
@@ -37,7 +37,7 @@ def integrate_by_sympy(form: "SymbolicForm", points: Array, rows: Array) -> Arra
     values = np.empty((rows.shape[0], *form._channel_shape()), object)
     for simplex in range(len(values)):
         values[simplex, ...] = _over_simplex(form, corners[:, simplex])
-        if form.degree and not has_symbols(corners[:, simplex]) and not form._has_constants():
+        if form.degree and not has_symbols(corners[:, simplex]) and not form._constants():
             _confirm(form, corners[:, simplex], values[simplex, ...])
     if isinstance(points, np.ndarray) and (points.dtype.kind != "f" or has_symbols(values)):
         return values

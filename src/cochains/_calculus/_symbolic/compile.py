@@ -9,6 +9,8 @@ import sympy as sp
 
 from cochains._arrays import Array, HostArray, ops
 
+from .expressions import symbols_in
+
 # `lambdify` has no target for the array API, and hands bare numbers to functions of tensors.
 _SAME_NAME = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp log sign floor"
 _ARRAY_API = {getattr(sp, name): name for name in _SAME_NAME.split()} | {
@@ -35,7 +37,7 @@ class Program:
     """An array of expressions as a list of array operations, with equal parts computed once."""
 
     def __init__(self, components: HostArray, coordinates: tuple[sp.Symbol, ...]) -> None:
-        unknown = {s for entry in components.flat for s in entry.free_symbols} - set(coordinates)
+        unknown = symbols_in(components) - set(coordinates)
         if unknown:
             raise TypeError(
                 f"Expected a form in its coordinates {coordinates} alone, got the symbols "
