@@ -3,16 +3,15 @@
 import itertools
 import numbers
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
-from array_api_compat import is_array_api_obj
 
-from cochains._arrays import Array, HostArray, ops, to_numpy
+from cochains._arrays import Array, HostArray, is_array, ops, to_numpy
 from cochains._core.cochain import Cochain
 from cochains._core.complex import SimplicialComplex, require_same_complex
 from cochains._core.mesh import Mesh
@@ -91,7 +90,7 @@ class Graph:
     def export(self, values: HostArray, given: Any = None) -> Array:
         given = given.values if isinstance(given, Cochain) else given
         for like in (given, self.source.points if isinstance(self.source, Mesh) else None):
-            if is_array_api_obj(like) and ops(like).is_floating(like):
+            if is_array(like) and ops(like).is_floating(like):
                 return ops(like).cast(values, like)
         return values
 
@@ -190,7 +189,7 @@ def as_graph(graph: Any) -> Graph:
         return Graph(graph)
     if is_networkx(graph):
         return Graph(from_networkx(graph), graph, list(graph))
-    if is_array_api_obj(graph):
+    if is_array(graph):
         graph = to_numpy(graph)
         if graph.dtype.kind in "iu" and graph.shape[1:] == (2,) and graph.min(initial=0) >= 0:
             return _from_table(graph)
@@ -206,7 +205,7 @@ def as_graph(graph: Any) -> Graph:
         )
     rows = list(graph)
     if not all(map(_is_pair, rows)):
-        return Graph(SimplicialComplex(rows))
+        return Graph(_spanned(rows, graph))
     ends = list(itertools.chain.from_iterable(rows))
     if all(issubclass(kind, numbers.Integral) for kind in set(map(type, ends))) and (
         0 <= min(ends, default=0) <= max(ends, default=0) < 2**63
@@ -218,7 +217,7 @@ def as_graph(graph: Any) -> Graph:
 
 def as_pairs(pairs: Any, what: str) -> list[Any]:
     """`pairs` as a list, if each has two members."""
-    listed = to_numpy(pairs).tolist() if is_array_api_obj(pairs) else list(pairs)
+    listed = to_numpy(pairs).tolist() if is_array(pairs) else list(pairs)
     for pair in listed:
         if not _is_pair(pair):
             raise ValueError(f"Expected {what} to be like (0, 1): two vertices each; got {pair!r}.")
@@ -227,6 +226,21 @@ def as_pairs(pairs: Any, what: str) -> list[Any]:
 
 def is_networkx(graph: Any) -> bool:
     return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
+
+
+def _spanned(rows: list[Any], given: Any) -> SimplicialComplex:
+    """Rows that are not all pairs are simplices, unless they are plainly something else."""
+    remedy = (
+        "Pass edges as pairs and their numbers as `lengths` or `weights`, or the NetworkX graph "
+        "itself. Convert an adjacency matrix to edges, and transpose a (2, edges) array."
+    )
+    if type(given).__module__.startswith("networkx."):
+        raise TypeError(f"Expected edges as pairs, got rows such as {rows[0]!r}. {remedy}")
+    try:
+        return SimplicialComplex(rows)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"Rows that are not pairs were read as simplices. {error} {remedy}") from None
 
 
 def _is_pair(row: Any) -> bool:
@@ -239,7 +253,11 @@ def _from_table(table: HostArray, labels: list[Hashable] | None = None) -> Graph
 
 
 def _floats(values: Any, what: str) -> HostArray:
+    if is_array(values):
+        values = to_numpy(values)
+    elif isinstance(values, Iterator | ValuesView):
+        values = list(values)
     try:
-        return np.asarray(to_numpy(values) if is_array_api_obj(values) else values, np.float64)
+        return np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
         raise TypeError(f"Expected {what} to be numbers: {error}.") from error

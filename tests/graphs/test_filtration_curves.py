@@ -137,3 +137,9 @@ def test_bad_input_is_named(options, graphs, error, message):
 def test_transform_needs_fit():
     with pytest.raises(NotFittedError):
         FiltrationCurves().transform([nx.path_graph(3)])
+
+
+def test_a_function_sees_each_graph_as_it_was_given():
+    km = {("a", "b"): 7, ("b", "c"): 2}
+    (filtration,) = edge_filtrations([list(km)], by=lambda edges: [km[edge] for edge in edges])
+    assert filtration.values.tolist() == [7, 2]

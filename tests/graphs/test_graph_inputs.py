@@ -94,3 +94,29 @@ def test_weighted_forman_curvature():
     assert_allclose(forman([(0, 1), (1, 2), (2, 3)], weights=[1, 4, 16]).values, [1.5, -0.5, 0])
     with pytest.raises(ValueError, match="got both"):
         forman(EDGES, weights=LENGTHS, triangles=True)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        nx.Graph([(0, 1, {"km": 5}), (1, 2, {"km": 7})]).edges(data="km"),
+        nx.MultiGraph([(1, 2), (2, 3)]).edges,
+        [("a", "b", 2), ("b", "c", 1)],
+        [(0, 1, 2.5), (1, 2, 1.5)],
+        np.array([[0, 1, 1, 2], [1, 0, 2, 1]]),
+    ],
+)
+def test_weighted_or_transposed_edges_are_not_taken_for_simplices(rows):
+    with pytest.raises((TypeError, ValueError), match="Pass edges as pairs"):
+        ollivier_ricci(rows)
+
+
+def test_lengths_may_be_the_values_of_a_dictionary_or_an_iterator():
+    expected = ollivier_ricci(EDGES, lengths=LENGTHS)
+    assert ollivier_ricci(EDGES, lengths=dict(enumerate(LENGTHS)).values()) == expected
+    assert ollivier_ricci(EDGES, lengths=iter(LENGTHS)) == expected
+
+
+def test_lengths_too_far_apart_for_floats_are_refused():
+    with pytest.raises(ValueError, match="within a factor"):
+        ollivier_ricci([(0, 1), (1, 2)], lengths=[1e-200, 1e200])

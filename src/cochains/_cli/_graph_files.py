@@ -49,10 +49,8 @@ def read_graph(path: Path, columns: Columns) -> tuple[Any, Any]:
 
 def read_graphs(path: Path, smiles: str | None) -> Any:
     """A set of graphs, as `edge_filtrations` takes it."""
-    if suffix_of(path) in _GRAPH6_SUFFIXES:
-        return _graph6(path)
-    if suffix_of(path) in (*_MARKUP_SUFFIXES, *set(LIST_SUFFIXES) - {".txt"}):
-        return [read_graph(path, Columns(lengths="none"))[0]]
+    if suffix_of(path) in (*_GRAPH6_SUFFIXES, *_MARKUP_SUFFIXES, *set(LIST_SUFFIXES) - {".txt"}):
+        return _graphs_in(path)
     if path.is_dir() and not tu_indicators(path) and not is_packed(path):
         files = [file for file in sorted(path.rglob("*")) if _is_graph_file(file.relative_to(path))]
         if not files:

@@ -9,6 +9,8 @@ from cochains._graphs import Graph
 from cochains._limits import refuse_above
 
 MAX_TRANSPORT_ENTRIES = 100_000_000
+# Beyond this the shortest length, measured in the longest, underflows.
+MAX_LENGTH_RATIO = 1e300
 # Problems that are set up together share their shortest-path searches.
 _ENTRIES_AT_ONCE = 2**23
 
@@ -33,6 +35,11 @@ def wasserstein(
     # W₁ is symmetric, and each vertex on the giving side costs a search.
     pairs = np.where(sizes[:, :1] <= sizes[:, 1:], pairs, pairs[:, ::-1])
     starts, neighbours, edge_of = graph.adjacency
+    if lengths.min(initial=np.inf) < lengths.max(initial=0) / MAX_LENGTH_RATIO:
+        raise ValueError(
+            f"Expected lengths within a factor {MAX_LENGTH_RATIO:g} of each other, got "
+            f"{lengths.min():g} and {lengths.max():g}. Remove an edge that stands for no link."
+        )
     # Scaling by a power of two is exact, and keeps every sum of lengths finite.
     exponent = np.frexp(lengths.max(initial=0))[1]
     lists = starts, neighbours, np.ldexp(lengths, -exponent)[edge_of]

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_array_api_obj
 
-from cochains._arrays import HostArray, to_numpy
+from cochains._arrays import HostArray, is_array, to_numpy
 from cochains._core.complex import SimplicialComplex
 from cochains._core.mesh import Mesh, complex_of
 from cochains._core.rows import starts_of
@@ -58,11 +57,12 @@ def edge_filtrations(
             vertices.
         idleness: Of Ollivier–Ricci curvature.
     """
+    members: list[Any]
     graphs = graphs.meshes if isinstance(graphs, Dataset) else graphs
     if isinstance(graphs, Mesh | SimplicialComplex) and complex_of(graphs).batch_size is not None:
         whole, size = as_graph(graphs), complex_of(graphs).batch_size or 0
         orders, sizes = (np.bincount(whole.complex.owners(k), minlength=size) for k in (0, 1))
-        parts = [whole]
+        members, parts = [graphs], [whole]
     else:
         members = _listed(graphs)
         if all(isinstance(member, EdgeFiltration) for member in members):
@@ -81,7 +81,9 @@ def edge_filtrations(
     if isinstance(by, str) and by in CURVATURES:
         values = CURVATURES[by](Graph(whole.complex), idleness)
     else:
-        values = np.concatenate([_weights(part, by) for part in parts])
+        values = np.concatenate(
+            [_weights(part, member, by) for part, member in zip(parts, members, strict=True)]
+        )
     named = np.concatenate([_vertex_labels(part, labels) for part in parts])
     local = whole.edges - np.repeat(starts_of(orders), sizes)[:, None]
     return [
@@ -102,9 +104,9 @@ def _listed(graphs: Any) -> list[Any]:
     return list(graphs)
 
 
-def _weights(graph: Graph, by: Any) -> HostArray:
+def _weights(graph: Graph, given: Any, by: Any) -> HostArray:
     if callable(by):
-        by = by(graph.complex if graph.source is None else graph.source)
+        by = by(given)
     elif isinstance(by, str) and by != "euclidean" and not is_networkx(graph.source):
         raise ValueError(
             f"Expected `by` to be one of {', '.join(CURVATURES)}, euclidean, or an edge attribute "
@@ -127,7 +129,7 @@ def _vertex_labels(graph: Graph, labels: Any) -> HostArray:
             if label is None:
                 raise ValueError(f"Expected the attribute {labels!r} on node {node!r}; set it.")
         return np.fromiter(found.values(), object, graph.order)
-    array = to_numpy(labels) if is_array_api_obj(labels) else np.asarray(labels)
+    array = to_numpy(labels) if is_array(labels) else np.asarray(labels)
     if array.shape not in ((graph.order,), (graph.order, 1)):
         raise ValueError(
             f"Expected {graph.order} labels, one for each vertex, got shape {array.shape}. Of "
