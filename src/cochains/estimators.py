@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 
 from cochains._arrays import HostArray
-from cochains._core.mesh import Mesh
 from cochains._optional import require
 from cochains.data import Dataset, Targets, split_dataset
 from cochains.data._molecules import Wanted
@@ -77,6 +76,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
     def _fit_classes(self, X: Any, y: Any) -> Self:
         check_classification_targets(y)
         self.classes_, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"Expected at least two classes in y, got {self.classes_.tolist()}.")
         task = "multiclass" if len(self.classes_) > 2 else "binary"
         classes = (tuple(map(str, self.classes_)),)
         return self._fit(X, Targets(("y",), task, classes, indices[:, None].astype(np.float32)))
@@ -155,10 +156,6 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
 
 
 def _readable(X: Any) -> Dataset:
-    if not isinstance(X, Mesh) and getattr(X, "ndim", 1) == 2:
-        if X.shape[1] != 1:
-            raise ValueError(f"Expected one column of SMILES or meshes, got shape {X.shape}.")
-        X = np.asarray(X)[:, 0]
     dataset = as_dataset(X, Wanted())
     if dataset.skipped and dataset is not X:
         row = min(dataset.skipped)

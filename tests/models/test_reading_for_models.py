@@ -106,11 +106,25 @@ def test_results_stay_with_their_rows_in_a_shuffled_part(predict, model_folder, 
     assert (rows[2]["probability_active"], rows[2]["error"]) == ("", "not in the data set")
 
 
+def test_a_table_is_not_mistaken_for_its_headings(model_folder, tmp_path):
+    model = models.load(model_folder)
+    assert np.array_equal(model.predict(np.array(SMILES)[:, None]), model.predict(SMILES))
+    with pytest.raises(ValueError, match="one column"):
+        model.predict(np.array([SMILES]))
+    with pytest.raises(TypeError, match="got dict"):
+        model.predict({"smiles": SMILES})
+    (tmp_path / "a.sdf").touch()
+    with pytest.raises(ValueError, match="is empty"):
+        model.predict(tmp_path / "a.sdf")
+
+
 def test_an_estimator_gives_one_row_for_each_member_of_a_data_set():
     dataset = data.from_smiles(["C1C", *SMILES])
     classifier = NeuralFormClassifier(epochs=1, random_state=np.random.RandomState(0))
     classifier.fit(dataset, [0, 1] * 6)
     assert np.array_equal(classifier.predict_proba(dataset), classifier.predict_proba(SMILES))
+    with pytest.raises(ValueError, match=r"two classes in y, got \[1\]"):
+        classifier.fit(dataset, [1] * 12)
 
 
 @pytest.mark.parametrize("layout", ["{part}/{label}", "{label}/{part}"])

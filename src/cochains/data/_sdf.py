@@ -99,6 +99,8 @@ def _records(path: Path) -> list[str]:
     """The text of each record. RDKit, given them all, can lose the one after a damaged one."""
     *records, rest = _END_OF_RECORD.split(re.sub(r"\r\n?", "\n", read_text(path)))
     if not rest.strip():
+        if not records:
+            raise ValueError(f"Expected molecules in {path}, but it is empty.")
         return records
     if records or "M  END" not in rest:
         raise ValueError(

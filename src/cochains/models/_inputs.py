@@ -1,7 +1,7 @@
 """A data set in a model's coordinates, cut into batches."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,15 @@ _CHUNK_VERTICES = 8192
 
 
 def as_dataset(data: Any, wanted: Wanted) -> Dataset:
-    """A data set from itself, a batch, a list of meshes or a list of SMILES."""
+    """A data set from itself, a batch, or a list or one column of meshes or of SMILES."""
     if isinstance(data, Dataset):
         return data
-    if isinstance(data, str) or not isinstance(data, Iterable):
+    if getattr(data, "ndim", 1) == 2:
+        # Iterating over a data frame would give its headings.
+        if data.shape[1] != 1:
+            raise ValueError(f"Expected one column of SMILES or meshes, got shape {data.shape}.")
+        data = np.asarray(data)[:, 0]
+    if isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(f"Expected a list of meshes or of SMILES, got {type(data).__name__}.")
     members: list[Any] = [data] if isinstance(data, Mesh) else list(data)
     if not any(isinstance(member, Mesh) for member in members):
