@@ -69,47 +69,52 @@ def moved(table: Array, like: Array) -> Array:
 
 def morse_indices(heights: Array, skeleton: Skeleton, weights: Sequence[Array] | None) -> Array:
     """For heights `(V, F)`, Σ (-1)ᵏ weight(σ) over the simplices σ whose top is each vertex."""
+    if isinstance(heights, np.ndarray) and skeleton.simplices:
+        return _indices_in_place(heights, skeleton, weights)
     library = ops(heights)
     xp = library.xp
     if weights is None:
-        total = xp.ones_like(heights, dtype=_counting_type(heights, skeleton))
+        total = xp.ones_like(heights, dtype=xp.int32)
     else:
         total = xp.broadcast_to(weights[0][:, None], heights.shape)
     for dim, rows in enumerate(skeleton.simplices, start=1):
-        columns = _ascending_columns(moved(rows, heights))
-        vertices, shares = [], []
-        for part in _cached_runs(rows.shape[0], heights):
-            corners = [column[part] for column in columns]
-            tops = _tops([library.take(heights, corner) for corner in corners])
-            share = xp.astype(xp.stack(tops), total.dtype)
-            if weights is not None:
-                share = share * weights[dim][part][None, :, None]
-            shares.append(xp.reshape(share, (len(tops) * share.shape[1], heights.shape[1])))
-            vertices += corners
-        received = library.segment_sum(xp.concat(shares), xp.concat(vertices), heights.shape[0])
+        corners = _ascending_columns(moved(rows, heights))
+        tops = _tops([library.take(heights, corner) for corner in corners])
+        shares = xp.astype(xp.stack(tops), total.dtype)
+        if weights is not None:
+            shares = shares * weights[dim][None, :, None]
+        shares = xp.reshape(shares, (len(tops) * rows.shape[0], heights.shape[1]))
+        received = library.segment_sum(shares, xp.concat(corners), heights.shape[0])
         total = total - received if dim % 2 else total + received
     return total
 
 
-def _cached_runs(simplices: int, heights: Array) -> list[slice]:
-    """For NumPy, runs of simplices whose heights stay in the processor's cache."""
-    if not isinstance(heights, np.ndarray):
-        return [slice(None)]
-    return runs(simplices, _CACHED_PAIRS // max(1, heights.shape[1]))
+def _indices_in_place(heights: Array, skeleton: Skeleton, weights: Sequence[Array] | None) -> Array:
+    """The same in NumPy, which is bound by memory: one narrow buffer, filled in cached runs."""
+    levels = [_ascending_columns(to_numpy(rows)) for rows in skeleton.simplices]
+    vertices = np.concatenate([corner for corners in levels for corner in corners])
+    largest_star = int(np.bincount(vertices).max(initial=0))
+    kind = np.min_scalar_type(-2 - largest_star) if weights is None else heights.dtype
+    width, start = heights.shape[1], 0
+    shares = np.empty((len(vertices), width), kind)
+    for dim, corners in enumerate(levels, start=1):
+        count = len(corners[0])
+        block = shares[start : (start := start + (dim + 1) * count)].reshape(dim + 1, count, width)
+        for part in runs(count, _CACHED_PAIRS // max(1, width)):
+            tops = _tops([heights.take(corner[part], axis=0) for corner in corners])
+            np.stack(tops, out=block[:, part])
+        if weights is not None:
+            block *= weights[dim][None, :, None]
+        if dim % 2:
+            np.negative(block, out=block)
+    received = ops(heights).segment_sum(shares, vertices, len(heights))
+    return received + (1 if weights is None else weights[0][:, None])
 
 
 def runs(size: int, step: int) -> list[slice]:
     """At least one slice, and together all of `range(size)`."""
     step = max(1, step)
     return [slice(start, min(start + step, size)) for start in range(0, max(1, size), step)]
-
-
-def _counting_type(heights: Array, skeleton: Skeleton) -> object:
-    """A narrow integer type that holds every index, since adding them up is bound by memory."""
-    if not isinstance(heights, np.ndarray):
-        return ops(heights).xp.int32
-    star = sum(np.bincount(to_numpy(rows).ravel()).max(initial=0) for rows in skeleton.simplices)
-    return np.min_scalar_type(-2 - int(star))
 
 
 def _ascending_columns(rows: Array) -> list[Array]:
