@@ -14,6 +14,7 @@ from benchmarks.models.tasks import Task
 def train_preset(preset: str, task: Task, data: Path, split: Path, seed: int) -> dict[str, Any]:
     """Run the command in this process, so that imports stay out of its CPU time."""
     import torch  # noqa: F401
+
     from cochains._cli import main
 
     options = [("--split", split), ("--preset", preset), ("--seed", seed)]

@@ -66,6 +66,13 @@ def test_the_predictor_normalises_as_torch_does(make_meshes):
     torch.testing.assert_close(predictor(meshes), expected)
 
 
+def test_training_on_a_single_member_is_refused(make_meshes):
+    predictor, meshes = cct.Predictor(3, 1, 1), cct.as_mesh(make_meshes(1))
+    with pytest.raises(ValueError, match="at least two members"):
+        predictor(meshes)
+    assert predictor.eval()(meshes).shape == (1, 1)
+
+
 def test_mismatched_meshes_are_named(make_meshes):
     for form in (cct.NeuralForm(3, 1), cct.NeuralForm(3, 1, network=nn.Linear(3, 3))):
         with pytest.raises(TypeError, match="as_mesh"):

@@ -103,6 +103,10 @@ def test_bad_points_are_named(points, error, message):
         cc.Mesh([[0, 1]], points)
 
 
+def test_huge_integer_points_stay_exact():
+    assert cc.Mesh([[0, 1]], [[-1], [2**63 + 1]]).points.tolist() == [[-1], [2**63 + 1]]
+
+
 def test_nan_is_refused_on_every_backend(backend):
     with pytest.raises(ValueError, match="finite"):
         cc.Mesh([[0, 1]], backend.array([[0], [np.nan]]))

@@ -131,10 +131,11 @@ def test_options_are_stored_so_that_predict_repeats_the_score(train, molecules, 
 def test_drawing_fewer_negatives_keeps_probabilities_calibrated(train, tmp_path, monkeypatch):
     monkeypatch.setattr(_presets, "_LARGE_DATA", 100)
     path = tmp_path / "rare.csv"
-    path.write_text("smiles,y\n" + "".join(f"CC,{int(row % 25 == 0)}\n" for row in range(2500)))
-    _, folder = train(path, "--epochs", 40, "--learning-rate", 0.02)
-    # Uncorrected, 80 positives among 500 drawn negatives would give 0.14.
-    assert models.load(folder).predict(["CC"])[0, 0] == pytest.approx(0.04, abs=0.01)
+    pairs = (f"CC,{int(row % 50 == 0)}\nCO,{int(row % 10 == 0)}\n" for row in range(2000))
+    path.write_text("smiles,y\n" + "".join(pairs))
+    _, folder = train(path, "--learning-rate", 0.02)
+    # Uncorrected, four negatives for each positive would give 0.07 and 0.3.
+    assert models.load(folder).predict(["CC", "CO"])[:, 0] == pytest.approx([0.02, 0.1], rel=0.25)
 
 
 def test_mapped_data_cut_per_batch_trains_the_same_model(

@@ -52,13 +52,10 @@ class TorchEngine:
         self._device = _checked_device(device)
         self._processes, self._rank = int(os.environ.get("WORLD_SIZE", "1")), 0
         self._owns_group = self._processes > 1 and not distributed.is_initialized()
-        if self._device.type == "cuda":
-            # Scatter-adds on CUDA repeat exactly only in this mode.
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True, warn_only=True)
-            if self._processes > 1:
-                self._device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-                torch.cuda.set_device(self._device)
+        self._owns_determinism = False
+        if self._device.type == "cuda" and self._processes > 1:
+            self._device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(self._device)
         if self._owns_group:
             distributed.init_process_group("nccl" if self._device.type == "cuda" else "gloo")
         if self._processes > 1:
@@ -72,6 +69,10 @@ class TorchEngine:
         return {name: torch.tensor(array, device=self._device) for name, array in arrays.items()}
 
     def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
+        if self._device.type == "cuda" and not torch.are_deterministic_algorithms_enabled():
+            # Scatter-adds on CUDA repeat exactly only in this mode.
+            torch.use_deterministic_algorithms(True, warn_only=True)
+            self._owns_determinism = True
         module = _Loss(objective, self._placed(under("weights", state)))
         self._objective, self._weights = objective, module.named
         self._module: nn.Module = module
@@ -152,6 +153,8 @@ class TorchEngine:
         return lambda meshes: to_numpy(network(*placed, self._as_mesh(meshes))[0])
 
     def close(self) -> None:
+        if self._owns_determinism:
+            torch.use_deterministic_algorithms(False)
         if self._owns_group:
             distributed.destroy_process_group()
 

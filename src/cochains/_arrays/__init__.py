@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from array_api_compat import array_namespace
 
-from .base import ACTIVATIONS, Array, HostArray, Ops
+from .base import ACTIVATIONS, Array, HostArray, NoDerivativeError, Ops
 
 __all__ = [
     "ACTIVATIONS",
     "Array",
     "HostArray",
+    "NoDerivativeError",
     "Ops",
     "as_array",
     "common_ops",
@@ -81,6 +82,10 @@ def as_array(values: Any, what: str) -> Array:
         raise ValueError(f"Expected {what} in rows of one length, got ragged rows.") from error
     if array.dtype.kind not in "biufcO":
         raise TypeError(f"Expected {what} to be numbers, got {array.dtype.name}. Convert them.")
+    if array.dtype.kind == "f" and (np.abs(array) >= 2**63).any():
+        # NumPy rounds integers that straddle its signed and unsigned types.
+        exact = np.array(values, object)
+        return exact if all(isinstance(entry, int) for entry in exact.flat) else array
     return array
 
 

@@ -13,12 +13,17 @@ Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus")
+_FLOATING = ("real floating", "complex floating")
 
 
 @functools.lru_cache(maxsize=512)
 def host_table(build: Callable[..., HostArray], *arguments: Hashable) -> HostArray:
     """`build(*arguments)`, computed once."""
     return build(*arguments)
+
+
+class NoDerivativeError(TypeError):
+    """A function must be differentiated in a library that cannot do so."""
 
 
 class Ops:
@@ -172,10 +177,7 @@ class Ops:
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         """The derivative of `function` at `points` along `tangent`."""
-        raise TypeError(
-            f"This needs a derivative, and {self.name} has no automatic differentiation. "
-            "Pass `jacobian=`, use a symbolic or polynomial form, or use Torch or JAX arrays."
+        raise NoDerivativeError(
+            f"This needs a derivative, and {self.name} has no automatic differentiation. Pass "
+            "`jacobian=`, use a symbolic or polynomial form, or use Torch or JAX arrays."
         )
-
-
-_FLOATING = ("real floating", "complex floating")

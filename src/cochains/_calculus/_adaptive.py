@@ -11,10 +11,10 @@ from cochains._arrays import Array, HostArray, ops, to_numpy
 from cochains._checks import integer
 from cochains._core.cochain import Cochain
 from cochains._core.form import Form, FormLike, corners_of
-from cochains._core.integration import integrate
+from cochains._core.integration import form_on, integrate
 from cochains._core.mesh import Mesh
 
-from ._pieces import form_on, integrate_pieces
+from ._pieces import integrate_pieces
 
 # The second rule's extra exactness. Two more degrees can share most of the first rule's error.
 _EXTRA_DEGREES = 4

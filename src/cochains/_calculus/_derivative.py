@@ -10,7 +10,6 @@ from cochains._core.composite import (
     Sum,
     components_at,
     gradient,
-    slope,
 )
 from cochains._core.exterior import component_count, derivative_components
 from cochains._core.form import Form, contract, corners_of, in_precision_of
@@ -120,7 +119,7 @@ class NetworkDerivative(Derivative):
 
         def mean_slope(j: int) -> Array:
             edges = library.xp.broadcast_to(corners[j, ...] - corners[0, ...], places.shape)
-            slopes = slope(self.form._coefficients, places, edges)
+            slopes = ops(places).jvp(self.form._coefficients, places, edges)
             return library.combine(weights, in_precision_of(points, slopes))
 
         return self._from_slopes(points, rows, mean_slope)

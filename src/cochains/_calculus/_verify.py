@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cochains import _discrete
-from cochains._arrays import Array, HostArray, ops, to_numpy
+from cochains._arrays import Array, HostArray, NoDerivativeError, ops, to_numpy
 from cochains._core.cochain import Cochain
-from cochains._core.composite import ExplicitForm, NoDerivativeError, Sum, components_at, total
+from cochains._core.composite import ExplicitForm, Sum, components_at, total
 from cochains._core.constants import as_floats, has_symbols, is_exact
 from cochains._core.form import Form, FormLike, NoExactIntegralError, corners_of
-from cochains._core.integration import integrate
+from cochains._core.integration import form_on, integrate
 from cochains._core.mesh import Mesh
 
 from ._derivative import derivative
-from ._pieces import form_on
 
 _DEFAULT_EXACT_TO = 15
 

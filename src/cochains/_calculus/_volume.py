@@ -13,13 +13,12 @@ from cochains._core.composite import ExplicitForm, components_at, gradient
 from cochains._core.constants import as_constants, is_expression, move_axis
 from cochains._core.exterior import minors
 from cochains._core.form import Form, FormLike, contract, corners_of
-from cochains._core.integration import in_chunks
+from cochains._core.integration import form_on, in_chunks
 from cochains._core.mesh import Mesh
 from cochains._core.quadrature import QuadratureRule, rule_arrays
 from cochains._core.readout import safe_sqrt
 
 from ._maps import as_map
-from ._pieces import LEAST_WIDTH, form_on
 from ._polynomial import PolynomialForm
 
 # Up to this many minors, volumes come from them; the Gram matrix loses half the digits of a sliver.
@@ -91,7 +90,7 @@ def integrate_volume(
         sizes = library.xp.reshape(_volumes(pushed), (*places.shape[:2], *[1] * (values.ndim - 2)))
         return library.combine(library.cast(weights, values), values * sizes)[..., 0]
 
-    return in_chunks(over, points, rows, nodes.shape[0] * max(form._width(), LEAST_WIDTH))
+    return in_chunks(over, form, points, rows, nodes.shape[0])
 
 
 def _as_zero_form(function: Any, n: int) -> Form:

@@ -93,7 +93,7 @@ def close(tables: list[HostArray]) -> tuple[Level, ...]:
     above: tuple[HostArray, HostArray] | None = None
     for dim in range(top, -1, -1):
         if dim:
-            own = np.concatenate([inherited[:0], *(t for t in given if t.shape[1] == dim + 1)])
+            own = np.concatenate([inherited[:0], *(t for t in given if t.shape[-1] == dim + 1)])
             rows, ascending, orientation, faces = _merge(own, inherited, vertices)
             kept = [[j for j in range(dim + 1) if j != omitted] for omitted in range(dim + 1)]
             inherited = np.take(ascending, kept, axis=1).reshape(-1, dim)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cochains._arrays import Array, Ops, as_array, common_ops, ops
+from cochains._arrays import Array, as_array, common_ops, ops
 
 from .constants import aligned, beside, move_axis, together
 from .form import Form, in_precision_of
@@ -14,10 +14,6 @@ Linear = Callable[[Array], Array]
 """Acts on the channels and components, counting axes from the end."""
 Bilinear = Callable[[Array, Array], Array]
 """Acts on the components of two arrays whose other axes broadcast."""
-
-
-class NoDerivativeError(TypeError):
-    """A function must be differentiated in a library that cannot do so."""
 
 
 class ExplicitForm(Form):
@@ -199,7 +195,7 @@ class Partials(Form):
             return move_axis(self._checked_jacobian(self.form._jacobian(points), points), -1, -2)
         axes = ops(points).table(_identity, n, like=points)
         slopes = [
-            slope(self._values, points, xp.broadcast_to(axes[axis, :], points.shape))
+            ops(points).jvp(self._values, points, xp.broadcast_to(axes[axis, :], points.shape))
             for axis in range(n)
         ]
         return xp.stack(slopes, axis=-2)
@@ -224,17 +220,6 @@ class Partials(Form):
 
 def _identity(n: int) -> Array:
     return np.eye(n)
-
-
-def slope(function: Callable[[Array], Array], points: Array, tangents: Array) -> Array:
-    """The derivative of `function` along `tangents`, by automatic differentiation."""
-    library = ops(points)
-    if type(library) is Ops:
-        raise NoDerivativeError(
-            f"This needs a derivative, and {library.name} has no automatic differentiation. Pass "
-            "`jacobian=`, use a symbolic or polynomial form, or use Torch or JAX arrays."
-        )
-    return library.jvp(function, points, tangents)
 
 
 def gradient(form: Form) -> Form:

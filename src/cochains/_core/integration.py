@@ -1,12 +1,13 @@
 """The de Rham map: integrating forms over simplices and chains."""
 
+import functools
 from collections.abc import Callable
 from typing import overload
 
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, ops
+from cochains._arrays import Array, HostArray, ops
 from cochains._checks import instance
 
 from .cochain import Chain, Cochain, weigh
@@ -70,13 +71,7 @@ def integrate(
         A k-cochain with values `(n_k, *channels)`, the *integration matrix*; or with `over`,
         an array `(*chain channels, *channels)`.
     """
-    form, mesh = as_form(form), instance(mesh, Mesh, "mesh")
-    if form.ambient_dim != mesh.ambient_dim:
-        raise ValueError(
-            f"Expected a mesh in R^{form.ambient_dim}, where the form lives, got one in "
-            f"R^{mesh.ambient_dim}. Make the form with ambient_dim={mesh.ambient_dim}, or a "
-            f"pullback with source_dim={mesh.ambient_dim}."
-        )
+    form = form_on(form, mesh)
     if exact_to is not None and rule is not None:
         raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
     choice = exact_to if rule is None else instance(rule, QuadratureRule, "rule")
@@ -86,12 +81,24 @@ def integrate(
     points, library = mesh.points, ops(mesh.points)
     shared = mesh._shared.get(form.degree)
     if shared is None or library.tracks_gradient(points):
-        values = _over_rows(form, points, mesh.complex._level(form.degree).rows, choice)
+        values = over_rows(form, points, mesh.complex._level(form.degree).rows, choice)
     else:
         points = library.forbid_gradient(points, _SHARED_GRADIENT)
-        values = _over_rows(form, points, shared.rows, choice)
+        values = over_rows(form, points, shared.rows, choice)
         values = ops(values).take(values, shared.kinds)
     return Cochain._unchecked(mesh.complex, form.degree, values)
+
+
+def form_on(form: FormLike, mesh: Mesh) -> Form:
+    """The form, if it lives in the mesh's space."""
+    form, mesh = as_form(form), instance(mesh, Mesh, "mesh")
+    if form.ambient_dim != mesh.ambient_dim:
+        raise ValueError(
+            f"Expected a mesh in R^{form.ambient_dim}, where the form lives, got one in "
+            f"R^{mesh.ambient_dim}. Make the form with ambient_dim={mesh.ambient_dim}, or a "
+            f"pullback with source_dim={mesh.ambient_dim}."
+        )
+    return form
 
 
 def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain: Chain) -> Array:
@@ -103,25 +110,32 @@ def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain
     rows, coefficients = mesh.complex._level(form.degree).rows, chain.values
     if isinstance(coefficients, (np.ndarray, scipy.sparse.csr_array)):
         # The form need not be defined away from the chain.
-        support = np.unique(coefficients.nonzero()[0])
+        support: HostArray = np.unique(coefficients.nonzero()[0])
         rows, coefficients = ops(rows).take(rows, support), coefficients[support]
-    return weigh(_over_rows(form, mesh.points, rows, rule), coefficients)
+    return weigh(over_rows(form, mesh.points, rows, rule), coefficients)
 
 
-def _over_rows(form: Form, points: Array, rows: Array, rule: QuadratureRule | int | None) -> Array:
+def over_rows(form: Form, points: Array, rows: Array, rule: QuadratureRule | int | None) -> Array:
+    """Integrals over the simplices `rows`: by a rule, to that exactness, or exact for None."""
     if rule is None:
-        width = (form.degree + 1) * max(form._width(), _LEAST_WIDTH)
-        return in_chunks(lambda part: form._integrate_exactly(points, part), points, rows, width)
+        exactly = functools.partial(form._integrate_exactly, points)
+        return in_chunks(exactly, form, points, rows, form.degree + 1)
     floats = ops(points).floating(points)
     nodes, weights = rule_arrays(rule, form.degree, floats)
-    width = nodes.shape[0] * max(form._width(), _LEAST_WIDTH)
     return in_chunks(
-        lambda part: form._integrate(floats, part, nodes, weights), floats, rows, width
+        lambda part: form._integrate(floats, part, nodes, weights),
+        form,
+        floats,
+        rows,
+        nodes.shape[0],
     )
 
 
-def in_chunks(compute: Callable[[Array], Array], points: Array, rows: Array, width: int) -> Array:
-    """`compute(rows)` in pieces that bound its working memory, at `width` numbers per row."""
+def in_chunks(
+    compute: Callable[[Array], Array], form: Form, points: Array, rows: Array, evaluations: int
+) -> Array:
+    """`compute(rows)` in pieces of bounded memory, when each row evaluates `form` so often."""
     library = ops(points)
     numbers = _CHUNK_NUMBERS * (1 if library.is_on_cpu(points) else _ACCELERATOR_FACTOR)
-    return library.map_pieces(compute, rows, max(1, numbers // width), points)
+    size = numbers // (evaluations * max(form._width(), _LEAST_WIDTH))
+    return library.map_pieces(compute, rows, max(1, size), points)

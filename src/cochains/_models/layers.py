@@ -62,6 +62,11 @@ def batch_norm(
     library = ops(features)
     if training is None:
         centred, variance = features - statistics["mean"][None, :], statistics["variance"]
+    elif features.shape[0] < 2 and training.total is None:
+        raise ValueError(
+            "Expected at least two members to normalise over in training, got one. Drop a last "
+            "batch of one, or switch the model to evaluation."
+        )
     else:
         mean = _batch_mean(features, training)
         centred = features - mean[None, :]

@@ -101,4 +101,4 @@ class Engine(Protocol):
         """The network's outputs as a function of batches about as large as `typical`."""
 
     def close(self) -> None:
-        """Leave the group of processes, if there is one."""
+        """Leave any group of processes, and restore any global setting."""

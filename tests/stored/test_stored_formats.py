@@ -1,0 +1,48 @@
+"""What a release wrote still opens and predicts the same. Never regenerate these files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+
+from cochains import data, models
+from cochains._cli import main
+
+V1 = Path(__file__).parent / "v1"
+
+
+@pytest.mark.parametrize(
+    ("model", "source"),
+    [
+        ("default", "molecules.csv"),
+        ("default", "packed"),
+        ("paper", "molecules.csv"),
+        ("graphs", "TOY"),
+        ("ect", "TOY"),
+    ],
+)
+def test_version_1_models_predict_what_they_did(model, source):
+    expected = np.loadtxt(V1 / f"{model}.expected.txt", ndmin=2)
+    np.testing.assert_allclose(models.load(V1 / model).predict(V1 / source), expected, atol=1e-5)
+
+
+def test_a_version_1_packed_data_set_opens_whole():
+    packed, fresh = data.load_dataset(V1 / "packed"), data.read_dataset(V1 / "molecules.csv")
+    assert packed.meshes.complex == fresh.meshes.complex
+    assert np.array_equal(packed.vertex_labels, fresh.vertex_labels)
+    assert (packed.table["polar"], list(packed.skipped)) == (fresh.table["polar"], [2])
+
+
+def test_a_version_1_checkpoint_resumes(tmp_path):
+    checkpoint = shutil.copy(V1 / "run.checkpoint.safetensors", tmp_path)
+    with safetensors.safe_open(checkpoint, "numpy") as file:
+        (stored_loss,) = json.loads(file.metadata()["checkpoint"])["progress"]["losses"]
+    options = "--task", "multiclass", "--preset", "paper", "--channels", "1", "--epochs", "2"
+    assert (
+        main(["train", str(V1 / "TOY"), *options, "--out", str(tmp_path / "run"), "--resume"]) == 0
+    )
+    losses = json.loads((tmp_path / "run/report.json").read_text())["folds"][0]["curves"]["loss"]
+    assert (len(losses), losses[0]) == (2, stored_loss)
