@@ -85,7 +85,9 @@ def close(tables: list[HostArray]) -> tuple[Level, ...]:
     position, numbered = ranks(named)
     vertices = named[position]
     pieces = np.split(numbered, np.cumsum([table.size for table in tables])[:-1])
-    given = [piece.reshape(table.shape) for piece, table in zip(pieces, tables, strict=True)]
+    given: list[HostArray] = [
+        piece.reshape(table.shape) for piece, table in zip(pieces, tables, strict=True)
+    ]
 
     levels: list[Level] = []
     top = max(table.shape[1] for table in tables) - 1
@@ -93,7 +95,7 @@ def close(tables: list[HostArray]) -> tuple[Level, ...]:
     above: tuple[HostArray, HostArray] | None = None
     for dim in range(top, -1, -1):
         if dim:
-            own = np.concatenate([inherited[:0], *(t for t in given if t.shape[-1] == dim + 1)])
+            own = np.concatenate([inherited[:0], *(t for t in given if t.shape[1] == dim + 1)])
             rows, ascending, orientation, faces = _merge(own, inherited, vertices)
             kept = [[j for j in range(dim + 1) if j != omitted] for omitted in range(dim + 1)]
             inherited = np.take(ascending, kept, axis=1).reshape(-1, dim)
