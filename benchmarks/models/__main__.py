@@ -19,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--seeds", nargs="+", type=int, help="default: 0 to 4; 0 to 2 for baselines on HIV")
     add("--results", type=Path, default=Path("out/models.jsonl"), help="default: %(default)s")
     add("--redo", action="store_true", help="repeat the chosen runs, after changing a model")
+    add("--stretch", type=int, default=1, help="multiplies the networks' epoch caps and patience")
     add("--table", action="store_true", help="print the tables and train nothing")
     add("--part", choices=("test", "valid"), default="test", help="whose scores to print")
     arguments = parser.parse_args(argv)
@@ -35,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         if missing := sorted(str(path) for path in paths if not path.exists()):
             parser.error(f"missing {', '.join(missing)}; add them, or choose other --tasks")
         runner = Runner(arguments.data, results)
-        runner.fill(arguments.models, tasks, arguments.seeds, redo=arguments.redo)
+        runner.fill(
+            arguments.models, tasks, arguments.seeds, redo=arguments.redo, stretch=arguments.stretch
+        )
     print_tables(results, arguments.models, tasks, arguments.part)
 
 

@@ -64,6 +64,7 @@ class Runner:
         seeds: Sequence[int] | None = None,
         *,
         redo: bool = False,
+        stretch: int = 1,
     ) -> None:
         """Do the missing runs seed by seed, so that a table cut short has every cell."""
         for seed in seeds or SEEDS:
@@ -74,7 +75,8 @@ class Runner:
                         continue
                     run = {"stage": "run", "model": model, "task": task.name, "seed": seed}
                     if redo or not self.results.find(**run):
-                        self._run(**run, settings=self._tuned(model, task))
+                        longer = {"stretch": stretch} if stretch > 1 and model in NETWORKS else {}
+                        self._run(**run, settings=self._tuned(model, task) | longer)
 
     def _tuned(self, model: str, task: Task) -> Settings:
         """The candidate with the best mean validation score at seed 0; ties go to the first."""

@@ -31,11 +31,13 @@ def train_network(
     seed: int,
     *,
     learning_rate: float,
+    stretch: int = 1,
     **architecture: Any,
 ) -> dict[str, Any]:
     """Fit with AdamW on a one-cycle schedule, and score the best epoch's weights."""
     start = time.process_time()
     batch_size, most_epochs, patience = SCHEDULES[task.size]
+    most_epochs, patience = stretch * most_epochs, stretch * patience
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     regression = task.metric == "rmse"
