@@ -1,5 +1,6 @@
 """The whole path on HIV: importing, training from the CSV, and predicting."""
 
+import compileall
 import contextlib
 import csv
 import io
@@ -17,6 +18,7 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GIN, global_add_pool
 from torch_geometric.utils import from_smiles
 
+import cochains
 from cochains._cli import main as command
 
 from ._measure import print_table, seconds
@@ -70,6 +72,8 @@ def gin_seconds(rows: list[dict[str, str]], split: Path) -> tuple[float, float]:
 
 
 def main(folder: Path, scratch: Path) -> None:
+    # An installed package comes with bytecode; an editable one may have none yet.
+    compileall.compile_dir(Path(cochains.__file__).parent, quiet=1)
     imports = ("import numpy, scipy.sparse", "import cochains")
     samples = [[in_new_process("-c", line)[0] for line in imports] for _ in range(9)]
     base, ours = (sorted(column)[4] for column in zip(*samples, strict=True))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import jax
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -111,6 +112,15 @@ def test_both_optimisers_follow_one_path_with_few_compilations(molecules):
         losses.append(progress.losses)
     np.testing.assert_allclose(*losses, rtol=1e-3)
     assert jax_training._step._cache_size() - before <= 2
+
+
+def test_a_jax_run_compiles_only_its_step_and_its_evaluation(molecules, caplog):
+    options = models.Options(epochs=2, preset="paper", channels=3)
+    with jax.log_compiles():
+        models.train(data.read_dataset(molecules), target="size", options=options, backend="jax")
+    compiled = [m.split()[1] for m in caplog.messages if m.startswith("Compiling")]
+    assert set(compiled) == {"jit(_step)", "jit(_outputs)"}
+    assert len(compiled) <= 5
 
 
 @pytest.mark.parametrize(

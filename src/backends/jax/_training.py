@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import NamedSharding, PartitionSpec
@@ -133,7 +132,7 @@ class JaxEngine:
     ) -> Callable[[Mesh], HostArray]:
         buckets = Buckets(typical, margin=1.5, growth=2)
         device = self._devices.local_devices[0]
-        placed = jax.tree.map(lambda a: jnp.asarray(a, device=device), (weights, statistics))
+        placed = jax.device_put((weights, statistics), device)
 
         def evaluate(meshes: Mesh) -> HostArray:
             return np.asarray(_outputs(network, *placed, buckets.pad(meshes)[0]))[: len(meshes)]

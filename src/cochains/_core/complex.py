@@ -25,18 +25,19 @@ class SimplicialComplex:
             one simplex per row. Several arguments are read as one list.
     """
 
-    __slots__ = ("_levels", "_members")
+    __slots__ = ("_levels", "_members", "_starts")
     _levels: tuple[Level, ...]
     _members: int | None
+    _starts: dict[int, HostArray]
 
     def __init__(self, *simplices: Any) -> None:
         self._levels = close([table for group in simplices for table in simplex_tables(group)])
-        self._members = None
+        self._members, self._starts = None, {}
 
     @classmethod
     def _from_levels(cls, levels: tuple[Level, ...], members: int | None = None) -> Self:
         complex = object.__new__(cls)
-        complex._levels, complex._members = levels, members
+        complex._levels, complex._members, complex._starts = levels, members, {}
         return complex
 
     def _level(self, dim: int) -> Level:
@@ -46,6 +47,13 @@ class SimplicialComplex:
     def _host_level(self, dim: int) -> Level:
         """The tables of one dimension in NumPy. Do not write to them."""
         return Level(*map(to_numpy, self._level(dim)))
+
+    def _spans(self, dim: int, members: HostArray) -> tuple[HostArray, HostArray]:
+        """Where these members' simplices of one dimension start, and how many they are."""
+        if dim not in self._starts:
+            self._starts[dim] = self.owners(dim).searchsorted(np.arange((self._members or 0) + 1))
+        starts = self._starts[dim].take(members)
+        return starts, self._starts[dim].take(members + 1) - starts
 
     def _map_tables(self, convert: Callable[[Array], Array]) -> Self:
         levels = tuple(Level(*map(convert, level)) for level in self._levels)

@@ -41,15 +41,13 @@ def select_members(
     wanted = np.atleast_1d(numbers)
     levels, sources, shifts = [], [], []
     for dim in range(len(complex._levels)):
-        level = complex._host_level(dim)
-        starts = level.owners.searchsorted(wanted)
-        sizes = level.owners.searchsorted(wanted, "right") - starts
+        starts, sizes = complex._spans(dim, wanted)
         owners = np.repeat(np.arange(len(wanted)), sizes)
         shifts.append(starts_of(sizes) - starts)
         positions = np.arange(len(owners))
         source = positions - shifts[dim].take(owners)
         if dim:
-            rows, faces, signs = (table.take(source, axis=0) for table in level[:3])
+            rows, faces, signs = (t.take(source, axis=0) for t in complex._host_level(dim)[:3])
             rows += np.repeat(shifts[0], sizes * (dim + 1)).reshape(rows.shape)
             faces += np.repeat(shifts[dim - 1], sizes * (dim + 1)).reshape(faces.shape)
             levels.append(Level(rows, faces, signs, owners))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cochains._arrays import Array, as_array, ops, to_numpy
+from cochains._arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._checks import integer
 
 from .complex import SimplicialComplex, describe
@@ -99,8 +99,7 @@ class Mesh:
         points = np.ascontiguousarray(to_numpy(self._points))
         if points.dtype == object:
             raise TypeError("Expected machine numbers as points to share, got exact ones.")
-        as_bytes = points.view(f"V{points.itemsize * points.shape[1]}").ravel()
-        point_kinds = np.unique(as_bytes, return_inverse=True)[1]
+        point_kinds = _kinds_of(points)
         shared = dict(self._shared)
         for k in degrees or range(self._complex.dim + 1):
             rows = self._complex.simplices(integer(k, "degree"))
@@ -143,6 +142,15 @@ def complex_of(space: Any) -> SimplicialComplex:
     if isinstance(space, Mesh):
         return space.complex
     return space if isinstance(space, SimplicialComplex) else SimplicialComplex(space)
+
+
+def _kinds_of(points: HostArray) -> HostArray:
+    """A number for each point, equal where the points are."""
+    if (points == points.clip(0, 255).round()).all():
+        # Small whole numbers, such as atom features, pack into integer keys that sort quickly.
+        return row_ranks(points.astype(np.int64))[1]
+    as_bytes = points.view(f"V{points.itemsize * points.shape[1]}").ravel()
+    return np.unique(as_bytes, return_inverse=True)[1]
 
 
 def _checked(values: Any, complex: SimplicialComplex) -> Array:

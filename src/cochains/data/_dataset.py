@@ -64,9 +64,7 @@ class Dataset:
         def cut(values: Any, dim: int) -> Any:
             if values is None:
                 return None
-            owners = self.meshes.complex.owners(dim)
-            starts = owners.searchsorted(numbers)
-            return values[ranges(starts, owners.searchsorted(numbers, "right") - starts)]
+            return values[ranges(*self.meshes.complex._spans(dim, numbers))]
 
         return dataclasses.replace(
             self,

@@ -120,9 +120,12 @@ def batcher(coordinates: Coordinates, network: Network, dataset: Dataset) -> Cal
     for part in batches(coordinates, dataset):
         points[filled : filled + len(part.points)] = part.points
         filled += len(part.points)
-    meshes = dataset.meshes.with_points(points)
+    return shared_if_useful(coordinates, network, dataset.meshes.with_points(points)).__getitem__
+
+
+def shared_if_useful(coordinates: Coordinates, network: Network, meshes: Mesh) -> Mesh:
     # Only labels repeat exactly, and dropout of coordinates would tell equal simplices apart.
     is_discrete = coordinates.recipe == "given" and not coordinates.positions
     if is_discrete and isinstance(network.encoder, FormEncoder) and not network.coordinate_dropout:
-        meshes = meshes.share_equal_simplices(*(block.degree for block in network.encoder.blocks))
-    return meshes.__getitem__
+        return meshes.share_equal_simplices(*(block.degree for block in network.encoder.blocks))
+    return meshes

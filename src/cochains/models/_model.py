@@ -1,5 +1,6 @@
 """A trained model in use."""
 
+import functools
 import json
 import os
 import warnings
@@ -28,6 +29,7 @@ from ._inputs import (
     chunks,
     in_coordinates,
     require_compatible,
+    shared_if_useful,
     spread,
     wanted_by,
 )
@@ -99,8 +101,9 @@ class Model:
             return _by_row(dataset, np.zeros((0, trained.outputs.width)))
         members = np.arange(len(dataset))
         typical = dataset[spread(members, len(chunks(dataset, members)[0]))]
-        evaluate = evaluator_for(backend, device, trained, self.meshes(typical))
-        outputs = [evaluate(meshes) for meshes in batches(trained.coordinates, dataset)]
+        shared = functools.partial(shared_if_useful, trained.coordinates, trained.network)
+        evaluate = evaluator_for(backend, device, trained, shared(self.meshes(typical)))
+        outputs = [evaluate(shared(meshes)) for meshes in batches(trained.coordinates, dataset)]
         return _by_row(dataset, trained.outputs.decode(np.concatenate(outputs)))
 
     def embed(self, data: Any) -> HostArray:
