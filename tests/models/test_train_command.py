@@ -93,7 +93,9 @@ def test_training_stops_early_and_keeps_the_best_epoch(train, molecules):
     fold = json.loads((folder / "report.json").read_text())["folds"][0]
     curve = fold["curves"]["valid"]
     assert len(curve) == fold["best_epoch"] + 2 < 100
-    assert report["valid"]["rmse"] == min(curve) == curve[fold["best_epoch"] - 1]
+    # At three steps an epoch, the first sixteen are too early to be kept.
+    assert fold["best_epoch"] > 16
+    assert report["valid"]["rmse"] == min(curve[16:]) == curve[fold["best_epoch"] - 1]
 
 
 def test_folds_are_averaged_and_the_best_on_validation_is_kept(train, molecules):

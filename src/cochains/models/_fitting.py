@@ -21,6 +21,9 @@ from ._presets import network_for, recipe_for, schedule_for
 
 _SAMPLE_MEMBERS = 2048
 _LEAST_DRAWN = 500
+# Until batch norm's running statistics settle, a model can rank well and still give wrong
+# probabilities, so any later epoch replaces it.
+_SETTLING_STEPS = 50
 
 
 @dataclass
@@ -130,7 +133,8 @@ class Fit:
         progress.scores.append(score)
         merit = [score, -error] if self.metric == "auroc" else [-error]
         if merit > progress.best_merit:
-            progress.best, progress.best_epoch, progress.best_merit = average, epoch, merit
+            progress.best, progress.best_epoch = average, epoch
+            progress.best_merit = merit if epoch * self._steps >= _SETTLING_STEPS else []
 
     def trained(self, arrays: Weights) -> Trained:
         """The model with these weights and statistics."""
