@@ -20,6 +20,8 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": functional.gelu,
     "softplus": functools.partial(functional.softplus, threshold=40),
 }
+# These stop counting at 256 or 2,048, so they are added up in float32.
+_HALF_PRECISION = (torch.bfloat16, torch.float16)
 
 
 def _table_as_lists(build: Callable[..., HostArray], *arguments: Hashable) -> Any:
@@ -109,32 +111,28 @@ class TorchOps(Ops):
         flat = values.index_select(axis, index.reshape(-1))
         return flat.reshape(*values.shape[:axis], *index.shape, *values.shape[axis + 1 :])
 
-    def _spread(self, segments: Array, values: Array) -> Array:
-        index = self.move(segments, values)
-        return index.reshape(index.shape[0], *[1] * (values.ndim - 1)).expand(values.shape)
-
     def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
-        # Half precision stops counting at 256, so it is added up in float32.
-        narrow = values.dtype in (torch.bfloat16, torch.float16)
-        terms = values.float() if narrow else values
-        total = terms.new_zeros((count, *values.shape[1:]))
-        total = total.scatter_add(0, self._spread(segments, values), terms)
-        return total.to(values.dtype) if narrow else total
+        if values.dtype in _HALF_PRECISION:
+            return self.segment_sum(values.float(), segments, count).to(values.dtype)
+        total = values.new_zeros((count, *values.shape[1:]))
+        return total.index_add(0, self.move(segments, values), values)
 
     def segment_max(self, values: Array, segments: Array, count: int) -> Array:
-        index = self._spread(segments, values)
-        with torch.no_grad():
-            largest = values.new_zeros((count, *values.shape[1:]))
-            largest = largest.scatter_reduce(0, index, values.detach(), "amax", include_self=False)
-        if not values.is_floating_point() or (
-            self.is_concrete(values) and not values.requires_grad
-        ):
+        if values.dtype in _HALF_PRECISION:
+            return self.segment_max(values.float(), segments, count).to(values.dtype)
+        segments, fixed = self.move(segments, values), values.detach()
+        index = segments.reshape(segments.shape[0], *[1] * (values.ndim - 1)).expand(values.shape)
+        largest = fixed.new_zeros((count, *values.shape[1:]))
+        largest = largest.scatter_reduce(0, index, fixed, "amax", include_self=False)
+        is_concrete = self.is_concrete(values)
+        if not values.is_floating_point() or (is_concrete and not values.requires_grad):
             return largest
         # Torch's own backward pass is slow, and counts the initial zero among tied maxima.
-        wins = (values == self.take(largest, segments)).to(values.dtype)
+        bar = self.take(largest, segments)
+        wins = bar.eq_(fixed) if is_concrete else (bar == fixed).to(values.dtype)
         ties = self.segment_sum(wins, segments, count).clamp(min=1)
-        change = self.segment_sum((values - values.detach()) * wins, segments, count)
-        return largest + change / ties
+        total = self.segment_sum(values * wins, segments, count)
+        return largest + (total - total.detach()) / ties
 
     def matmul(self, left: Array, right: Array) -> Array:
         kind = left.device.type

@@ -194,7 +194,9 @@ class Form(FormLike):
         if self._degree > 0:
             raise NoExactIntegralError("This form has no exact integral")
         vertices = ops(points).floating(corners_of(points, rows)[0, ...])
-        return in_precision_of(vertices, self._components(vertices))[..., 0]
+        values = in_precision_of(vertices, self._components(vertices))
+        # Indexing would cost a copy of the gradient.
+        return ops(values).xp.squeeze(values, axis=-1)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(degree={self._degree}, ambient_dim={self._ambient_dim})"

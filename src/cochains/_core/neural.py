@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from cochains._arrays import ACTIVATIONS, Array, common_ops, ops
+import numpy as np
+
+from cochains._arrays import ACTIVATIONS, Array, HostArray, common_ops, ops
 from cochains._checks import integer, one_of
 
 from .exterior import component_count, minors
@@ -13,6 +15,8 @@ from .ridge import mean_positive_part
 
 # From this many coordinates on, the first layer costs more than gathering its outputs does.
 _WIDE_INPUT = 24
+# Sums over a last axis this short are not vectorised, so the channels go last instead.
+_FEW_TERMS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,10 +155,15 @@ class NetworkForm(Form):
 
     def _apply_last_layer(self, mean_units: Array, volumes: Array) -> Array:
         assert isinstance(self.network, Perceptron)
-        library = ops(mean_units)
-        means = library.linear(mean_units, *self.network.layers[-1])
-        shape = (mean_units.shape[0], self.channels, self.terms)
-        return contract(library.xp.reshape(means, shape), volumes)
+        library, count = ops(mean_units), mean_units.shape[0]
+        xp, layer = library.xp, self.network.layers[-1]
+        if self.terms > _FEW_TERMS:
+            means = library.linear(mean_units, *layer)
+            return contract(xp.reshape(means, (count, self.channels, self.terms)), volumes)
+        order = library.index_table(_term_by_term, self.channels, self.terms, like=mean_units)
+        means = library.linear(mean_units, *(library.take(array, order) for array in layer))
+        means = xp.reshape(means, (count, self.terms, self.channels))
+        return xp.sum(means * volumes[:, :, None], axis=1)
 
     def _volumes(self, points: Array, rows: Array, corners: Array | None = None) -> Array:
         """∫ β_r over each simplex, `(simplices, terms)`."""
@@ -184,6 +193,10 @@ def _at_nodes(nodes: Array, corner_values: Array) -> Array:
     library, (corners, count, width) = ops(corner_values), corner_values.shape
     values = library.matmul(nodes, library.xp.reshape(corner_values, (corners, count * width)))
     return library.xp.reshape(values, (nodes.shape[0] * count, width))
+
+
+def _term_by_term(channels: int, terms: int) -> HostArray:
+    return np.arange(channels * terms).reshape(channels, terms).T.ravel()
 
 
 def _has_fewer_points(points: Array, rows: Array) -> bool:
