@@ -8,13 +8,13 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from cochains.data import _table_files
+from cochains.data._cells import WORKBOOKS, separator_of, sheet_rows, text_rows
 from cochains.data._numbers import looks_numeric, read_numbers
 from cochains.data._table import folded, listing
 from cochains.data._text import read_text, suffix_of
 
 LIST_SUFFIXES = (".txt", ".edges", ".edgelist", ".el", ".ncol", ".dat")
-TABLE_SUFFIXES = (".csv", ".tsv", *_table_files._WORKBOOKS)
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
 
 _USUAL_HEADINGS = (
     ("source", "target"),
@@ -96,8 +96,8 @@ def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
 def _rows(path: Path) -> tuple[Rows, bool]:
     """Filled rows without their trailing empty cells, and whether commas are decimal marks."""
     separator = None
-    if suffix_of(path) in _table_files._WORKBOOKS:
-        rows = _table_files._sheet_rows(path)
+    if suffix_of(path) in WORKBOOKS:
+        rows = sheet_rows(path)
     else:
         text, is_list = read_text(path), suffix_of(path) not in TABLE_SUFFIXES
         lines = [line.strip() for line in text.splitlines()]
@@ -109,8 +109,8 @@ def _rows(path: Path) -> tuple[Rows, bool]:
         elif _is_spaced(lines):
             rows = [line.split() for line in lines]
         else:
-            separator = _table_files._separator(text)
-            rows = _table_files._text_rows(text, separator, path)
+            separator = separator_of(text)
+            rows = text_rows(text, separator, path)
     trimmed = [[unicodedata.normalize("NFC", cell.strip()) for cell in row] for row in rows]
     for row in trimmed:
         while not row[-1]:

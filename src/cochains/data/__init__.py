@@ -6,7 +6,8 @@ from ._packed import load_dataset
 from ._reading import read_dataset
 from ._splits import Split, split_dataset
 from ._table import Table
-from ._table_files import read_table, write_table
+from ._table_reading import read_table
+from ._table_writing import write_table
 from ._targets import Targets, select_targets
 
 __all__ = [

@@ -15,7 +15,7 @@ from ._packed import is_packed, load_dataset
 from ._sdf import sdf_dataset
 from ._splits import PARTS
 from ._table import Table, column_named, folded, listing
-from ._table_files import read_table
+from ._table_reading import read_table
 from ._text import suffix_of
 from ._tu import tu_dataset, tu_indicators
 

@@ -13,7 +13,7 @@ from cochains._optional import require
 from ._dataset import Dataset
 from ._smiles import quiet_rdkit
 from ._table import folded, listing
-from ._table_files import read_table
+from ._table_reading import read_table
 from ._targets import Targets
 
 _TRAIN, _VALID, _TEST, _UNUSED = 0, 1, 2, -1
