@@ -202,6 +202,7 @@ def test_the_pack_command(tmp_path, capsys):
     assert main([*command, "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["rows_read"], result["rows_skipped"], result["counts"]) == (3, 1, [5, 6, 3])
+    assert result["skipped"] == [{"row": 1, "reason": "'C1C' is not valid SMILES"}]
     assert select_targets(read_dataset(tmp_path / "p")).values.tolist() == [[1.25], [3.125]]
     assert main(command) == 1
     assert main([*command, "--overwrite"]) == 0

@@ -88,7 +88,7 @@ def test_a_folder_names_the_files_at_fault(tmp_path, info):
     report = info(tmp_path)
     assert found(report) == {"non_orientable": (5, "twisted/b.obj")}
     assert (report["rows_read"], report["betti_numbers"]) == (3, [2, 1, 1])
-    assert "0.ply" in report["skipped"]["0"]
+    assert "0.ply" in report["skipped"][0]["reason"]
 
 
 def test_a_table_reports_rings_pieces_and_unreadable_rows(tmp_path, info):
@@ -96,7 +96,7 @@ def test_a_table_reports_rings_pieces_and_unreadable_rows(tmp_path, info):
     path.write_text("name,smiles\nbenzene,c1ccccc1\nbroken,C1C\nsalt,CC(=O)[O-].[Na+]\n")
     report = info(path)
     assert (report["counts"], report["betti_numbers"]) == ([11, 9], [3, 1])
-    assert list(report["skipped"]) == ["1"]
+    assert [entry["row"] for entry in report["skipped"]] == [1]
     assert "unreadable rows: 1\n    row 1: " in info(path, as_json=False)
 
 

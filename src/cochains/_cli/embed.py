@@ -2,7 +2,8 @@
 
 import argparse
 
-from ._shared import add_model_and_data, as_cells, model_and_data, write_results
+from ._data_arguments import add_model_and_data, model_and_data
+from ._row_results import as_cells, write_results
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

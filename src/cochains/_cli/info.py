@@ -44,6 +44,7 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
+    from cochains.data._dataset import reading_report
     from cochains.data._molecules import Wanted
     from cochains.data._reading import read_rows
     from cochains.io._problems import mesh_problems
@@ -57,13 +58,11 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
             problems.append(_entry(problem) | {"first": data.table["file"][row]})
     return {
         "kind": data.kind,
-        "rows_read": len(data.table),
-        "rows_skipped": len(data.skipped),
+        **reading_report(data),
         "columns": list(data.table.columns),
         "smiles_column": data.smiles_column,
         **_topology(data.meshes, has_boundary=data.kind == "meshes"),
         "problems": problems,
-        "skipped": data.skipped,
     }
 
 
@@ -114,9 +113,9 @@ def _as_text(report: dict[str, Any]) -> str:
         f"{problem['description']}: {problem['count']:,} (first: {problem['first']})"
         for problem in report["problems"]
     ]
-    if skipped := list(report.get("skipped", {}).items()):
+    if skipped := report.get("skipped"):
         problems.append(f"unreadable rows: {len(skipped):,}")
-        problems += [f"  row {row}: {reason}" for row, reason in skipped[:_ROWS_SHOWN]]
+        problems += ["  row {row}: {reason}".format(**entry) for entry in skipped[:_ROWS_SHOWN]]
         if len(skipped) > _ROWS_SHOWN:
             problems.append(f"  and {len(skipped) - _ROWS_SHOWN:,} more, which --json lists")
     lines = [f"{name:<22}{value}" for name, value in facts.items()]

@@ -11,7 +11,8 @@ from typing import Any
 
 from cochains._core.readout import READOUTS
 
-from ._shared import add_data, report_skipped
+from ._data_arguments import add_data, add_molecule_options
+from ._row_results import report_skipped
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
     add("--split", default="random", help="random (default), scaffold, kfold or a row,part file")
     add("--folds", type=int, metavar="K", help="for --split kfold (default 5)")
-    add("--conformers", action="store_true", help="compute 3-D positions of molecules")
-    add("--rings", action="store_true", help="fill the rings of molecules, for 2-forms")
+    add_molecule_options(parser)
 
     add = parser.add_argument_group("model").add_argument
     add("--preset", default="default", choices=("default", "paper"))

@@ -93,6 +93,15 @@ class Dataset:
         )
 
 
+def reading_report(dataset: Dataset) -> dict[str, Any]:
+    """The fields with which every command's JSON says what was read."""
+    return {
+        "rows_read": len(dataset.table),
+        "rows_skipped": len(dataset.skipped),
+        "skipped": [{"row": row, "reason": why} for row, why in sorted(dataset.skipped.items())],
+    }
+
+
 def _used_rings(complex: SimplicialComplex, values: scipy.sparse.csr_array) -> Chain:
     """Drop the empty columns. Each triangle lies in one ring; a repeated member gets its own."""
     distinct, columns = row_ranks(np.column_stack([complex.owners(2), values.indices]))

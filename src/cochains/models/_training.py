@@ -14,6 +14,7 @@ from tqdm import tqdm
 from cochains._checks import instance
 from cochains._models.objective import Engine
 from cochains.data import Dataset, Split, Targets, select_targets, split_dataset
+from cochains.data._dataset import reading_report
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
@@ -189,9 +190,7 @@ def _report(
         }
 
     return {
-        "rows_read": len(dataset.table),
-        "rows_skipped": len(dataset.skipped),
-        "skipped": [{"row": row, "reason": why} for row, why in sorted(dataset.skipped.items())],
+        **reading_report(dataset),
         "task": targets.task,
         "targets": list(targets.names),
         "classes": [list(labels) for labels in targets.classes or ()],

@@ -1,6 +1,5 @@
-"""What the commands that read a data set have in common."""
+"""What became of each input row: its results, or why it has none."""
 
-import argparse
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,23 +10,8 @@ import numpy as np
 if TYPE_CHECKING:
     from cochains._arrays import HostArray
     from cochains.data import Dataset
-    from cochains.models import Model
 
 _MOST_REPORTED = 20
-
-
-def add_data(parser: argparse.ArgumentParser) -> None:
-    kinds = "a table of SMILES, an SDF, a TU folder, a folder of meshes or a packed data set"
-    parser.add_argument("data", type=Path, metavar="DATA", help=kinds)
-    parser.add_argument(
-        "--smiles", metavar="COL", help="the column of SMILES, if several hold them"
-    )
-
-
-def add_model_and_data(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="DIR", help="a folder that `train` wrote")
-    add_data(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the CSV to write")
 
 
 def report_skipped(skipped: Mapping[int, str]) -> None:
@@ -35,23 +19,6 @@ def report_skipped(skipped: Mapping[int, str]) -> None:
         print(f"cochains: skipped row {row}: {skipped[row]}", file=sys.stderr)
     if len(skipped) > _MOST_REPORTED:
         print(f"cochains: skipped {len(skipped) - _MOST_REPORTED:,} more rows", file=sys.stderr)
-
-
-def model_and_data(args: argparse.Namespace) -> tuple["Model", "Dataset"]:
-    """What `add_model_and_data` names, once it is clear that the result can be written."""
-    from cochains._storage import is_stream, require_writable
-    from cochains.data._text import suffix_of
-    from cochains.models import load
-
-    out = args.out
-    if not is_stream(out):
-        if out.exists() and args.data.exists() and out.samefile(args.data):
-            raise ValueError(f"--out {out} is the input itself. Choose another name.")
-        if out.is_dir() or suffix_of(out) not in (".csv", ".tsv", ".txt", ""):
-            raise ValueError(f"Expected a .csv or .tsv file as --out, got '{out}'.")
-        require_writable(out)
-    model = load(args.model)
-    return model, model.read(args.data, smiles=args.smiles)
 
 
 def write_results(
