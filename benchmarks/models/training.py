@@ -18,7 +18,7 @@ SCHEDULES = {
     "tiny": (32, 60, 25),
     "small": (64, 40, 15),
     "medium": (64, 25, 10),
-    "large": (128, 15, 8),
+    "large": (128, 30, 12),
 }
 WEIGHT_DECAY = 0.01
 
