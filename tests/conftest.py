@@ -34,6 +34,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Archives hold timestamps, and parallel workers must agree on every test's name.
+    return argname if isinstance(val, bytes) else None
+
+
 @dataclass(frozen=True)
 class Backend:
     name: str

@@ -109,7 +109,7 @@ def test_a_smi_file_needs_no_header(tmp_path):
         ('mol,y\nC,1\n"N,0\n', "a.csv", "truncated or has a stray quotation"),
         ("mol,y,z\nC,1,2\nN,0,3\nCC", "a.csv", "truncated"),
         ("mol,y\nC,1\nN,0,5\nO,1\n", "a.csv", "2 cells in row 1"),
-        (gzip.compress(CLEAN.encode())[:-12], "a.csv.gz", "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "truncated"),
         (CLEAN, "a.xlsx", "not a workbook"),
         (bytes(range(256)), "a.csv", "Expected text"),
     ],
