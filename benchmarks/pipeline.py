@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,12 @@ from cochains._cli import main as command
 from ._measure import print_table, seconds
 
 TIMED_EPOCHS = 2
+TIMED_IMPORT = """
+import time, numpy, scipy.sparse
+start = time.process_time()
+import cochains
+print(time.process_time() - start)
+"""
 
 
 def in_new_process(*arguments: object) -> tuple[float, str]:
@@ -74,10 +81,8 @@ def gin_seconds(rows: list[dict[str, str]], split: Path) -> tuple[float, float]:
 def main(folder: Path, scratch: Path) -> None:
     # An installed package comes with bytecode; an editable one may have none yet.
     compileall.compile_dir(Path(cochains.__file__).parent, quiet=1)
-    imports = ("import numpy, scipy.sparse", "import cochains")
-    samples = [[in_new_process("-c", line)[0] for line in imports] for _ in range(9)]
-    base, ours = (sorted(column)[4] for column in zip(*samples, strict=True))
-    print_table([*imports, "more"], [[f"{t:.3f} s" for t in (base, ours, ours - base)]])
+    samples = [float(in_new_process("-c", TIMED_IMPORT)[1]) for _ in range(9)]
+    print_table(["import cochains, after its base"], [[f"{statistics.median(samples):.3f} s"]])
 
     table, split = folder / "molecules/HIV.csv", folder / "splits/HIV.paper.csv"
     with table.open() as file:
