@@ -60,7 +60,7 @@ class Fit:
         )
         self._coordinates = coordinates.fitted(sample.meshes, sample.vertex_labels)
         look = in_coordinates(self._coordinates, sample)
-        self._network = network_for(options, dataset.kind, look, self.outputs.width)
+        self._network = network_for(options, dataset.kind, look, self.outputs)
         self.schedule = schedule_for(options, len(train))
         self._batch = batcher(self._coordinates, self._network, dataset)
         self._encoded, self._known = self.outputs.encode(self._labels), ~np.isnan(self._labels)

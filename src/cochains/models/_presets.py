@@ -9,6 +9,7 @@ from cochains._core.mesh import Mesh
 from cochains._models.ect import EctEncoder
 from cochains._models.forms import FormBlock, FormEncoder
 from cochains._models.network import Network
+from cochains._models.prediction import Outputs
 
 from ._options import Options
 
@@ -55,9 +56,9 @@ def schedule_for(options: Options, members: int) -> Schedule:
     return _overridden(schedule, options, "epochs", "patience", "batch_size", "learning_rate")
 
 
-def network_for(options: Options, kind: str, sample: Mesh, outputs: int) -> Network:
+def network_for(options: Options, kind: str, sample: Mesh, targets: Outputs) -> Network:
     """The network for data of this kind, of which `sample` has the model's coordinates."""
-    n, top = sample.ambient_dim, sample.complex.dim
+    n, top, outputs = sample.ambient_dim, sample.complex.dim, targets.width
     if options.model == "ect":
         encoder = EctEncoder(n, learn_directions=not options.fixed_directions)
         return Network(encoder, (64,), outputs, feature_dropout=0.2)
@@ -76,7 +77,9 @@ def network_for(options: Options, kind: str, sample: Mesh, outputs: int) -> Netw
         blocks = [_shape_block(degree, n) for degree in degrees]
         return Network(_encoder(n, blocks, options), (64,), outputs, feature_dropout=0.1)
     blocks = [_graph_block(degree, n) for degree in degrees]
-    return Network(_encoder(n, blocks, options), (32,), outputs, 0.2, 0.3)
+    # Regression validates better with fewer coordinates hidden, and more features.
+    dropouts = (0.05, 0.5) if targets.task == "regression" else (0.2, 0.3)
+    return Network(_encoder(n, blocks, options), (32,), outputs, *dropouts)
 
 
 def _graph_block(degree: int, n: int) -> FormBlock:
