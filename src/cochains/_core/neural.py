@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from cochains._arrays import ACTIVATIONS, Array, HostArray, common_ops, ops
+from cochains._arrays import ACTIVATIONS, Array, common_ops, ops
 from cochains._checks import integer, one_of
 
+from .constants import move_axis
 from .exterior import component_count, minors
 from .form import Form, checked_degree, contract, corners_of, in_precision_of, oriented_volumes
 from .ridge import mean_positive_part
@@ -155,15 +154,18 @@ class NetworkForm(Form):
 
     def _apply_last_layer(self, mean_units: Array, volumes: Array) -> Array:
         assert isinstance(self.network, Perceptron)
-        library, count = ops(mean_units), mean_units.shape[0]
-        xp, layer = library.xp, self.network.layers[-1]
+        library, layer = ops(mean_units), self.network.layers[-1]
+        xp, count, shape = library.xp, mean_units.shape[0], (self.channels, self.terms)
         if self.terms > _FEW_TERMS:
-            means = library.linear(mean_units, *layer)
-            return contract(xp.reshape(means, (count, self.channels, self.terms)), volumes)
-        order = library.index_table(_term_by_term, self.channels, self.terms, like=mean_units)
-        means = library.linear(mean_units, *(library.take(array, order) for array in layer))
-        means = xp.reshape(means, (count, self.terms, self.channels))
-        return xp.sum(means * volumes[:, :, None], axis=1)
+            means = xp.reshape(library.linear(mean_units, *layer), (count, *shape))
+        else:
+            by_term = (
+                xp.reshape(move_axis(xp.reshape(array, (*shape, -1)), 1, 0), array.shape)
+                for array in layer
+            )
+            flat = library.linear(mean_units, *by_term)
+            means = move_axis(xp.reshape(flat, (count, *shape[::-1])), 1, 2)
+        return contract(means, volumes)
 
     def _volumes(self, points: Array, rows: Array, corners: Array | None = None) -> Array:
         """∫ β_r over each simplex, `(simplices, terms)`."""
@@ -193,10 +195,6 @@ def _at_nodes(nodes: Array, corner_values: Array) -> Array:
     library, (corners, count, width) = ops(corner_values), corner_values.shape
     values = library.matmul(nodes, library.xp.reshape(corner_values, (corners, count * width)))
     return library.xp.reshape(values, (nodes.shape[0] * count, width))
-
-
-def _term_by_term(channels: int, terms: int) -> HostArray:
-    return np.arange(channels * terms).reshape(channels, terms).T.ravel()
 
 
 def _has_fewer_points(points: Array, rows: Array) -> bool:
