@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 def add_data(parser: argparse.ArgumentParser) -> None:
     kinds = "a table of SMILES, an SDF, a TU folder, a folder of meshes or a packed data set"
     parser.add_argument("data", type=Path, metavar="DATA", help=kinds)
+    add_smiles(parser)
+
+
+def add_smiles(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--smiles", metavar="COL", help="the column of SMILES, if several hold them"
     )

@@ -8,6 +8,8 @@ import argparse
 import json
 from pathlib import Path
 
+from ._data_arguments import add_smiles
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -19,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--permutations", type=int, default=999, metavar="N", help="default: 999")
     add("--depth", type=int, metavar="N", help="landscape functions to use (default: all)")
     add("--seed", type=int, default=0, metavar="N", help="of the permutations (default: 0)")
-    add("--smiles", metavar="COL", help="the column of SMILES, if several hold them")
+    add_smiles(parser)
     add("--json", action="store_true", help="print JSON, with the diagrams and mean landscapes")
 
 

@@ -8,6 +8,8 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ._data_arguments import add_smiles
+
 if TYPE_CHECKING:
     from cochains._core.mesh import Mesh
     from cochains.io._problems import Problem
@@ -18,7 +20,7 @@ _ROWS_SHOWN = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("path", type=Path, metavar="FILE", help="a mesh file, a SMILES table, an SDF or a folder")
-    add("--smiles", metavar="COL", help="the column of SMILES, if several hold them")
+    add_smiles(parser)
     add("--json", action="store_true", help="print the result as JSON")
 
 

@@ -56,12 +56,12 @@ def schedule_for(options: Options, members: int) -> Schedule:
     return _overridden(schedule, options, "epochs", "patience", "batch_size", "learning_rate")
 
 
-def network_for(options: Options, kind: str, sample: Mesh, targets: Outputs) -> Network:
+def network_for(options: Options, kind: str, sample: Mesh, outputs: Outputs) -> Network:
     """The network for data of this kind, of which `sample` has the model's coordinates."""
-    n, top, outputs = sample.ambient_dim, sample.complex.dim, targets.width
+    n, top, width = sample.ambient_dim, sample.complex.dim, outputs.width
     if options.model == "ect":
         encoder = EctEncoder(n, learn_directions=not options.fixed_directions)
-        return Network(encoder, (64,), outputs, feature_dropout=0.2)
+        return Network(encoder, (64,), width, feature_dropout=0.2)
     if options.degree is not None and options.degree > max(top, 0):
         remedy = "Add --rings." if kind == "molecules" and options.degree == 2 else "Lower it."
         raise ValueError(
@@ -71,15 +71,15 @@ def network_for(options: Options, kind: str, sample: Mesh, targets: Outputs) -> 
     if options.preset == "paper":
         degree = 1 if options.degree is None else options.degree
         blocks = [FormBlock(degree, 10, (64, 32), ("squared_l2",), exact_to=5)]
-        return Network(_encoder(n, blocks, options), (64, 32), outputs)
+        return Network(_encoder(n, blocks, options), (64, 32), width)
     degrees = range(min(max(top, 0), n, 3) + 1) if options.degree is None else [options.degree]
     if kind == "meshes":
         blocks = [_shape_block(degree, n) for degree in degrees]
-        return Network(_encoder(n, blocks, options), (64,), outputs, feature_dropout=0.1)
+        return Network(_encoder(n, blocks, options), (64,), width, feature_dropout=0.1)
     blocks = [_graph_block(degree, n) for degree in degrees]
     # Regression validates better with fewer coordinates hidden, and more features.
-    dropouts = (0.05, 0.5) if targets.task == "regression" else (0.2, 0.3)
-    return Network(_encoder(n, blocks, options), (32,), outputs, *dropouts)
+    dropouts = (0.05, 0.5) if outputs.task == "regression" else (0.2, 0.3)
+    return Network(_encoder(n, blocks, options), (32,), width, *dropouts)
 
 
 def _graph_block(degree: int, n: int) -> FormBlock:
