@@ -16,7 +16,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import cochains as cc
-from cochains._arrays import ops, to_numpy
+from cochains._base.arrays import ops, to_numpy
 
 jax.config.update("jax_enable_x64", True)
 # The tests compile much and compute little.

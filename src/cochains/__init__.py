@@ -1,45 +1,35 @@
 """Simplicial complexes, cochains and differential forms on any array library."""
 
-from ._calculus import (
-    AffineMap,
-    PolynomialForm,
-    Verification,
-    d,
-    hodge_star,
-    integrate_adaptive,
-    integrate_volume,
-    interior,
-    lie_derivative,
-    pullback,
-    verify,
-    wedge,
-)
-from ._core.batching import batch, partition
-from ._core.cochain import Chain, Cochain, pair
-from ._core.complex import SimplicialComplex
-from ._core.form import Form
-from ._core.integration import integrate
-from ._core.mesh import Mesh
-from ._core.quadrature import QuadratureRule, quadrature_rule
-from ._core.readout import readout
-from ._discrete import (
-    CellComplex,
-    SimplicialMap,
-    betti_numbers,
-    boundary,
-    boundary_complex,
-    coarsen,
+from . import _released_names
+from ._base.public import publish as _publish
+from ._complex.batching import batch, partition
+from ._complex.cochain import Chain, Cochain, pair
+from ._complex.complex import SimplicialComplex
+from ._complex.mesh import Mesh
+from ._complex.readout import readout
+from ._discrete.cells import CellComplex
+from ._discrete.hodge import (
     codifferential,
-    cup,
     hodge_decomposition,
     hodge_eigenvectors,
     hodge_laplacian,
-    hodge_star_matrix,
-    mass_matrix,
-    orient,
-    subdivide,
-    whitney_form,
 )
+from ._discrete.incidence import boundary
+from ._discrete.maps import SimplicialMap
+from ._discrete.metrics import hodge_star_matrix, mass_matrix
+from ._discrete.products import cup
+from ._discrete.subdivision import coarsen, subdivide
+from ._discrete.topology import betti_numbers, boundary_complex, orient
+from ._discrete.whitney import whitney_form
+from ._forms.adaptive import integrate_adaptive
+from ._forms.form import Form, NoExactIntegralError
+from ._forms.integration import integrate
+from ._forms.maps import AffineMap
+from ._forms.polynomial import PolynomialForm
+from ._forms.quadrature import QuadratureRule, quadrature_rule
+from ._forms.volume import integrate_volume
+from ._verbs import d, hodge_star, interior, lie_derivative, pullback, wedge
+from ._verify import Verification, verify
 from .io import read_mesh
 
 __all__ = [
@@ -49,6 +39,7 @@ __all__ = [
     "Cochain",
     "Form",
     "Mesh",
+    "NoExactIntegralError",
     "PolynomialForm",
     "QuadratureRule",
     "SimplicialComplex",
@@ -85,3 +76,6 @@ __all__ = [
     "wedge",
     "whitney_form",
 ]
+
+_publish(__name__)
+_released_names.install()

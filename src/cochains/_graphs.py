@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, HostArray, is_array, ops, to_numpy
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import find_rows
+from cochains._base.arrays import Array, HostArray, is_array, ops, to_numpy
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import find_rows
 from cochains.io import from_networkx
 from cochains.io._values import proper_rows
 

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.optional import require
 from cochains.data import Dataset, Targets, split_dataset
-from cochains.data._molecules import Wanted
+from cochains.data._molecules import MoleculeReading
 from cochains.models import Model, Options
 from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
@@ -156,7 +156,7 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
 
 
 def _readable(X: Any) -> Dataset:
-    dataset = as_dataset(X, Wanted())
+    dataset = as_dataset(X, MoleculeReading())
     if dataset.skipped and dataset is not X:
         row = min(dataset.skipped)
         raise ValueError(

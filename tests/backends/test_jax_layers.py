@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cochains as cc
-from cochains._core.readout import READOUTS
+from cochains._complex.readout import READOUTS
 from cochains.backends import jax as ccj
 
 KEY = jax.random.key(0)
@@ -66,7 +66,7 @@ def test_chunks_under_jit_change_neither_values_nor_gradients(make_meshes, monke
         return jax.jit(jax.value_and_grad(energy, (0, 1))).lower(smooth_form(), meshes.points)
 
     whole = differentiated()
-    monkeypatch.setattr("cochains._core.integration._CHUNK_NUMBERS", 128 * 2 * 4)
+    monkeypatch.setattr("cochains._forms.integration._CHUNK_NUMBERS", 128 * 2 * 4)
     pieces = differentiated()
     assert ("while" in whole.as_text(), "while" in pieces.as_text()) == (False, True)
     results = (jax.tree.leaves(f.compile()(smooth_form(), meshes.points)) for f in (pieces, whole))

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import cochains as cc
-from cochains._arrays import ACTIVATIONS, to_numpy
-from cochains._core.neural import NetworkForm, Perceptron
-from cochains._core.readout import READOUTS
+from cochains._base.arrays import ACTIVATIONS, to_numpy
+from cochains._complex.readout import READOUTS
+from cochains._forms.neural import NetworkForm, Perceptron
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
 

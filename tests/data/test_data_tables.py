@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cochains import _limits
+from cochains._base import limits
 from cochains.data import Table, read_dataset, read_table, select_targets, write_table
 
 CLEAN = "name,mol,y\nbenzène,c1ccccc1,-1.5\nethene,Cl/C=C\\Cl,0.25\nwater,O,3\nurea,NC(N)=O,7.125\n"
@@ -121,7 +121,7 @@ def test_damage_is_named(tmp_path, content, name, message):
 
 def test_decompression_is_limited(tmp_path, monkeypatch):
     book = workbook(tmp_path)
-    monkeypatch.setattr(_limits, "MAX_DECOMPRESSED_BYTES", book.stat().st_size + 1)
+    monkeypatch.setattr(limits, "MAX_DECOMPRESSED_BYTES", book.stat().st_size + 1)
     for path in (book, saved(tmp_path, gzip.compress(b"smiles\n" + b"C\n" * 10**5), "a.csv.gz")):
         with pytest.raises(ValueError, match="limit on decompressed bytes"):
             read_table(path)

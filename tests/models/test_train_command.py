@@ -153,7 +153,7 @@ def test_mapped_data_cut_per_batch_trains_the_same_model(
 
 
 def test_the_paper_preset_shares_equal_bonds_by_itself(train, molecules, monkeypatch):
-    from cochains._core.neural import NetworkForm
+    from cochains._forms.neural import NetworkForm
 
     sizes, integrate = [], NetworkForm._integrate
 

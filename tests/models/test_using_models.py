@@ -8,7 +8,7 @@ import torch
 
 import cochains as cc
 from cochains import data, models
-from cochains._models.coordinates import walk_counts
+from cochains._nn.coordinates import walk_counts
 from cochains.backends import torch as cct
 from cochains.models._metrics import auroc, roc_curve
 

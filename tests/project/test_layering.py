@@ -1,24 +1,27 @@
-"""Imports point down only, and the light import stays light."""
+"""Imports point down only, inside functions too, and the light import stays light."""
 
 import ast
+import re
 import subprocess
 import sys
 import tomllib
 from importlib.util import resolve_name
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 ROOT = Path(__file__).parents[2]
 LAYERS = [
-    {"_arrays", "_checks", "_limits", "_optional", "_storage"},
-    {"_core"},
+    {"_base", "_released_names"},
+    {"_complex"},
+    {"_forms"},
     {"_discrete"},
-    {"_calculus"},
-    {"_message_passing", "io", "ect", "symbolic"},
+    {"_verbs"},
+    {"_verify", "symbolic", "io", "ect"},
     {"data", "plot", "_graphs"},
     {"curvature", "embeddings"},
-    {"filtrations", "_models"},
+    {"filtrations", "_nn"},
     {"backends"},
     {"models"},
     {"estimators", "_cli"},
@@ -56,11 +59,48 @@ def test_imports_point_down():
     assert upward == []
 
 
+def file_of(imported):
+    """The source file that holds an imported module or name; None if it is not ours."""
+    while imported and not {imported, f"{imported}.__init__"} & SOURCES.keys():
+        imported = imported.rpartition(".")[0]
+    return imported if imported in SOURCES else f"{imported}.__init__" if imported else None
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = nx.DiGraph(
+        (module, file) for module in SOURCES for file in map(file_of, imports_of(module)) if file
+    )
+    assert [files for files in nx.strongly_connected_components(graph) if len(files) > 1] == []
+
+
+def test_no_import_reaches_into_what_another_package_keeps_private():
+    reaching = [
+        (module, imported)
+        for module in SOURCES
+        for imported in imports_of(module)
+        if imported.startswith("cochains.")
+        and imported.split(".")[1] != module.split(".")[1]
+        and any(part.startswith("_") for part in imported.split(".")[2:])
+    ]
+    assert reaching == []
+
+
+def test_only_commands_name_flags():
+    naming = [
+        (module, node.value)
+        for module, path in SOURCES.items()
+        if not module.startswith("cochains._cli.")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and re.search(r"(?<![\w-])--[a-z]", str(node.value))
+    ]
+    assert naming == []
+
+
 @pytest.mark.parametrize("framework", ["torch", "jax"])
 def test_frameworks_are_imported_only_by_their_adapters(framework):
     users = {m for m in SOURCES if any(i.split(".")[0] == framework for i in imports_of(m))}
     outside = {m for m in users if not m.startswith(f"cochains.backends.{framework}.")}
-    assert outside == {f"cochains._arrays.{framework}_ops"}
+    assert outside == {f"cochains._base.arrays.{framework}_ops"}
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -13,7 +13,7 @@ import torch
 
 import cochains as cc
 from cochains import data, ect, estimators, filtrations, models, symbolic
-from cochains._arrays import to_numpy
+from cochains._base.arrays import to_numpy
 from cochains.backends import jax as cj
 from cochains.backends import torch as ct
 

@@ -1,11 +1,12 @@
 """Equinox modules around the core. Importing this makes meshes and cochains pytrees."""
 
-from cochains._optional import require as _require
+from cochains._base.optional import require as _require
+from cochains._base.public import publish as _publish
 
 _require("equinox", extra="jax")
 _require("optax", extra="jax")
 
-from cochains._core.padding import Buckets
+from cochains._complex.padding import Buckets
 
 from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
@@ -22,3 +23,5 @@ __all__ = [
     "Predictor",
     "as_mesh",
 ]
+
+_publish(__name__)

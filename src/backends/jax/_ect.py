@@ -6,7 +6,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
-from cochains._core.mesh import Mesh
+from cochains._complex.mesh import Mesh
 from cochains.ect._directions import unit_rows
 from cochains.ect._layer import apply_layer, direction_set, layer_sharpness, threshold_set
 

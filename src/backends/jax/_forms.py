@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 import equinox as eqx
 import jax
 
-from cochains._checks import integer, one_of
-from cochains._core.form import Form, FormLike, as_form
-from cochains._core.integration import integrate
-from cochains._core.mesh import Mesh
-from cochains._core.neural import NetworkForm, Perceptron, layer_widths
-from cochains._core.readout import READOUTS
-from cochains._core.readout import readout as read_out
+from cochains._base.checks import integer, one_of
+from cochains._complex.mesh import Mesh
+from cochains._complex.readout import READOUTS
+from cochains._complex.readout import readout as read_out
+from cochains._forms.form import Form, FormLike, as_form
+from cochains._forms.integration import integrate
+from cochains._forms.neural import NetworkForm, Perceptron, layer_widths
 
 
 class NeuralForm(eqx.Module, FormLike):

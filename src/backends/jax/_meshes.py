@@ -6,11 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from cochains._arrays import ops, to_numpy
-from cochains._checks import instance
-from cochains._core.cochain import Chain, Cochain, SimplexValues
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import ops, to_numpy
+from cochains._base.checks import instance
+from cochains._complex.cochain import Chain, Cochain, SimplexValues
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
 
 
 def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:

@@ -6,7 +6,7 @@ import equinox as eqx
 import jax
 
 from cochains._discrete.cells import CellComplex
-from cochains._message_passing import input_widths, pass_messages
+from cochains._nn.message_passing import input_widths, pass_messages
 
 __all__ = ["MessagePassing"]
 

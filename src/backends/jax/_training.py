@@ -11,12 +11,12 @@ import numpy as np
 import optax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from cochains._arrays import HostArray
-from cochains._core.mesh import Mesh
-from cochains._core.padding import Buckets, padded
-from cochains._models.layers import Weights, prefixed, under
-from cochains._models.network import Network
-from cochains._models.objective import Examples, Objective
+from cochains._base.arrays import HostArray
+from cochains._complex.mesh import Mesh
+from cochains._complex.padding import Buckets, padded
+from cochains._nn.layers import Weights, prefixed, under
+from cochains._nn.network import Network
+from cochains._nn.objective import Examples, Objective
 
 _AXIS = "data"
 

@@ -1,6 +1,7 @@
 """Torch modules around the core."""
 
-from cochains._optional import require as _require
+from cochains._base.optional import require as _require
+from cochains._base.public import publish as _publish
 
 _require("torch", extra="torch")
 
@@ -20,3 +21,5 @@ __all__ = [
     "as_mesh",
     "collate",
 ]
+
+_publish(__name__)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from cochains._core.mesh import Mesh
+from cochains._complex.mesh import Mesh
 from cochains.ect._directions import unit_rows
 from cochains.ect._layer import apply_layer, direction_set, layer_sharpness, threshold_set
 

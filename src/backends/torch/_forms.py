@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from cochains._arrays import common_ops
-from cochains._checks import instance, integer, one_of
-from cochains._core.form import Form, FormLike, as_form
-from cochains._core.integration import integrate
-from cochains._core.mesh import Mesh
-from cochains._core.neural import NetworkForm, Perceptron, layer_widths
-from cochains._core.readout import READOUTS
-from cochains._core.readout import readout as read_out
+from cochains._base.arrays import common_ops
+from cochains._base.checks import instance, integer, one_of
+from cochains._complex.mesh import Mesh
+from cochains._complex.readout import READOUTS
+from cochains._complex.readout import readout as read_out
+from cochains._forms.form import Form, FormLike, as_form
+from cochains._forms.integration import integrate
+from cochains._forms.neural import NetworkForm, Perceptron, layer_widths
 
 
 class NeuralForm(nn.Module, FormLike):

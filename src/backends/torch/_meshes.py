@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch.utils.data import default_collate
 
-from cochains._arrays import ops, to_numpy
-from cochains._arrays.torch_ops import as_tensor
-from cochains._checks import instance
-from cochains._core.batching import batch
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import ops, to_numpy
+from cochains._base.arrays.torch_ops import as_tensor
+from cochains._base.checks import instance
+from cochains._complex.batching import batch
+from cochains._complex.mesh import Mesh
 
 
 def as_mesh(

@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import nn
 
-from cochains._message_passing import input_widths, pass_messages
+from cochains._nn.message_passing import input_widths, pass_messages
 
 __all__ = ["MessagePassing"]
 

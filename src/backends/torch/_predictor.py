@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from cochains._core.mesh import Mesh
-from cochains._models.folder import read_folder
-from cochains._models.layers import Training, Weights
-from cochains._models.network import Network, form_network
+from cochains._complex.mesh import Mesh
+from cochains._nn.folder import read_folder
+from cochains._nn.layers import Training, Weights
+from cochains._nn.network import Network, form_network
 
 
 class Predictor(nn.Module):

@@ -9,12 +9,12 @@ import torch
 from torch import distributed, nn
 from torch.optim.adamw import adamw
 
-from cochains._arrays import HostArray, to_numpy
-from cochains._arrays.torch_ops import as_tensor
-from cochains._core.mesh import Mesh
-from cochains._models.layers import Weights, prefixed, under
-from cochains._models.network import Network
-from cochains._models.objective import Examples, Objective
+from cochains._base.arrays import HostArray, to_numpy
+from cochains._base.arrays.torch_ops import as_tensor
+from cochains._complex.mesh import Mesh
+from cochains._nn.layers import Weights, prefixed, under
+from cochains._nn.network import Network
+from cochains._nn.objective import Examples, Objective
 
 from ._meshes import as_mesh
 

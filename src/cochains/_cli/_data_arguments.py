@@ -35,7 +35,7 @@ def add_model_and_data(parser: argparse.ArgumentParser) -> None:
 
 def model_and_data(args: argparse.Namespace) -> tuple["Model", "Dataset"]:
     """What `add_model_and_data` names, once it is clear that the result can be written."""
-    from cochains._storage import is_stream, require_writable
+    from cochains._base.storage import is_stream, require_writable
     from cochains.data._text import suffix_of
     from cochains.models import load
 

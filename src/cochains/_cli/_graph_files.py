@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from cochains._optional import require
+from cochains._base.optional import require
 from cochains.data import read_dataset
 from cochains.data._packed import is_packed
 from cochains.data._text import read_bytes, read_text, suffix_of

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from cochains._arrays import HostArray
+    from cochains._base.arrays import HostArray
     from cochains.data import Dataset
 
 _MOST_REPORTED = 20
@@ -32,7 +32,7 @@ def write_results(
 
     `results` has a cell for each member, and comes from the numbers `values`.
     """
-    from cochains._storage import is_stream
+    from cochains._base.storage import is_stream
     from cochains.data import write_table
     from cochains.data._table import distinct_names
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ._data_arguments import add_smiles
 
 if TYPE_CHECKING:
-    from cochains._core.mesh import Mesh
+    from cochains._complex.mesh import Mesh
     from cochains.io._problems import Problem
 
 _ROWS_SHOWN = 10
@@ -47,11 +47,11 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
     from cochains.data._dataset import reading_report
-    from cochains.data._molecules import Wanted
+    from cochains.data._molecules import MoleculeReading
     from cochains.data._reading import read_rows
     from cochains.io._problems import mesh_problems
 
-    data = read_rows(path, smiles, Wanted())
+    data = read_rows(path, smiles, MoleculeReading())
     owners, problems = data.meshes.complex.owners(0), []
     for problem in mesh_problems(data.meshes) if data.kind == "meshes" else ():
         if len(problem.places):
@@ -69,7 +69,7 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
 
 
 def _topology(mesh: "Mesh", has_boundary: bool) -> dict[str, Any]:
-    from cochains._discrete import betti_numbers, boundary_complex
+    from cochains._discrete.topology import betti_numbers, boundary_complex
 
     complex = mesh.complex
     facts = {

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from cochains._core.readout import READOUTS
+from cochains._complex.readout import READOUTS
 
 from ._data_arguments import add_data, add_molecule_options
 from ._row_results import report_skipped

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, as_array, to_numpy
-from cochains._checks import integer
-from cochains._core.closure import vertex_labels
-from cochains._core.cochain import is_sparse
-from cochains._core.mesh import complex_of
+from cochains._base.arrays import Array, as_array, to_numpy
+from cochains._base.checks import integer
+from cochains._complex.closure import vertex_labels
+from cochains._complex.cochain import is_sparse
+from cochains._complex.mesh import complex_of
 
 
 class Incidence(NamedTuple):

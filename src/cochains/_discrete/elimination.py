@@ -11,7 +11,7 @@ import math
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 # A round of contraction costs about as much as one pivot in Python per this many entries.
 _ENTRIES_PER_PIVOT = 4_000

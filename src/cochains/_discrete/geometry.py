@@ -12,10 +12,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from cochains._arrays import Array, ops, to_numpy
-from cochains._core.complex import SimplicialComplex
-from cochains._core.constants import divide, is_exact
-from cochains._optional import require
+from cochains._base.arrays import Array, ops, to_numpy
+from cochains._base.constants import divide, is_exact
+from cochains._base.optional import require
+from cochains._complex.complex import SimplicialComplex
 
 
 def exact_points(points: Array) -> Array:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, HostArray, ops, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.cochain import Cochain
-from cochains._core.complex import require_same_complex
-from cochains._core.mesh import Mesh, complex_of
+from cochains._base.arrays import Array, HostArray, ops, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import require_same_complex
+from cochains._complex.mesh import Mesh, complex_of
 
 from .elimination import independent_rows
 from .incidence import scale_rows, spread_to_faces

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import scipy.sparse
 
-from cochains._arrays import Array, ops
-from cochains._checks import instance
-from cochains._core.cochain import Chain, Cochain, is_sparse, weigh
-from cochains._core.complex import SimplicialComplex
-from cochains._core.constants import signed
+from cochains._base.arrays import Array, ops
+from cochains._base.checks import instance
+from cochains._base.constants import signed
+from cochains._complex.cochain import Chain, Cochain, is_sparse, weigh
+from cochains._complex.complex import SimplicialComplex
 
 
 def coboundary(cochain: Cochain) -> Cochain:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 
 class Cells(NamedTuple):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, as_array, is_array, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.closure import vertex_labels
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.mesh import complex_of
-from cochains._core.rows import find_rows, parities
+from cochains._base.arrays import HostArray, as_array, is_array, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._complex.closure import vertex_labels
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.mesh import complex_of
+from cochains._complex.rows import find_rows, parities
 
 from .incidence import multiply
 

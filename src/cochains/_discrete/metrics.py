@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, ops, to_numpy
-from cochains._checks import instance, integer, one_of
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh, complex_of
-from cochains._limits import MAX_CLOSURE_ENTRIES, refuse_above
+from cochains._base.arrays import HostArray, ops, to_numpy
+from cochains._base.checks import instance, integer, one_of
+from cochains._base.limits import MAX_CLOSURE_ENTRIES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh, complex_of
 
 from .geometry import ascending_corners, barycentric_gradients, require_nondegenerate, volumes
 from .incidence import face, is_maximal

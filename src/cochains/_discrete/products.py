@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from cochains._arrays import Array, common_ops, ops
-from cochains._checks import instance
-from cochains._core.cochain import Cochain
-from cochains._core.complex import require_same_complex
-from cochains._core.constants import aligned, divide, is_exact, signed
-from cochains._limits import refuse_above
+from cochains._base.arrays import Array, common_ops, ops
+from cochains._base.checks import instance
+from cochains._base.constants import aligned, divide, is_exact, signed
+from cochains._base.limits import refuse_above
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import require_same_complex
 
 from .incidence import face, orientations, scale_rows
 

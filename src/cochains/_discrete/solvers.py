@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._limits import refuse_above
+from cochains._base.arrays import HostArray
+from cochains._base.limits import refuse_above
 
 MAX_EIGENVECTOR_ENTRIES = 100_000_000
 _DENSE_SIZE = 300

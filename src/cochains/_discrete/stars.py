@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from cochains._arrays import Array, common_ops, ops, to_numpy
-from cochains._checks import instance, one_of
-from cochains._core.cochain import Chain, Cochain, SimplexValues, is_sparse
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.constants import divide, has_symbols, is_exact
-from cochains._core.mesh import Mesh
-from cochains._limits import refuse_above
+from cochains._base.arrays import Array, common_ops, ops, to_numpy
+from cochains._base.checks import instance, one_of
+from cochains._base.constants import divide, has_symbols, is_exact
+from cochains._base.limits import refuse_above
+from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.mesh import Mesh
 
 from .geometry import (
     ascending_corners,

@@ -8,15 +8,15 @@ from typing import Any, overload
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, ops, to_numpy
-from cochains._checks import instance, one_of
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.constants import divide
-from cochains._core.members import group_by_owner
-from cochains._core.mesh import Mesh, complex_of
-from cochains._core.rows import row_ranks, starts_of
-from cochains._limits import MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import HostArray, ops, to_numpy
+from cochains._base.checks import instance, one_of
+from cochains._base.constants import divide
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.members import group_by_owner
+from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.rows import row_ranks, starts_of
 
 from .geometry import exact_points
 from .incidence import face, multiply, orientations

@@ -4,11 +4,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from cochains._arrays import HostArray, ops
-from cochains._core.closure import Level
-from cochains._core.complex import SimplicialComplex
-from cochains._core.members import group_by_owner
-from cochains._core.mesh import Mesh, complex_of
+from cochains._base.arrays import HostArray, ops
+from cochains._complex.closure import Level
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.members import group_by_owner
+from cochains._complex.mesh import Mesh, complex_of
 
 from .elimination import independent_rows, signed_components
 

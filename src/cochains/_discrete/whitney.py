@@ -7,14 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray, common_ops, ops, to_numpy
-from cochains._checks import instance
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.constants import divide, is_exact
-from cochains._core.exterior import minors
-from cochains._core.form import Form, NoExactIntegralError, contract, corners_of, oriented_volumes
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import Array, HostArray, common_ops, ops, to_numpy
+from cochains._base.checks import instance
+from cochains._base.constants import divide, is_exact
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._forms.exterior import minors
+from cochains._forms.form import Form, NoExactIntegralError, contract, corners_of, oriented_volumes
 
 from .geometry import ascending_corners, barycentric_gradients, exact_points, require_nondegenerate
 from .incidence import face, is_maximal, orientations, scale_rows

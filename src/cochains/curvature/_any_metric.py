@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 from ._compile import compiled
 from ._transport import transport_cost

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from cochains._optional import require
+from cochains._base.optional import require
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

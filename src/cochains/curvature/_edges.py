@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
 from cochains._graphs import as_graph
 from cochains.io import clique_complex
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import as_array, to_numpy
+from cochains._base.arrays import as_array, to_numpy
 from cochains._graphs import Graph
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, HostArray
-from cochains._core.cochain import Cochain
+from cochains._base.arrays import Array, HostArray
+from cochains._complex.cochain import Cochain
 from cochains._graphs import Graph, as_graph, as_pairs
 
 from ._measures import checked_idleness, measure_matrix

@@ -6,7 +6,7 @@ compile.
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 from ._compile import compiled
 

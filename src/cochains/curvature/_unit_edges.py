@@ -7,7 +7,7 @@ a shortcut are one row of the transport problem, so an edge costs no time per le
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 from ._compile import compiled
 from ._transport import DUST, transport_cost

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._core.rows import starts_of
+from cochains._base.arrays import HostArray
+from cochains._base.limits import refuse_above
+from cochains._complex.rows import starts_of
 from cochains._graphs import Graph
-from cochains._limits import refuse_above
 
 MAX_TRANSPORT_ENTRIES = 100_000_000
 # Beyond this the shortest length, measured in the longest, underflows.

@@ -1,5 +1,7 @@
 """Tables, molecules, graphs and folders of meshes as packed data sets, with targets and splits."""
 
+from cochains._base.public import publish as _publish
+
 from ._dataset import Dataset
 from ._molecules import from_smiles
 from ._packed import load_dataset
@@ -23,3 +25,5 @@ __all__ = [
     "split_dataset",
     "write_table",
 ]
+
+_publish(__name__)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.rows import starts_of
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.optional import require
+from cochains._complex.rows import starts_of
 
 _ELEMENT, _CHIRALITY, _DEGREE, _CHARGE, _HYDROGENS = range(5)
 _RADICALS, _HYBRIDISATION, _AROMATIC, _IN_RING, _RING_SIZES = range(5, 10)

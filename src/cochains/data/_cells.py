@@ -7,7 +7,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from cochains._optional import require
+from cochains._base.optional import require
 
 from ._text import read_bytes, refuse_oversized, suffix_of
 

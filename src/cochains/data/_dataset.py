@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._core.batching import partition
-from cochains._core.cochain import Chain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.members import member_numbers
-from cochains._core.mesh import Mesh
-from cochains._core.rows import ranges, row_ranks
+from cochains._base.arrays import HostArray
+from cochains._complex.batching import partition
+from cochains._complex.cochain import Chain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.members import member_numbers
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import ranges, row_ranks
 
 from ._table import Table
 

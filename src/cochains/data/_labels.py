@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 from ._dataset import Dataset
 from ._numbers import looks_measured, looks_numeric, read_numbers

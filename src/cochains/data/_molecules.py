@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.cochain import Chain
-from cochains._core.mesh import Mesh
-from cochains._limits import refuse_above
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.limits import refuse_above
+from cochains._base.optional import require
+from cochains._complex.cochain import Chain
+from cochains._complex.mesh import Mesh
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
@@ -18,7 +18,7 @@ from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
 from ._table import Table, column_named
 
 
-class Wanted(NamedTuple):
+class MoleculeReading(NamedTuple):
     """How molecules are to be read.
 
     Attributes:
@@ -43,14 +43,16 @@ def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool 
     Strings that are no molecule are listed in `skipped`, as are None and NaN. The options are
     those of `read_dataset`.
     """
-    return not_empty(listed_dataset(smiles, Wanted("computed" if conformers else "given", rings)))
+    return not_empty(
+        listed_dataset(smiles, MoleculeReading("computed" if conformers else "given", rings))
+    )
 
 
-def listed_dataset(smiles: Iterable[str], wanted: Wanted) -> Dataset:
+def listed_dataset(smiles: Iterable[str], reading: MoleculeReading) -> Dataset:
     if isinstance(smiles, str):
         raise TypeError(f"Expected a list of SMILES, got one string. Write [{smiles!r}].")
     table = Table({"smiles": list(map(_as_text, smiles))})
-    return smiles_dataset(table, "smiles", wanted)
+    return smiles_dataset(table, "smiles", reading)
 
 
 def _as_text(entry: object) -> str:
@@ -61,15 +63,15 @@ def _as_text(entry: object) -> str:
     raise TypeError(f"Expected each SMILES as a string, got {type(entry).__name__}.")
 
 
-def smiles_dataset(table: Table, column: str | None, wanted: Wanted) -> Dataset:
+def smiles_dataset(table: Table, column: str | None, reading: MoleculeReading) -> Dataset:
     with quiet_rdkit() as chem:
         parser = SmilesParser(chem)
         if column is None:
-            column = find_smiles_column(table, parser, wanted.usual_column)
+            column = find_smiles_column(table, parser, reading.usual_column)
         name = column_named(table, column)
-        molecules = Molecules(chem, parser, conformer if wanted.must_place else None)
+        molecules = Molecules(chem, parser, conformer if reading.must_place else None)
         molecules.read(table[name])
-    return molecules.dataset(table, name, wanted.rings)
+    return molecules.dataset(table, name, reading.rings)
 
 
 class Molecules:

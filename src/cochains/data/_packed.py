@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, to_numpy
-from cochains._checks import instance, one_of
-from cochains._core.closure import Level
-from cochains._core.cochain import Chain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._storage import contents, filling, read_versioned, require_writable, versioned
+from cochains._base.arrays import HostArray, to_numpy
+from cochains._base.checks import instance, one_of
+from cochains._base.storage import contents, filling, read_versioned, require_writable, versioned
+from cochains._complex.closure import Level
+from cochains._complex.cochain import Chain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
 
 from ._dataset import KINDS, Dataset
 from ._table import Table

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cochains._core.batching import batch
-from cochains._core.mesh import Mesh
+from cochains._complex.batching import batch
+from cochains._complex.mesh import Mesh
 
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
-from ._molecules import Wanted, smiles_dataset
+from ._molecules import MoleculeReading, smiles_dataset
 from ._packed import is_packed, load_dataset
 from ._sdf import sdf_dataset
 from ._splits import PARTS
@@ -38,8 +38,8 @@ def read_dataset(
         conformers: Whether RDKit computes 3-D positions, which then are the points.
         rings: Whether each ring is coned over its centroid, so that 2-forms apply.
     """
-    wanted = Wanted("computed" if conformers else "given", rings)
-    dataset = read_rows(Path(path), smiles, wanted)
+    reading = MoleculeReading("computed" if conformers else "given", rings)
+    dataset = read_rows(Path(path), smiles, reading)
     if dataset.kind != "molecules" and (conformers or rings):
         raise ValueError(
             f"Conformers and rings apply to molecules, but {path} holds {dataset.kind}. Leave "
@@ -50,18 +50,18 @@ def read_dataset(
     return not_empty(dataset)
 
 
-def read_rows(path: Path, smiles: str | None, wanted: Wanted) -> Dataset:
+def read_rows(path: Path, smiles: str | None, reading: MoleculeReading) -> Dataset:
     """As `read_dataset`, even if no row is readable. Only molecules heed what is `wanted`."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
     if is_packed(path):
         dataset = load_dataset(path)
-        if dataset.kind == "molecules" and wanted.must_place and not dataset.embedded:
+        if dataset.kind == "molecules" and reading.must_place and not dataset.embedded:
             raise _packed_without("conformers", path)
-        if dataset.kind == "molecules" and wanted.rings and dataset.rings is None:
+        if dataset.kind == "molecules" and reading.rings and dataset.rings is None:
             raise _packed_without("rings", path)
     elif suffix_of(path) in (".sdf", ".sd", ".mol") and path.is_file():
-        dataset = sdf_dataset(path, wanted)
+        dataset = sdf_dataset(path, reading)
     elif indicators := tu_indicators(path):
         if len(indicators) > 1:
             names = listing(file.name for file in indicators)
@@ -70,7 +70,7 @@ def read_rows(path: Path, smiles: str | None, wanted: Wanted) -> Dataset:
     elif path.is_dir() or _is_mesh(path):
         dataset = _mesh_dataset(path)
     else:
-        return smiles_dataset(read_table(path), smiles, wanted)
+        return smiles_dataset(read_table(path), smiles, reading)
     if smiles is not None and dataset.kind != "molecules":
         raise ValueError(f"SMILES apply to molecules, but {path} holds {dataset.kind}.")
     if smiles is not None and column_named(dataset.table, smiles) != dataset.smiles_column:

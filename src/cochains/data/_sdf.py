@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
+from cochains._base.arrays import HostArray
 
 from ._dataset import Dataset
-from ._molecules import Molecules, Wanted, conformer, positions_of
+from ._molecules import MoleculeReading, Molecules, conformer, positions_of
 from ._smiles import quiet_rdkit
 from ._table import Table, distinct_names
 from ._text import read_text
@@ -21,24 +21,24 @@ _END_OF_ATOMS = re.compile(r"^M  END.*\n", re.MULTILINE)
 _NO_ATOMS = "\n\n\n  0  0  0  0  0  0  0  0  0  0999 V2000\nM  END\n"
 
 
-def sdf_dataset(path: Path, wanted: Wanted) -> Dataset:
+def sdf_dataset(path: Path, reading: MoleculeReading) -> Dataset:
     """The coordinates of a 2-D drawing say nothing of a molecule's shape, and are never used."""
     places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
     with quiet_rdkit() as chem:
         parser = _RecordParser(chem)
-        molecules = Molecules(chem, parser, places.get(wanted.positions))
+        molecules = Molecules(chem, parser, places.get(reading.positions))
         molecules.read(_records(path))
     found = f"{parser.drawings:,} of the {parser.drawings + parser.solids:,} molecules in {path}"
-    if wanted.positions == "given" and parser.drawings:
+    if reading.positions == "given" and parser.drawings:
         if parser.solids > parser.drawings:
-            return sdf_dataset(path, wanted._replace(positions="needed"))
+            return sdf_dataset(path, reading._replace(positions="needed"))
         molecules.forget_positions()
         message = f"{found} are 2-D drawings, so no positions are used. --conformers computes some."
         warnings.warn(message, stacklevel=4)
-    if wanted.positions == "needed" and parser.drawings:
+    if reading.positions == "needed" and parser.drawings:
         warnings.warn(f"{found} are 2-D drawings, and get computed conformers.", stacklevel=4)
     table = parser.table()
-    return molecules.dataset(table, table.columns[-1], wanted.rings)
+    return molecules.dataset(table, table.columns[-1], reading.rings)
 
 
 def _is_drawing(molecule: Any) -> bool:

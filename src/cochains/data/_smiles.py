@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from cochains._limits import refuse_above
-from cochains._optional import require
+from cochains._base.limits import refuse_above
+from cochains._base.optional import require
 
 from ._table import Table, folded, listing, matching_columns
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import instance, integer
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance, integer
+from cochains._base.optional import require
 
 from ._dataset import Dataset
 from ._smiles import quiet_rdkit

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cochains._storage import is_stream, replacing
+from cochains._base.storage import is_stream, replacing
 
 from ._cells import WORKBOOKS
 from ._numbers import looks_numeric

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import instance, one_of
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance, one_of
 
 from ._dataset import Dataset
 from ._labels import Labels

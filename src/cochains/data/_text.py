@@ -4,15 +4,15 @@ import gzip
 import zlib
 from pathlib import Path
 
-from cochains import _limits
-from cochains._optional import require
+from cochains._base import limits
+from cochains._base.optional import require
 
 _CHUNK = 1 << 24
 
 
 def refuse_oversized(size: int, path: Path) -> None:
     what, remedy = f"decompressed bytes in {path.name}", "Split the file."
-    _limits.refuse_above(_limits.MAX_DECOMPRESSED_BYTES, size, what, remedy)
+    limits.refuse_above(limits.MAX_DECOMPRESSED_BYTES, size, what, remedy)
 
 
 def suffix_of(path: Path) -> str:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cochains import _limits
-from cochains._arrays import HostArray
+from cochains._base import limits
+from cochains._base.arrays import HostArray
 
 from ._dataset import Dataset, graph_batch, readable_rows
 from ._table import Table
@@ -157,8 +157,8 @@ def _one_hot(labels: HostArray) -> HostArray:
     """Label j is coordinate j, whichever others occur, so that folders agree with each other."""
     places = labels - np.minimum(labels.min(axis=0), 0)
     widths = places.max(axis=0) + 1
-    _limits.refuse_above(
-        _limits.MAX_DECOMPRESSED_BYTES,
+    limits.refuse_above(
+        limits.MAX_DECOMPRESSED_BYTES,
         4.0 * len(labels) * widths.sum(dtype=float),
         "bytes of one-hot node labels",
         "Number the labels 0, 1, 2, ..., or give node attributes.",

@@ -5,6 +5,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cochains._base.public import publish as _publish
+
 from ._alignment import Alignment, align
 from ._directions import spread_directions
 from ._local import local_ect, neighbourhoods
@@ -23,6 +25,8 @@ __all__ = [
     "neighbourhoods",
     "spread_directions",
 ]
+
+_publish(__name__)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray, as_array, ops, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.batching import vertex_points
-from cochains._core.mesh import Mesh
-from cochains._limits import refuse_above
+from cochains._base.arrays import HostArray, as_array, ops, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._base.limits import refuse_above
+from cochains._complex.batching import vertex_points
+from cochains._complex.mesh import Mesh
 
 from ._arguments import checked_directions, checked_thresholds, positive, real
 from ._curves import refuse_oversized, sigmoids

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, as_array, common_ops, ops, to_numpy
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
+from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
 
 
 def real(values: Any, what: str) -> Array:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cochains._arrays import Array, ops
-from cochains._limits import refuse_above
+from cochains._base.arrays import Array, ops
+from cochains._base.limits import refuse_above
 
 from ._morse import (
     Skeleton,

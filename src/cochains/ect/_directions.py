@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray, ops
-from cochains._checks import integer
-from cochains._core.readout import safe_sqrt
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.checks import integer
+from cochains._complex.readout import safe_sqrt
 
 from ._curves import refuse_oversized
 

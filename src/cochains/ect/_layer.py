@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray, as_array, common_ops, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import Array, HostArray, as_array, common_ops, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._complex.mesh import Mesh
 
 from ._arguments import checked_directions, checked_thresholds, positive
 from ._directions import spread_directions, unit_rows

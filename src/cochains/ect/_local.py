@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import Array, HostArray, as_array, ops, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.batching import partition, vertex_points
-from cochains._core.closure import vertex_labels
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import ranges, starts_of
-from cochains._limits import MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._complex.batching import partition, vertex_points
+from cochains._complex.closure import vertex_labels
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import ranges, starts_of
 
 from ._arguments import checked_sharpness
 from ._curves import euler_curves, refuse_oversized

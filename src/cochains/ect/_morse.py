@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochains._arrays import Array, ops, to_numpy
-from cochains._core.complex import SimplicialComplex
+from cochains._base.arrays import Array, ops, to_numpy
+from cochains._complex.complex import SimplicialComplex
 
 # The most (simplex, function) pairs whose tops are held at once, and that fit in a cache.
 _BLOCK_PAIRS = 2**23

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, as_array, ops
-from cochains._checks import instance
-from cochains._core.batching import vertex_points
-from cochains._core.cochain import Cochain
-from cochains._core.complex import require_same_complex
-from cochains._core.mesh import Mesh, complex_of
+from cochains._base.arrays import Array, as_array, ops
+from cochains._base.checks import instance
+from cochains._complex.batching import vertex_points
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import require_same_complex
+from cochains._complex.mesh import Mesh, complex_of
 
 from ._arguments import (
     checked_directions,

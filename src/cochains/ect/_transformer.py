@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from cochains._arrays import HostArray, as_array, to_numpy
-from cochains._checks import instance, integer
-from cochains._core.batching import vertex_points
-from cochains._core.mesh import Mesh
-from cochains._optional import require
+from cochains._base.arrays import HostArray, as_array, to_numpy
+from cochains._base.checks import instance, integer
+from cochains._base.optional import require
+from cochains._complex.batching import vertex_points
+from cochains._complex.mesh import Mesh
 
 from ._arguments import real
 from ._layer import direction_set, threshold_set

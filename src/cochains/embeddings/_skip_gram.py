@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import instance, integer
-from cochains._core.cochain import Cochain
-from cochains._core.members import join, select_members
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance, integer
+from cochains._base.limits import refuse_above
+from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
+from cochains._complex.members import join, select_members
+from cochains._complex.mesh import Mesh
 from cochains._graphs import as_graph
-from cochains._limits import refuse_above
-from cochains._optional import require
 
 from ._walks import node_walks, simplex_walks
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._checks import integer, one_of
-from cochains._core.rows import ranges, starts_of
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer, one_of
+from cochains._base.limits import refuse_above
+from cochains._complex.rows import ranges, starts_of
 from cochains._graphs import as_graph
-from cochains._limits import refuse_above
 
 from ._choices import Choices
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cochains._base.public import publish as _publish
+
 from ._comparison import Comparison, compare_graphs
 from ._edge_filtration import EdgeFiltration, edge_filtrations
 from ._persistence import persistence_diagrams, persistence_landscapes
@@ -18,6 +20,8 @@ __all__ = [
     "persistence_diagrams",
     "persistence_landscapes",
 ]
+
+_publish(__name__)
 
 
 def __getattr__(name: str) -> Any:

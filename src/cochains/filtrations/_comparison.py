@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import integer
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer
 
 from ._edge_filtration import EdgeFiltration, edge_filtrations
 from ._persistence import persistence_diagrams, persistence_landscapes

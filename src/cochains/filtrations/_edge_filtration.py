@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray, is_array, to_numpy
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh, complex_of
-from cochains._core.rows import starts_of
+from cochains._base.arrays import HostArray, is_array, to_numpy
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.rows import starts_of
 from cochains._graphs import Graph, as_graph, is_networkx
 from cochains.curvature import forman, ollivier_ricci
 from cochains.data import Dataset

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import integer
-from cochains._limits import MAX_SIMPLICES, refuse_above
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._base.optional import require
 
 from ._edge_filtration import EdgeFiltration, edge_filtrations
 

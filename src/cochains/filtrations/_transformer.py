@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._checks import integer, one_of
-from cochains._core.rows import starts_of
-from cochains._limits import refuse_above
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer, one_of
+from cochains._base.limits import refuse_above
+from cochains._base.optional import require
+from cochains._complex.rows import starts_of
 
 from ._edge_filtration import EdgeFiltration, edge_filtrations
 from ._persistence import MAX_FEATURE_ENTRIES

@@ -1,5 +1,7 @@
 """Meshes from files, graphs, images, paths and point clouds, and to and from other libraries."""
 
+from cochains._base.public import publish as _publish
+
 from ._cliques import clique_complex
 from ._clouds import delaunay_complex, knn_complex, rips_complex
 from ._cycles import fill_cycles
@@ -34,3 +36,5 @@ __all__ = [
     "to_trimesh",
     "write_vtu",
 ]
+
+_publish(__name__)

@@ -6,13 +6,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import integer
-from cochains._core.complex import SimplicialComplex
-from cochains._core.members import group_by_owner
-from cochains._core.mesh import Mesh, complex_of
-from cochains._core.rows import ranges, row_ranks, starts_of
-from cochains._limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer
+from cochains._base.limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLICES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.members import group_by_owner
+from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.rows import ranges, row_ranks, starts_of
 
 from ._networkx import from_networkx
 

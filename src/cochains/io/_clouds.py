@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray
-from cochains._checks import integer
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import row_ranks
-from cochains._limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLEX_DIM, MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import Array, HostArray
+from cochains._base.checks import integer
+from cochains._base.limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLEX_DIM, MAX_SIMPLICES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import row_ranks
 
 from ._cliques import cliques, refuse_oversized
 from ._values import machine_numbers

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray, is_array, ops, to_numpy
-from cochains._checks import instance
-from cochains._core.batching import partition
-from cochains._core.closure import vertex_labels
-from cochains._core.cochain import Chain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import find_rows, starts_of
+from cochains._base.arrays import HostArray, is_array, ops, to_numpy
+from cochains._base.checks import instance
+from cochains._complex.batching import partition
+from cochains._complex.closure import vertex_labels
+from cochains._complex.cochain import Chain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import find_rows, starts_of
 
 
 def fill_cycles(mesh: Mesh, cycles: Any) -> tuple[Mesh, Chain]:

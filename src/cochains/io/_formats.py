@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._limits import MAX_SIMPLICES, refuse_above
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._base.optional import require
 
 
 class Cells(NamedTuple):

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import complex_of
-from cochains._limits import MAX_SIMPLICES, refuse_above
-from cochains._optional import require
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import complex_of
 
 from ._values import cochain_on, machine_numbers
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray, as_array, ops
-from cochains._core.complex import SimplicialComplex
-from cochains._core.members import join, select_members
-from cochains._core.mesh import Mesh
-from cochains._limits import MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import HostArray, as_array, ops
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.members import join, select_members
+from cochains._complex.mesh import Mesh
 
 
 def from_images(images: Any, *, spacing: float | None = None) -> Mesh:

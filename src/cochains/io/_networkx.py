@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh, complex_of
-from cochains._optional import require
+from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh, complex_of
 
 from ._values import machine_numbers, named_cochains, proper_rows
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import as_array, common_ops, is_array, ops
-from cochains._core.batching import partition
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import starts_of
-from cochains._limits import MAX_SIMPLICES, refuse_above
+from cochains._base.arrays import as_array, common_ops, is_array, ops
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._complex.batching import partition
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import starts_of
 
 
 def from_paths(paths: Any, *, closed: bool = False) -> Mesh:

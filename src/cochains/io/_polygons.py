@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.rows import ranges, starts_of
-from cochains._limits import refuse_above
+from cochains._base.arrays import HostArray
+from cochains._base.limits import refuse_above
+from cochains._complex.rows import ranges, starts_of
 
 MAX_NONCONVEX_CORNERS = 5_000
 

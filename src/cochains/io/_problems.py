@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
-from cochains._arrays import HostArray
-from cochains._core.complex import SimplicialComplex
-from cochains._core.exterior import minors
-from cochains._core.mesh import Mesh
-from cochains._core.rows import row_ranks
+from cochains._base.arrays import HostArray
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import row_ranks
 from cochains._discrete.elimination import signed_components
+from cochains._forms.exterior import minors
 
 from ._reading import MeshFile
 from ._values import is_proper, machine_numbers

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, to_numpy
-from cochains._checks import instance
-from cochains._core.batching import partition, vertex_points
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._core.rows import starts_of
-from cochains._optional import require
+from cochains._base.arrays import Array, to_numpy
+from cochains._base.checks import instance
+from cochains._base.optional import require
+from cochains._complex.batching import partition, vertex_points
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import starts_of
 
 from ._values import cochain_on, machine_numbers, proper_rows
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
-from cochains._limits import MAX_DECOMPRESSED_BYTES, refuse_above
+from cochains._base.arrays import HostArray
+from cochains._base.limits import MAX_DECOMPRESSED_BYTES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
 
 from ._formats import READERS, Cells
 from ._polygons import triangulate

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cochains._core.mesh import Mesh
-from cochains._optional import require
+from cochains._base.optional import require
+from cochains._complex.mesh import Mesh
 
 from ._values import points_in_space, proper_rows
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray, ops, to_numpy
-from cochains._checks import instance
-from cochains._core.cochain import Cochain
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import Array, HostArray, ops, to_numpy
+from cochains._base.checks import instance
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.mesh import Mesh
 
 
 def machine_numbers(values: Array) -> HostArray:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.cochain import Cochain
-from cochains._core.mesh import Mesh
-from cochains._optional import require
-from cochains._storage import replacing
+from cochains._base.arrays import HostArray
+from cochains._base.optional import require
+from cochains._base.storage import replacing
+from cochains._complex.cochain import Cochain
+from cochains._complex.mesh import Mesh
 
 from ._values import machine_numbers, named_cochains, points_in_space
 

@@ -3,11 +3,11 @@
 import importlib.util
 from collections.abc import Callable
 
-from cochains._arrays import HostArray
-from cochains._checks import one_of
-from cochains._core.mesh import Mesh
-from cochains._models.folder import Trained
-from cochains._models.objective import Engine
+from cochains._base.arrays import HostArray
+from cochains._base.checks import one_of
+from cochains._complex.mesh import Mesh
+from cochains._nn.folder import Trained
+from cochains._nn.objective import Engine
 
 
 def engine_for(backend: str | None, device: str) -> Engine:

@@ -10,9 +10,9 @@ from typing import Any
 
 import safetensors
 
-from cochains._models.folder import serialised
-from cochains._models.layers import Weights, prefixed, under
-from cochains._storage import read_versioned, replacing, versioned
+from cochains._base.storage import read_versioned, replacing, versioned
+from cochains._nn.folder import serialised
+from cochains._nn.layers import Weights, prefixed, under
 from cochains.data import Dataset, Split, Targets
 
 from ._fitting import Progress

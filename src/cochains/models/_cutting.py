@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._core.batching import partition
-from cochains._core.complex import SimplicialComplex
-from cochains._core.mesh import Mesh
+from cochains._base.arrays import HostArray
+from cochains._complex.batching import partition
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
 from cochains.data import Dataset
 from cochains.data._smiles import quiet_rdkit
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cochains._arrays import HostArray
-from cochains._models.folder import CONFIG, WEIGHTS, Trained, holds_model, write_folder
-from cochains._models.prediction import Outputs
-from cochains._storage import contents, filling, require_writable
+from cochains._base.arrays import HostArray
+from cochains._base.storage import contents, filling, require_writable
+from cochains._nn.folder import CONFIG, WEIGHTS, Trained, holds_model, write_folder
+from cochains._nn.prediction import Outputs
 
 from ._checkpoint import checkpoint_path
 from ._metrics import rankings, roc_curve

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._models.coordinates import Coordinates
-from cochains._models.folder import Trained
-from cochains._models.layers import Weights, under
-from cochains._models.objective import Engine, Examples, Objective, initial_state, loss
-from cochains._models.prediction import Outputs
+from cochains._base.arrays import HostArray
+from cochains._nn.coordinates import Coordinates
+from cochains._nn.folder import Trained
+from cochains._nn.layers import Weights, under
+from cochains._nn.objective import Engine, Examples, Objective, initial_state, loss
+from cochains._nn.prediction import Outputs
 from cochains.data import Dataset, Targets
 
 from ._inputs import batcher, chunks, in_coordinates, spread

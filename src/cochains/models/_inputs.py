@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray, to_numpy
-from cochains._core.batching import batch
-from cochains._core.mesh import Mesh
-from cochains._models.coordinates import Coordinates
-from cochains._models.folder import Source, Trained
-from cochains._models.forms import FormEncoder
-from cochains._models.network import Network
+from cochains._base.arrays import HostArray, to_numpy
+from cochains._complex.batching import batch
+from cochains._complex.mesh import Mesh
+from cochains._nn.coordinates import Coordinates
+from cochains._nn.folder import Source, Trained
+from cochains._nn.forms import FormEncoder
+from cochains._nn.network import Network
 from cochains.data import Dataset, Table
-from cochains.data._molecules import Wanted, listed_dataset
+from cochains.data._molecules import MoleculeReading, listed_dataset
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
 _CHUNK_VERTICES = 8192
 
 
-def as_dataset(data: Any, wanted: Wanted) -> Dataset:
+def as_dataset(data: Any, reading: MoleculeReading) -> Dataset:
     """A data set from itself, a batch, or a list or one column of meshes or of SMILES."""
     if isinstance(data, Dataset):
         return data
@@ -34,7 +34,7 @@ def as_dataset(data: Any, wanted: Wanted) -> Dataset:
         raise TypeError(f"Expected a list of meshes or of SMILES, got {type(data).__name__}.")
     members: list[Any] = [data] if isinstance(data, Mesh) else list(data)
     if not any(isinstance(member, Mesh) for member in members):
-        return listed_dataset(members, wanted)
+        return listed_dataset(members, reading)
     meshes = batch(members)
     meshes = Mesh(meshes.complex._map_tables(to_numpy), to_numpy(meshes.points).astype(np.float32))
     rows = np.arange(len(meshes))
@@ -47,12 +47,12 @@ def with_source(trained: Trained, dataset: Dataset) -> Trained:
     return dataclasses.replace(trained, source=Source(dataset.conformers, dataset.smiles_column))
 
 
-def wanted_by(trained: Trained) -> Wanted:
+def reading_for(trained: Trained) -> MoleculeReading:
     """How to read molecules for this model."""
     coordinates, source = trained.coordinates, trained.source
     if coordinates.kind != "molecules" or not coordinates.positions:
-        return Wanted("none", coordinates.rings, source.smiles_column)
-    return Wanted(
+        return MoleculeReading("none", coordinates.rings, source.smiles_column)
+    return MoleculeReading(
         "computed" if source.conformers else "needed", coordinates.rings, source.smiles_column
     )
 

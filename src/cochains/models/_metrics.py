@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._models.prediction import Outputs
+from cochains._base.arrays import HostArray
+from cochains._nn.prediction import Outputs
 
 
 def auroc(is_positive: HostArray, scores: HostArray) -> float:

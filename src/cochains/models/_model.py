@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import instance, integer
-from cochains._core.form import Form
-from cochains._core.mesh import Mesh
-from cochains._models.folder import Trained, read_folder
-from cochains._models.forms import FormEncoder
-from cochains._models.layers import under
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance, integer
+from cochains._complex.mesh import Mesh
+from cochains._forms.form import Form
+from cochains._nn.folder import Trained, read_folder
+from cochains._nn.forms import FormEncoder
+from cochains._nn.layers import under
 from cochains.data import Dataset
 from cochains.data._dataset import not_empty
 from cochains.data._reading import read_rows
@@ -28,10 +28,10 @@ from ._inputs import (
     batches,
     chunks,
     in_coordinates,
+    reading_for,
     require_compatible,
     shared_if_useful,
     spread,
-    wanted_by,
 )
 
 
@@ -73,7 +73,7 @@ class Model:
 
     def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
         """The data, read as the training data was: its column, its positions, its rings."""
-        trained, wanted = self._trained, wanted_by(self._trained)
+        trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
         dataset = read_rows(Path(data), smiles, wanted) if is_path else as_dataset(data, wanted)
         require_compatible(trained.coordinates, dataset)

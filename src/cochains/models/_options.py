@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from cochains._checks import integer, one_of
-from cochains._core.readout import READOUTS
+from cochains._base.checks import integer, one_of
+from cochains._complex.readout import READOUTS
 
 PRESETS = ("default", "paper")
 MODELS = ("forms", "ect")

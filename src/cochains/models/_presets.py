@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cochains._core.mesh import Mesh
-from cochains._models.ect import EctEncoder
-from cochains._models.forms import FormBlock, FormEncoder
-from cochains._models.network import Network
-from cochains._models.prediction import Outputs
+from cochains._complex.mesh import Mesh
+from cochains._nn.ect import EctEncoder
+from cochains._nn.forms import FormBlock, FormEncoder
+from cochains._nn.network import Network
+from cochains._nn.prediction import Outputs
 
 from ._options import Options
 

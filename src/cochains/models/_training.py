@@ -11,8 +11,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cochains._checks import instance
-from cochains._models.objective import Engine
+from cochains._base.checks import instance
+from cochains._nn.objective import Engine
 from cochains.data import Dataset, Split, Targets, select_targets, split_dataset
 from cochains.data._dataset import reading_report
 

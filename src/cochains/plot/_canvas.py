@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._arrays import HostArray, as_array, to_numpy
-from cochains._checks import integer
-from cochains._optional import require
+from cochains._base.arrays import HostArray, as_array, to_numpy
+from cochains._base.checks import integer
+from cochains._base.optional import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._arrays import Array, HostArray, as_array, ops
-from cochains._checks import integer
-from cochains._core.cochain import Cochain
-from cochains._core.form import FormLike, as_form
-from cochains._core.integration import integrate
-from cochains._core.mesh import Mesh
-from cochains._limits import refuse_above
+from cochains._base.arrays import Array, HostArray, as_array, ops
+from cochains._base.checks import integer
+from cochains._base.limits import refuse_above
+from cochains._complex.cochain import Cochain
+from cochains._complex.mesh import Mesh
+from cochains._forms.form import FormLike, as_form
+from cochains._forms.integration import integrate
 
 from ._canvas import add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
 from ._mesh import mesh as draw_mesh

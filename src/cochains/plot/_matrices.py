@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._core.cochain import Cochain
-from cochains._optional import require
+from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
 
 from ._canvas import INK, add_colorbar, axes, colour_scale, real_array
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cochains._arrays import HostArray
-from cochains._checks import instance
-from cochains._core.cochain import Chain, Cochain
-from cochains._core.complex import SimplicialComplex, require_same_complex
-from cochains._core.mesh import Mesh
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance
+from cochains._base.optional import require
+from cochains._complex.cochain import Chain, Cochain
+from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.mesh import Mesh
 
 from ._canvas import INK, add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._arrays import HostArray
-from cochains._checks import instance
-from cochains._core.cochain import Cochain
-from cochains._optional import require
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance
+from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
 
 from ._canvas import add_colorbar, axes, colour_scale, real_array
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cochains._optional import require
+from cochains._base.optional import require
 
 from ._canvas import INK, PLAIN_TEXT, real_array
 

@@ -1,9 +1,12 @@
 """Differential forms whose components are SymPy expressions."""
 
-from cochains._optional import require as _require
+from cochains._base.optional import require as _require
+from cochains._base.public import publish as _publish
 
 _require("sympy", extra="symbolic")
 
-from cochains._calculus._symbolic.form import SymbolicForm, differentials, function  # noqa: E402
+from ._form import SymbolicForm, differentials, function  # noqa: E402
 
 __all__ = ["SymbolicForm", "differentials", "function"]
+
+_publish(__name__)

@@ -1,0 +1,1 @@
+"""Arrays, checks, limits, optional imports and storage."""

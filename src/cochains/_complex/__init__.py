@@ -1,0 +1,1 @@
+"""Complexes, meshes, chains, cochains, batches and readouts."""

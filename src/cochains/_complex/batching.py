@@ -1,0 +1,71 @@
+"""Batches: disjoint unions that remember their members."""
+
+from collections.abc import Iterable
+from typing import Any, overload
+
+import numpy as np
+
+from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._base.checks import instance, integer
+
+from .complex import SimplicialComplex
+from .members import group_by_owner, join
+from .mesh import Mesh
+
+
+@overload
+def batch(members: Iterable[Mesh]) -> Mesh: ...
+@overload
+def batch(members: Iterable[SimplicialComplex]) -> SimplicialComplex: ...
+def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
+    """The disjoint union of meshes, or of complexes, in the order given.
+
+    Each member keeps the order and orientation of its simplices. Vertices are renumbered
+    consecutively, so points that no simplex names are left out. A batch among the members
+    contributes each of its own. This is also the `collate_fn` for a `DataLoader` of bare meshes.
+    """
+    parts = list(members)
+    if not parts:
+        raise ValueError("Expected at least one mesh to batch, got none.")
+    if all(isinstance(part, SimplicialComplex) for part in parts):
+        return join(parts)
+    meshes = [instance(part, Mesh, "every member of a batch") for part in parts]
+    dims = sorted({mesh.ambient_dim for mesh in meshes})
+    if len(dims) > 1:
+        raise ValueError(f"Expected meshes in one Rⁿ, got n = {dims}. Pad or project the points.")
+    for mesh in meshes:
+        library = common_ops(meshes[0].points, mesh.points, "the points of all meshes")
+    points = library.xp.concat([vertex_points(mesh) for mesh in meshes], axis=0)
+    return Mesh._unchecked(join([mesh.complex for mesh in meshes]), points)
+
+
+def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh:
+    """Read one mesh as a batch in which vertex `v` belongs to member `owners[v]`.
+
+    This is `batch` for data that is flat already, with no loop over the members.
+
+    Args:
+        mesh: A mesh in which no simplex joins two members.
+        owners: One non-negative integer for each row of the points, in any order.
+        batch_size: The number of members, if the last ones may be empty.
+    """
+    instance(mesh, Mesh, "mesh")
+    owners = to_numpy(as_array(owners, "owners"))
+    count = mesh.points.shape[0]
+    if owners.shape != (count,) or (count and (owners.dtype.kind not in "iu" or owners.min() < 0)):
+        raise ValueError(
+            f"Expected {count} non-negative integers as owners, one for each point, got "
+            f"{owners.dtype.name} of shape {owners.shape}."
+        )
+    owners = owners.astype(np.int64)
+    needed = int(owners.max(initial=-1)) + 1
+    size = needed if batch_size is None else integer(batch_size, "batch_size", needed)
+    complex, vertices = group_by_owner(mesh.complex, owners, size)
+    return Mesh._unchecked(complex, ops(mesh.points).take(mesh.points, vertices))
+
+
+def vertex_points(mesh: Mesh) -> Array:
+    """The points of the vertices alone, in the order of `simplices(0)`."""
+    if mesh.complex.count(0) == mesh.points.shape[0]:
+        return mesh.points
+    return ops(mesh.points).take(mesh.points, mesh.complex._level(0).rows[:, 0])

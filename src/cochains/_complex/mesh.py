@@ -1,0 +1,195 @@
+"""Complexes with coordinates."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
+from cochains._base.checks import integer
+
+from .complex import SimplicialComplex, describe
+from .members import member_numbers, select_members
+from .rows import ranks, row_ranks
+
+
+class Shared(NamedTuple):
+    """Which k-simplices have the same corners, in the same order."""
+
+    rows: Array
+    """(u, k+1): one simplex of each kind."""
+    kinds: Array
+    """(n_k,): the kind of every simplex."""
+
+
+class Mesh:
+    """A simplicial complex mapped to Rⁿ, affinely on each simplex.
+
+    A batch is a mesh too. It has a `len`, `meshes[3]` is one member, and `meshes[indices]` is a
+    smaller batch, cut out without a loop over its members.
+
+    Args:
+        complex: A `SimplicialComplex`, or a list of simplices.
+        points: Shape `(vertices, n)`, on any backend; vertex `i` lies at row `i`. Integers,
+            fractions and SymPy expressions are kept exact.
+    """
+
+    __slots__ = ("_complex", "_points", "_shared")
+    _complex: SimplicialComplex
+    _points: Array
+    _shared: dict[int, Shared]
+
+    def __init__(self, complex: Any, points: Any) -> None:
+        if not isinstance(complex, SimplicialComplex):
+            complex = SimplicialComplex(complex)
+        self._complex, self._points, self._shared = complex, _checked(points, complex), {}
+
+    @classmethod
+    def _unchecked(
+        cls, complex: SimplicialComplex, points: Array, shared: dict[int, Shared] | None = None
+    ) -> Self:
+        mesh = object.__new__(cls)
+        mesh._complex, mesh._points, mesh._shared = complex, points, shared or {}
+        return mesh
+
+    def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
+        """The mesh with the same points in another library, and its tables converted."""
+        shared = {k: Shared(*map(convert, tables)) for k, tables in self._shared.items()}
+        return self._unchecked(self._complex._map_tables(convert), points, shared)
+
+    @property
+    def complex(self) -> SimplicialComplex:
+        """The topology."""
+        return self._complex
+
+    @property
+    def points(self) -> Array:
+        """The coordinates, of shape `(vertices, n)`."""
+        return self._points
+
+    @property
+    def ambient_dim(self) -> int:
+        """n, the number of coordinates."""
+        return self._points.shape[1]  # type: ignore[no-any-return]
+
+    def with_points(self, points: Any) -> Self:
+        """The same complex with other points, in any Rⁿ.
+
+        Only the shape is checked, so this never waits for a device.
+        """
+        points = as_array(points, "points")
+        if points.ndim != 2 or points.shape[0] != self._points.shape[0]:
+            raise ValueError(
+                f"Expected points of shape ({self._points.shape[0]}, n), one row for each of the "
+                f"mesh's points, got {tuple(points.shape)}."
+            )
+        return self._unchecked(self._complex, points)
+
+    def share_equal_simplices(self, *degrees: int) -> Self:
+        """The same mesh, which integrates simplices with equal corners only once.
+
+        Molecules with discrete atom features repeat a few bonds endlessly. Find them once, ahead
+        of training; batches cut from the result keep the knowledge. Sharing is valid only while
+        no gradient flows to the points: Torch then ignores it, JAX raises an error, and
+        `with_points` drops it.
+
+        Args:
+            *degrees: The dimensions of the simplices to compare; all by default.
+        """
+        points = np.ascontiguousarray(to_numpy(self._points))
+        if points.dtype == object:
+            raise TypeError("Expected machine numbers as points to share, got exact ones.")
+        point_kinds = _kinds_of(points)
+        shared = dict(self._shared)
+        for k in degrees or range(self._complex.dim + 1):
+            rows = self._complex.simplices(integer(k, "degree"))
+            positions, kinds = row_ranks(point_kinds[rows])
+            shared[k] = Shared(rows[positions], kinds)
+        return self._unchecked(self._complex, self._points, shared)
+
+    def __len__(self) -> int:
+        if self._complex.batch_size is None:
+            raise TypeError("Expected a batch, got a single mesh. Make one with `batch([mesh])`.")
+        return self._complex.batch_size
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, members: Any) -> Self:
+        numbers = member_numbers(members, len(self))
+        complex, sources = select_members(self._complex, numbers)
+        shared = {}
+        for k, tables in self._shared.items():
+            if k < len(sources):
+                positions, kinds = ranks(to_numpy(tables.kinds)[sources[k]])
+                shared[k] = Shared(complex._level(k).rows[positions], kinds)
+        vertices = sources[0] if sources else np.zeros(0, np.int64)
+        return self._unchecked(complex, ops(self._points).take(self._points, vertices), shared)
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        points = self._points
+        return (
+            f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}, "
+            f"{ops(points).name} {str(points.dtype).rpartition('.')[2]})"
+        )
+
+
+def complex_of(space: Any) -> SimplicialComplex:
+    """The complex of a mesh, a complex itself, or the one that a list of simplices spans."""
+    if isinstance(space, Mesh):
+        return space.complex
+    return space if isinstance(space, SimplicialComplex) else SimplicialComplex(space)
+
+
+def _kinds_of(points: HostArray) -> HostArray:
+    """A number for each point, equal where the points are."""
+    if (points == points.clip(0, 255).round()).all():
+        # Small whole numbers, such as atom features, pack into integer keys that sort quickly.
+        return row_ranks(points.astype(np.int64))[1]
+    as_bytes = points.view(f"V{points.itemsize * points.shape[1]}").ravel()
+    return np.unique(as_bytes, return_inverse=True)[1]
+
+
+def _checked(values: Any, complex: SimplicialComplex) -> Array:
+    points = as_array(values, "points")
+    if points.ndim != 2 or points.shape[1] == 0:
+        raise ValueError(
+            f"Expected points of shape (vertices, n) with n ≥ 1, got {tuple(points.shape)}. "
+            "Give one row of coordinates for each vertex."
+        )
+    labels = complex._level(0).rows
+    if labels.shape[0] and ops(labels).is_concrete(labels):
+        last = int(labels[-1, 0])
+        if last >= points.shape[0]:
+            raise ValueError(
+                f"Vertex {last} is out of range: there are {points.shape[0]} points. Vertices "
+                "count from 0, and each indexes a row of the points."
+            )
+    if ops(points).is_concrete(points):
+        _require_finite(points)
+    return points
+
+
+def _require_finite(points: Array) -> None:
+    xp = ops(points).xp
+    if isinstance(points, np.ndarray) and points.dtype.kind not in "biuf":
+        if points.dtype != object:
+            raise TypeError(f"Expected real numbers as points, got {points.dtype.name}.")
+        finite = np.vectorize(_is_finite_entry, otypes=[bool])(points)
+    else:
+        finite = xp.isfinite(points)
+    if not bool(xp.all(finite)):
+        row = int(to_numpy(finite).all(axis=1).argmin())
+        raise ValueError(
+            f"Expected finite coordinates, got NaN, infinity or a non-number in point {row}. "
+            "Remove or replace it."
+        )
+
+
+def _is_finite_entry(entry: Any) -> bool:
+    if entry is None or isinstance(entry, str | bytes):
+        return False
+    return bool(entry == entry and abs(entry) != float("inf"))

@@ -1,0 +1,93 @@
+"""Padding batches to a few fixed shapes, for compilers that specialise on shapes."""
+
+import math
+
+import numpy as np
+
+from cochains._base.arrays import HostArray, to_numpy
+from cochains._base.checks import instance, integer
+
+from .closure import Level
+from .complex import SimplicialComplex
+from .mesh import Mesh, Shared
+
+
+class Buckets:
+    """Pads batches to one of a few shapes, so that `jax.jit` compiles only a few times.
+
+    All tables grow together along the ladder `margin`, `margin · growth`, ... times their size
+    in `typical`, so a batch's shape depends on that batch alone. Filler simplices belong to no
+    member: readouts and transforms give for each member just what they gave before. Members
+    added to reach `batch_size` are empty.
+
+    Args:
+        typical: A batch of ordinary size.
+        batch_size: The number of members after padding; that of `typical` by default.
+        margin: The size of the smallest bucket relative to `typical`.
+        growth: The size of each bucket relative to the one before.
+    """
+
+    def __init__(
+        self,
+        typical: Mesh,
+        *,
+        batch_size: int | None = None,
+        margin: float = 1.15,
+        growth: float = 1.4,
+    ) -> None:
+        if not (margin > 0 and growth > 1):
+            raise ValueError(f"Expected margin > 0 and growth > 1, got {margin} and {growth}.")
+        members = len(instance(typical, Mesh, "typical"))
+        self.batch_size = members if batch_size is None else integer(batch_size, "batch_size", 1)
+        self._depth = max(len(typical.complex._levels), 1)
+        self._shared = sorted(k for k in typical._shared if k < self._depth)
+        self._smallest, self._growth = margin * np.maximum(self._sizes(typical), 8), growth
+
+    def _sizes(self, meshes: Mesh) -> list[int]:
+        counts = [meshes.complex.count(k) for k in range(self._depth)]
+        # One more of each, for the filler vertex.
+        return [size + 1 for size in counts + [len(meshes._shared[k].rows) for k in self._shared]]
+
+    def pad(self, meshes: Mesh) -> tuple[Mesh, HostArray]:
+        """The padded batch on the host, and a mask `(batch_size,)` that marks its real members."""
+        return self._pad_alike([meshes])[0]
+
+    def _pad_alike(self, batches: list[Mesh]) -> list[tuple[Mesh, HostArray]]:
+        for meshes in batches:
+            fits = len(meshes) <= self.batch_size and meshes.complex.dim < self._depth
+            if not fits or not set(self._shared) <= set(meshes._shared):
+                raise ValueError(
+                    f"Expected at most {self.batch_size} members, with the dimension and the "
+                    f"shared simplices of the typical batch, got {meshes!r}."
+                )
+        excess = np.max([self._sizes(meshes) / self._smallest for meshes in batches])
+        rung = max(0, math.ceil(math.log(excess, self._growth)))
+        sizes = np.ceil(self._smallest * self._growth**rung).astype(int).tolist()
+        return [self._pad_to(meshes, sizes) for meshes in batches]
+
+    def _pad_to(self, meshes: Mesh, sizes: list[int]) -> tuple[Mesh, HostArray]:
+        filler = sizes[0] - 1
+        levels = []
+        for k in range(self._depth):
+            fills = (filler, sizes[max(k - 1, 0)] - 1, 0, self.batch_size)
+            tables = zip(meshes.complex._host_level(k), fills, strict=True)
+            levels.append(Level(*(padded(table, sizes[k], fill) for table, fill in tables)))
+        shared = {
+            k: Shared(
+                padded(to_numpy(meshes._shared[k].rows), size, filler),
+                padded(to_numpy(meshes._shared[k].kinds), sizes[k], size - 1),
+            )
+            for k, size in zip(self._shared, sizes[self._depth :], strict=True)
+        }
+        points = to_numpy(meshes.points)
+        # A real point keeps the filler inside the domain of whatever is evaluated there.
+        points = padded(points, sizes[0], points[0] if len(points) else 0)
+        complex = SimplicialComplex._from_levels(tuple(levels), self.batch_size)
+        return Mesh._unchecked(complex, points, shared), np.arange(self.batch_size) < len(meshes)
+
+
+def padded(table: HostArray, size: int, fill: HostArray | int = 0) -> HostArray:
+    """`table` with rows of `fill` appended, up to `size` rows."""
+    longer = np.empty((size, *table.shape[1:]), table.dtype)
+    longer[: len(table)], longer[len(table) :] = table, fill
+    return longer

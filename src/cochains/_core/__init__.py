@@ -1,1 +1,0 @@
-"""The nouns (complex, mesh, cochain, form), integration and readout."""

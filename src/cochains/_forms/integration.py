@@ -1,0 +1,141 @@
+"""The de Rham map: integrating forms over simplices and chains."""
+
+import functools
+from collections.abc import Callable
+from typing import overload
+
+import numpy as np
+import scipy.sparse
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.checks import instance
+from cochains._complex.cochain import Chain, Cochain, weigh
+from cochains._complex.complex import require_same_complex
+from cochains._complex.mesh import Mesh
+
+from .form import Form, FormLike, as_form
+from .quadrature import QuadratureRule, rule_arrays
+
+# Numbers held by one chunk of evaluations, taking each to be at least as wide as a small layer.
+_CHUNK_NUMBERS = 2**20
+_LEAST_WIDTH = 128
+# Chunks sized for a processor's cache would leave an accelerator idle.
+_ACCELERATOR_FACTOR = 128
+
+_SHARED_GRADIENT = (
+    "This mesh shares equal simplices, so it has no gradient in its points. Use "
+    "mesh.with_points(mesh.points), which drops the sharing."
+)
+
+
+@overload
+def integrate(
+    form: FormLike,
+    mesh: Mesh,
+    *,
+    exact_to: int | None = ...,
+    rule: QuadratureRule | None = ...,
+    over: None = ...,
+) -> Cochain: ...
+@overload
+def integrate(
+    form: FormLike,
+    mesh: Mesh,
+    *,
+    exact_to: int | None = ...,
+    rule: QuadratureRule | None = ...,
+    over: Chain,
+) -> Array: ...
+def integrate(
+    form: FormLike,
+    mesh: Mesh,
+    *,
+    exact_to: int | None = None,
+    rule: QuadratureRule | None = None,
+    over: Chain | None = None,
+) -> Cochain | Array:
+    """∫_σ ω for every k-simplex σ of a mesh, where k is the degree of ω.
+
+    By quadrature this is Σ_I ε_I(σ) Σ_q w_q f_I(p_q), with ε_I the k×k minors of σ's edges over
+    k!. It is differentiable in the points and in whatever the form depends on.
+
+    Args:
+        form: A form on the mesh's Rⁿ.
+        mesh: A mesh or a batch. If it has no k-simplices, the result has no rows.
+        exact_to: The polynomial degree up to which the quadrature is exact. With neither this
+            nor `rule`, the integral is exact or an error is raised.
+        rule: A quadrature rule of your own.
+        over: A k-chain to integrate over, in place of each simplex.
+
+    Returns:
+        A k-cochain with values `(n_k, *channels)`, the *integration matrix*; or with `over`,
+        an array `(*chain channels, *channels)`.
+    """
+    form = form_on(form, mesh)
+    if exact_to is not None and rule is not None:
+        raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
+    choice = exact_to if rule is None else instance(rule, QuadratureRule, "rule")
+    if over is not None:
+        return _over_chain(form, mesh, choice, instance(over, Chain, "over"))
+
+    points, library = mesh.points, ops(mesh.points)
+    shared = mesh._shared.get(form.degree)
+    if shared is None or library.tracks_gradient(points):
+        values = over_rows(form, points, mesh.complex._level(form.degree).rows, choice)
+    else:
+        points = library.forbid_gradient(points, _SHARED_GRADIENT)
+        values = over_rows(form, points, shared.rows, choice)
+        values = ops(values).take(values, shared.kinds)
+    return Cochain._unchecked(mesh.complex, form.degree, values)
+
+
+def form_on(form: FormLike, mesh: Mesh) -> Form:
+    """The form, if it lives in the mesh's space."""
+    form, mesh = as_form(form), instance(mesh, Mesh, "mesh")
+    if form.ambient_dim != mesh.ambient_dim:
+        raise ValueError(
+            f"Expected a mesh in R^{form.ambient_dim}, where the form lives, got one in "
+            f"R^{mesh.ambient_dim}. Make the form with ambient_dim={mesh.ambient_dim}, or a "
+            f"pullback with source_dim={mesh.ambient_dim}."
+        )
+    return form
+
+
+def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain: Chain) -> Array:
+    require_same_complex(mesh.complex, chain.complex)
+    if chain.degree != form.degree:
+        raise ValueError(
+            f"Expected a chain of the form's degree {form.degree}, got {chain.degree}."
+        )
+    rows, coefficients = mesh.complex._level(form.degree).rows, chain.values
+    if isinstance(coefficients, (np.ndarray, scipy.sparse.csr_array)):
+        # The form need not be defined away from the chain.
+        support: HostArray = np.unique(coefficients.nonzero()[0])
+        rows, coefficients = ops(rows).take(rows, support), coefficients[support]
+    return weigh(over_rows(form, mesh.points, rows, rule), coefficients)
+
+
+def over_rows(form: Form, points: Array, rows: Array, rule: QuadratureRule | int | None) -> Array:
+    """Integrals over the simplices `rows`: by a rule, to that exactness, or exact for None."""
+    if rule is None:
+        exactly = functools.partial(form._integrate_exactly, points)
+        return in_chunks(exactly, form, points, rows, form.degree + 1)
+    floats = ops(points).floating(points)
+    nodes, weights = rule_arrays(rule, form.degree, floats)
+    return in_chunks(
+        lambda part: form._integrate(floats, part, nodes, weights),
+        form,
+        floats,
+        rows,
+        nodes.shape[0],
+    )
+
+
+def in_chunks(
+    compute: Callable[[Array], Array], form: Form, points: Array, rows: Array, evaluations: int
+) -> Array:
+    """`compute(rows)` in pieces of bounded memory, when each row evaluates `form` so often."""
+    library = ops(points)
+    numbers = _CHUNK_NUMBERS * (1 if library.is_on_cpu(points) else _ACCELERATOR_FACTOR)
+    size = numbers // (evaluations * max(form._width(), _LEAST_WIDTH))
+    return library.map_pieces(compute, rows, max(1, size), points)

@@ -1,0 +1,201 @@
+"""Neural k-forms (Maggs, Hacker and Rieck, ICLR 2024), as functions of plain weight arrays."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from cochains._base.arrays import ACTIVATIONS, Array, common_ops, ops
+from cochains._base.checks import integer, one_of
+from cochains._base.constants import move_axis
+
+from .exterior import component_count, minors
+from .form import Form, checked_degree, contract, corners_of, in_precision_of, oriented_volumes
+from .ridge import mean_positive_part
+
+# From this many coordinates on, the first layer costs more than gathering its outputs does.
+_WIDE_INPUT = 24
+# Sums over a last axis this short are not vectorised, so the channels go last instead.
+_FEW_TERMS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """Affine layers, each a weight `(outputs, inputs)` and a bias, with activations between."""
+
+    layers: Sequence[tuple[Array, Array]]
+    activation: str
+
+    def __call__(self, inputs: Array) -> Array:
+        return self.finish(ops(inputs).linear(inputs, *self.layers[0]), len(self.layers))
+
+    def finish(self, first_outputs: Array, depth: int) -> Array:
+        """Carry on from the first layer's outputs to those of layer number `depth`."""
+        library = ops(first_outputs)
+        values = first_outputs
+        for weight, bias in self.layers[1:depth]:
+            values = library.linear(library.activate_fresh(self.activation, values), weight, bias)
+        return values
+
+
+def layer_widths(
+    ambient_dim: int,
+    degree: int,
+    channels: int,
+    hidden: Sequence[int],
+    activation: str,
+    rank: int | None,
+) -> tuple[int, ...]:
+    """Check the arguments of a neural form, and give its perceptron's widths."""
+    checked_degree(degree, ambient_dim)
+    one_of(activation, "activation", ACTIVATIONS)
+    if rank is not None and degree == 0:
+        raise ValueError("Expected no `rank` for a 0-form, which has one component. Leave it out.")
+    terms = component_count(ambient_dim, degree) if rank is None else integer(rank, "rank", 1)
+    return (ambient_dim, *checked_widths(hidden), integer(channels, "channels", 1) * terms)
+
+
+def checked_widths(widths: Sequence[int]) -> tuple[int, ...]:
+    if not isinstance(widths, Sequence):
+        raise TypeError(f"Expected layer widths as a tuple such as (64, 32), got {widths!r}.")
+    return tuple(integer(width, "each layer's width", 1) for width in widths)
+
+
+class NetworkForm(Form):
+    """The forms ω_c = Σ_r f_{c,r} β_r, whose coefficients f come from a network.
+
+    The β_r are the basis forms dx_I, or with a `frame` of shape `(rank, k, n)` the wedges of its
+    constant 1-forms, in which case nothing of size C(n, k) is formed when integrating.
+    """
+
+    def __init__(
+        self,
+        network: Callable[[Array], Array],
+        degree: int,
+        ambient_dim: int,
+        channels: int,
+        frame: Array | None = None,
+    ) -> None:
+        self._degree, self._ambient_dim = degree, ambient_dim
+        self.network, self.channels, self.frame = network, channels, frame
+        self.terms = component_count(ambient_dim, degree) if frame is None else frame.shape[0]
+
+    def _width(self) -> int:
+        return int(self.channels * self.terms)
+
+    def _components(self, points: Array) -> Array:
+        coefficients = self._coefficients(points)
+        if self.frame is None:
+            return coefficients
+        library = ops(points)
+        return library.linear(
+            coefficients, minors(library.xp.permute_dims(self.frame, (1, 0, 2))).T
+        )
+
+    def _coefficients(self, points: Array) -> Array:
+        """Shape `(..., channels, terms)`. The network itself sees a plain matrix of points."""
+        xp = ops(points).xp
+        leading = tuple(points.shape[:-1])
+        self._check_points(points)
+        count = math.prod(leading)
+        outputs = self.network(xp.reshape(points, (count, self._ambient_dim)))
+        if tuple(outputs.shape[1:]) not in ((self._width(),), (self.channels, self.terms)):
+            raise ValueError(
+                f"Expected the network to give {self.channels} channels × {self.terms} components "
+                f"= {self._width()} outputs for each point, got shape {tuple(outputs.shape[1:])}."
+            )
+        return xp.reshape(outputs, (*leading, self.channels, self.terms))
+
+    def _check_points(self, points: Array) -> None:
+        if not isinstance(self.network, Perceptron):
+            return
+        weight = self.network.layers[0][0]
+        common_ops(points, weight, "the points and the form's parameters")
+        if points.dtype != weight.dtype:
+            raise TypeError(
+                f"Expected points in {weight.dtype}, like the form's parameters, got "
+                f"{points.dtype}. Use as_mesh(mesh, dtype=...) or convert the form."
+            )
+
+    def _integrate(self, points: Array, rows: Array, nodes: Array, weights: Array) -> Array:
+        self._check_points(points)
+        library, network = ops(points), self.network
+        if not isinstance(network, Perceptron) or len(network.layers) == 1:
+            corners = corners_of(points, rows)
+            coefficients = self._coefficients(library.combine(nodes, corners))
+            means = library.combine(weights, in_precision_of(points, coefficients))
+            return contract(means, self._volumes(points, rows, corners))
+        # The first layer commutes with interpolation, and the last one with the quadrature sum.
+        if self._ambient_dim >= _WIDE_INPUT:
+            corners = None
+            first = _at_nodes(nodes, at_corners(points, rows, *network.layers[0]))
+        else:
+            corners = corners_of(points, rows)
+            first = library.linear(_at_nodes(nodes, corners), *network.layers[0])
+        last_hidden = network.finish(first, len(network.layers) - 1)
+        units = library.activate_fresh(network.activation, last_hidden)
+        shape = (nodes.shape[0], rows.shape[0], units.shape[1])
+        mean_units = library.combine(weights, library.xp.reshape(units, shape))
+        return self._apply_last_layer(mean_units, self._volumes(points, rows, corners))
+
+    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+        library, network = ops(points), self.network
+        if self._degree == 0 or not isinstance(network, Perceptron):
+            return super()._integrate_exactly(points, rows)
+        points = library.floating(points)
+        self._check_points(points)
+        if len(network.layers) == 1:
+            mean_units = library.xp.mean(corners_of(points, rows), axis=0)
+        elif len(network.layers) == 2 and network.activation == "relu":
+            first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
+            mean_units = mean_positive_part(first, 1)
+        else:
+            return super()._integrate_exactly(points, rows)
+        return self._apply_last_layer(mean_units, self._volumes(points, rows))
+
+    def _apply_last_layer(self, mean_units: Array, volumes: Array) -> Array:
+        assert isinstance(self.network, Perceptron)
+        library, layer = ops(mean_units), self.network.layers[-1]
+        xp, count, shape = library.xp, mean_units.shape[0], (self.channels, self.terms)
+        if self.terms > _FEW_TERMS:
+            means = xp.reshape(library.linear(mean_units, *layer), (count, *shape))
+        else:
+            by_term = (
+                xp.reshape(move_axis(xp.reshape(array, (*shape, -1)), 1, 0), array.shape)
+                for array in layer
+            )
+            flat = library.linear(mean_units, *by_term)
+            means = move_axis(xp.reshape(flat, (count, *shape[::-1])), 1, 2)
+        return contract(means, volumes)
+
+    def _volumes(self, points: Array, rows: Array, corners: Array | None = None) -> Array:
+        """∫ β_r over each simplex, `(simplices, terms)`."""
+        if self.frame is None:
+            return oriented_volumes(corners_of(points, rows) if corners is None else corners)
+        # β_r is the volume form of R^k, pulled back along the r-th matrix of the frame.
+        library, k = ops(points), self._degree
+        covectors = library.xp.reshape(self.frame, (self.terms * k, self._ambient_dim)).T
+        if _has_fewer_points(points, rows):
+            images = corners_of(library.matmul(points, covectors), rows)
+        else:
+            images = library.matmul(corners_of(points, rows), covectors)
+        images = library.xp.reshape(images, (k + 1, rows.shape[0], self.terms, k))
+        return oriented_volumes(images)[..., 0]
+
+
+def at_corners(points: Array, rows: Array, weight: Array, bias: Array) -> Array:
+    """An affine layer at the corners of each simplex, run once per point where that is less."""
+    library = ops(points)
+    if _has_fewer_points(points, rows):
+        return corners_of(library.linear(points, weight, bias), rows)
+    return library.linear(corners_of(points, rows), weight, bias)
+
+
+def _at_nodes(nodes: Array, corner_values: Array) -> Array:
+    """Interpolate `(k+1, simplices, width)` to the matrix `(nodes · simplices, width)`."""
+    library, (corners, count, width) = ops(corner_values), corner_values.shape
+    values = library.matmul(nodes, library.xp.reshape(corner_values, (corners, count * width)))
+    return library.xp.reshape(values, (nodes.shape[0] * count, width))
+
+
+def _has_fewer_points(points: Array, rows: Array) -> bool:
+    return bool(points.shape[0] <= rows.shape[0] * rows.shape[1])

@@ -1,0 +1,104 @@
+"""Losses, and what a training step is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._complex.mesh import Mesh
+
+from .layers import Training, Weights, prefixed
+from .network import Network
+
+
+class Examples(NamedTuple):
+    """One mini-batch."""
+
+    meshes: Mesh
+    targets: Array
+    """(members, outputs): values, zeros and ones, or a one-hot class; zero where missing."""
+    shares: Array
+    """(members, targets): each label's weight in the loss; zero where missing."""
+    noise: Array
+    mask: Array | None = None
+
+
+def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
+    """Squared error or cross-entropy, added up with the weights `shares`."""
+    library = ops(outputs)
+    xp = library.xp
+    if task == "regression":
+        terms = (outputs - targets) ** 2
+    elif task == "binary":
+        terms = library.activate("softplus", outputs) - targets * outputs
+    else:
+        terms = -targets * log_softmax(outputs)
+    return xp.sum(terms * shares)
+
+
+def log_softmax(logits: Array) -> Array:
+    library = ops(logits)
+    xp = library.xp
+    shifted = logits - library.stop_gradient(xp.max(logits, axis=1, keepdims=True))
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to minimise, and AdamW's settings for doing so."""
+
+    network: Network
+    task: str
+    learning_rate: float
+    weight_decay: float
+
+    def __call__(
+        self,
+        weights: Weights,
+        statistics: Weights,
+        examples: Examples,
+        total: Callable[[Array], Array] | None = None,
+    ) -> tuple[Array, Weights]:
+        """The loss of these examples, and the new running statistics."""
+        training = Training(examples.noise, examples.mask, total)
+        outputs, statistics = self.network(weights, statistics, examples.meshes, training)
+        return loss(self.task, outputs, examples.targets, examples.shares), statistics
+
+
+def initial_state(network: Network, rng: np.random.Generator) -> Weights:
+    """The network, its moving average and Adam's moments before the first step, by name."""
+    weights, statistics = network.initial(rng)
+    current = prefixed("weights", weights) | prefixed("statistics", statistics)
+    zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
+    moments = prefixed("first_moment", zeros) | prefixed("second_moment", zeros)
+    return current | prefixed("average", current) | moments | {"steps": np.float32(0)}
+
+
+class Engine(Protocol):
+    """What a backend adds to training: gradients, an optimiser and devices."""
+
+    @property
+    def is_leader(self) -> bool:
+        """Whether this is the one process that reports and writes."""
+
+    def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
+        """Take up a state like `initial_state`'s, for mini-batches about as large as `typical`."""
+
+    def step(self, examples: Examples, averaging: float) -> None:
+        """Descend once, and move the average this fraction of the way to the new weights."""
+
+    def take_loss(self) -> float:
+        """The sum of the losses since the last call."""
+
+    def state(self) -> dict[str, HostArray]:
+        """A copy of the state on the host."""
+
+    def evaluator(
+        self, network: Network, weights: Weights, statistics: Weights, typical: Mesh
+    ) -> Callable[[Mesh], HostArray]:
+        """The network's outputs as a function of batches about as large as `typical`."""
+
+    def close(self) -> None:
+        """Leave any group of processes, and restore any global setting."""

@@ -1,0 +1,62 @@
+"""What a network's outputs mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cochains._base.arrays import HostArray, ops
+from cochains._base.checks import one_of
+
+from .objective import log_softmax
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The targets of a model.
+
+    Attributes:
+        task: "binary", "multiclass" or "regression".
+        names: The target columns.
+        classes: For each target, its labels as the user wrote them; empty for regression.
+        centre: For regression, each target's mean in the training data.
+        scale: And its standard deviation.
+    """
+
+    task: str
+    names: tuple[str, ...]
+    classes: tuple[tuple[str, ...], ...] = ()
+    centre: tuple[float, ...] = ()
+    scale: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        one_of(self.task, "the task", ("binary", "multiclass", "regression"))
+        described = (self.centre, self.scale) if self.task == "regression" else (self.classes,)
+        if any(len(entries) != len(self.names) for entries in described):
+            raise ValueError(f"Expected a description of each of the targets {self.names}.")
+
+    @property
+    def width(self) -> int:
+        return len(self.classes[0] if self.task == "multiclass" else self.names)
+
+    def encode(self, values: HostArray) -> HostArray:
+        """Labels `(members, targets)` as the loss compares them with the outputs."""
+        if self.task == "multiclass":
+            values = values == np.arange(self.width)
+        elif self.task == "regression":
+            values = (values - np.array(self.centre)) / np.array(self.scale)
+        return np.nan_to_num(values.astype(np.float32))
+
+    def decode(self, outputs: HostArray) -> HostArray:
+        """Outputs as probabilities, or as values in the targets' units."""
+        outputs = outputs.astype(np.float64)
+        if self.task == "regression":
+            return np.asarray(outputs * np.array(self.scale) + np.array(self.centre))
+        if self.task == "binary":
+            return np.exp(-ops(outputs).activate("softplus", -outputs))  # type: ignore[no-any-return]
+        return np.exp(log_softmax(outputs))  # type: ignore[no-any-return]
+
+    def choose(self, predictions: HostArray) -> HostArray:
+        """The likeliest class of each target, `(members, targets)`, from probabilities."""
+        if self.task == "multiclass":
+            return predictions.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
+        return (predictions >= 0.5).astype(np.int64)

@@ -1,0 +1,70 @@
+"""The private modules that released pickles name, served from where their contents are now."""
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# For each module that is gone, the modules that hold what it held. Public names need no entry.
+_MOVED: dict[str, list[str]] = {
+    "_calculus": [],
+    "_calculus._adaptive": ["_forms.adaptive"],
+    "_calculus._derivative": ["_forms.derivative"],
+    "_calculus._maps": [],
+    "_calculus._polynomial": [],
+    "_calculus._pullback": ["_forms.pullback"],
+    "_calculus._symbolic": [],
+    "_calculus._symbolic.compile": ["symbolic._compile"],
+    "_calculus._symbolic.form": ["symbolic"],
+    "_calculus._verbs": [],
+    "_calculus._verify": ["_verify"],
+    "_calculus._volume": [],
+    "_core": [],
+    "_core.algebra": ["_forms.algebra"],
+    "_core.batching": [],
+    "_core.closure": ["_complex.closure"],
+    "_core.cochain": [],
+    "_core.complex": [],
+    "_core.composite": ["_forms.composite"],
+    "_core.form": [],
+    "_core.integration": [],
+    "_core.mesh": ["_complex.mesh"],
+    "_core.neural": ["_forms.neural"],
+    "_core.padding": ["_complex.padding"],
+    "_core.quadrature": [],
+    "_core.readout": [],
+    "_models": [],
+    "_models.coordinates": ["_nn.coordinates"],
+    "_models.ect": ["_nn.ect"],
+    "_models.folder": ["_nn.folder"],
+    "_models.forms": ["_nn.forms"],
+    "_models.network": ["_nn.network"],
+    "_models.prediction": ["_nn.prediction"],
+}
+
+
+class _MovedModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        homes = [f"cochains.{home}" for home in _MOVED[self.__name__.removeprefix("cochains.")]]
+        for home in () if name.startswith("__") else (*homes, "cochains"):
+            if hasattr(module := importlib.import_module(home), name):
+                return getattr(module, name)
+        raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+
+
+class _Finder:
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        is_moved = name.startswith("cochains.") and name.removeprefix("cochains.") in _MOVED
+        return ModuleSpec(name, self, is_package=True) if is_moved else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _MovedModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+def install() -> None:
+    """Let `import` find those modules. It comes first, or a stale `__pycache__` would answer."""
+    sys.meta_path.insert(0, _Finder())

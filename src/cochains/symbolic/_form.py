@@ -1,0 +1,277 @@
+"""Symbolic forms."""
+
+import functools
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import sympy as sp
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.constants import aligned, is_exact
+from cochains._forms.algebra import contraction
+from cochains._forms.composite import Bilinear, ExplicitForm, Linear
+from cochains._forms.derivative import derivative
+from cochains._forms.exterior import component_count
+from cochains._forms.form import Form, checked_degree
+from cochains._forms.polynomial import PolynomialForm
+
+from ._compile import Program
+from ._expressions import (
+    checked_coordinates,
+    each,
+    expressions,
+    partial_derivative,
+    refuse_namesakes,
+    symbols_in,
+    vanishes,
+)
+from ._integrals import integrate_by_sympy
+from ._printing import as_latex, as_text
+
+
+class SymbolicForm(ExplicitForm):
+    """The k-form ω = Σ_I f_I dx_I, whose components f_I are SymPy expressions.
+
+    Write one from `differentials`, as in `x**2 * dy - y * dx`. It prints as text and as LaTeX,
+    `==` compares it mathematically, and it can be called on the points of any array library.
+    Symbols other than the coordinates are constants.
+
+    Args:
+        components: Expressions of shape `(*channels, C(n, k))`, in lexicographic order.
+        degree: k.
+        coordinates: The n symbols of Rⁿ, in order. They stand for real numbers.
+    """
+
+    def __init__(self, components: Any, degree: int, coordinates: Sequence[sp.Symbol]) -> None:
+        self._coordinates, self._array = checked_coordinates(coordinates), expressions(components)
+        self._degree, self._ambient_dim = checked_degree(degree, len(self._coordinates))
+        refuse_namesakes(self._array, self._coordinates)
+        count = component_count(self._ambient_dim, self._degree)
+        if self._array.shape[-1:] != (count,):
+            raise ValueError(
+                f"Expected components of shape (*channels, {count}), as C({self._ambient_dim}, "
+                f"{self._degree}) = {count}, got {self._array.shape}."
+            )
+
+    @classmethod
+    def _unchecked(cls, array: Any, degree: int, coordinates: tuple[sp.Symbol, ...]) -> Self:
+        form = object.__new__(cls)
+        form._array, form._coordinates = expressions(array), coordinates
+        form._degree, form._ambient_dim = degree, len(coordinates)
+        return form
+
+    @classmethod
+    def _from_form(cls, form: Form, coordinates: tuple[sp.Symbol, ...]) -> "SymbolicForm | None":
+        """A polynomial form with NumPy coefficients, written in these coordinates."""
+        if isinstance(form, SymbolicForm):
+            return form
+        if not (isinstance(form, PolynomialForm) and isinstance(form.coefficients, np.ndarray)):
+            return None
+        if taken := symbols_in(form.coefficients) & set(coordinates):
+            raise ValueError(
+                f"Expected constants in a matrix or as coefficients, got the coordinates {taken}. "
+                "Write a map as a list of expressions, and a form from `differentials`."
+            )
+        return cls._unchecked(form(np.array(coordinates, object)), form.degree, coordinates)
+
+    def _with(self, array: Any, degree: int | None = None) -> Self:
+        return self._unchecked(array, self._degree if degree is None else degree, self._coordinates)
+
+    @property
+    def coordinates(self) -> tuple[sp.Symbol, ...]:
+        """The symbols of Rⁿ, in order."""
+        return self._coordinates
+
+    @property
+    def components(self) -> HostArray:
+        """The expressions f_I, of shape `(*channels, C(n, k))`."""
+        return self._array.copy()
+
+    def simplify(self) -> Self:
+        """The same form with `sympy.simplify` applied to each component."""
+        return self._with(each(sp.simplify, self._array))
+
+    def subs(self, *substitutions: Any) -> Self:
+        """Give values to constants, with the arguments of SymPy's `subs`."""
+        substitutions = tuple(list(s) if isinstance(s, Iterator) else s for s in substitutions)
+        if any(x.subs(*substitutions) != x for x in self._coordinates):
+            raise ValueError(
+                f"Expected values for constants, got one for a coordinate of {self._coordinates}. "
+                "To change coordinates use pullback; to evaluate, call the form on a point."
+            )
+        return self._with(each(lambda entry: entry.subs(*substitutions), self._array))
+
+    def is_closed(self) -> bool:
+        """Whether dω = 0. This is decided for polynomials, and left to `sympy.simplify` beyond."""
+        return bool(derivative(self) == sp.S.Zero)
+
+    def primitive(self) -> "SymbolicForm":
+        """A form η with dη = ω, for a closed polynomial form of degree k ≥ 1.
+
+        It is the Poincaré homotopy η = ι_x ∫₀¹ t^(k−1) ω(tx) dt, which divides the term in x^α
+        by k + |α|.
+        """
+        polynomial = self._as_polynomial()
+        if self._degree == 0 or polynomial is None:
+            raise ValueError(
+                f"Expected a form of degree at least 1 with polynomial components, got {self}."
+            )
+        if not self.is_closed():
+            raise ValueError(f"Expected a closed form, got one whose d is {derivative(self)}.")
+        shape = (-1, *[1] * (polynomial.coefficients.ndim - 1))
+        divisors = expressions(polynomial.exponents.sum(axis=1) + self._degree).reshape(shape)
+        averaged = polynomial._mapped(lambda values: values / divisors, self._degree)
+        result = contraction(self._with(self._coordinates, 1), averaged)
+        assert isinstance(result, SymbolicForm)
+        return result
+
+    @functools.cached_property
+    def _polynomial(self) -> PolynomialForm | None:
+        terms = {(0,) * self._ambient_dim: np.zeros(self._array.shape, object)}
+        for index, entry in np.ndenumerate(self._array):
+            if not entry.is_polynomial(*self._coordinates):
+                return None
+            for monomial, value in sp.Poly(entry, *self._coordinates).as_dict().items():
+                terms.setdefault(monomial, np.zeros(self._array.shape, object))[index] = value
+        return PolynomialForm._unchecked(tuple(terms), np.stack(list(terms.values())), self._degree)
+
+    @functools.cached_property
+    def _program(self) -> Program:
+        return Program(self._array, self._coordinates)
+
+    @functools.cached_property
+    def _size(self) -> int:
+        # Cached, because `torch.compile` cannot look at an array of expressions.
+        return int(self._array.size)
+
+    def _as_polynomial(self) -> PolynomialForm | None:
+        return self._polynomial
+
+    def _channel_shape(self) -> tuple[int, ...]:
+        return tuple(self._array.shape[:-1])
+
+    def _width(self) -> int:
+        return self._size
+
+    def _prepared(self, points: Any) -> Array:
+        points = self._checked(points, "points")
+        if isinstance(points, np.ndarray) and (is_exact(points) or self._constants()):
+            return expressions(points)
+        return ops(points).floating(points)
+
+    def _constants(self) -> set[sp.Symbol]:
+        return symbols_in(self._array) - set(self._coordinates)
+
+    def _components(self, points: Array) -> Array:
+        if not is_exact(points):
+            return self._program(points)
+        values = np.empty((*points.shape[:-1], *self._array.shape), object)
+        for index in np.ndindex(points.shape[:-1]):
+            values[index] = self._at(points[index])
+        return values
+
+    def _at(self, point: Iterable[sp.Expr]) -> HostArray:
+        """The components with expressions in place of the coordinates."""
+        place = dict(zip(self._coordinates, map(sp.sympify, point), strict=True))
+        return each(lambda entry: entry.subs(place, simultaneous=True), self._array)
+
+    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+        if self._polynomial is not None:
+            values = self._polynomial._integrate_exactly(points, rows)
+            return expressions(values) if is_exact(values) else values
+        if self._degree == 0 and ops(points).is_floating(points) and not self._constants():
+            return super()._integrate_exactly(points, rows)
+        return integrate_by_sympy(self, points, rows)
+
+    def _meet(self, other: Form) -> tuple[ExplicitForm, ExplicitForm] | None:
+        twin = self._from_form(other, self._coordinates)
+        if twin is None:
+            return None if self._polynomial is None else self._polynomial._meet(other)
+        if twin._coordinates != self._coordinates:
+            raise ValueError(
+                f"Expected forms in the same coordinates, got {self._coordinates} and "
+                f"{twin._coordinates}. Write both from one call of differentials, or use pullback."
+            )
+        return self, twin
+
+    def _constant(self, values: Array) -> ExplicitForm:
+        if isinstance(values, np.ndarray):
+            return type(self)(values[..., None], 0, self._coordinates)
+        return PolynomialForm._unchecked(((0,) * self._ambient_dim,), values[None, ..., None], 0)
+
+    def _reciprocal(self) -> Self:
+        return self._with(1 / self._array)
+
+    def _plus(self, other: Self) -> Self:
+        left, right = aligned(self._array, other._array, 0)
+        return self._tidied(left + right, self._degree)
+
+    def _product(self, other: Self, rule: Bilinear, degree: int) -> Self:
+        return self._tidied(rule(*aligned(self._array, other._array, 0)), degree)
+
+    def _mapped(self, rule: Linear, degree: int) -> Self:
+        return self._tidied(rule(self._array), degree)
+
+    def _tidied(self, array: Any, degree: int) -> Self:
+        """Sums of polynomials are expanded, so that terms which cancel are gone."""
+
+        def tidy(entry: sp.Expr) -> sp.Expr:
+            return entry.expand() if entry.is_Add and entry.is_polynomial() else entry
+
+        return self._with(each(tidy, expressions(array)), degree)
+
+    def _gradient(self) -> Self:
+        partials = [
+            each(functools.partial(partial_derivative, x, self._coordinates), self._array)
+            for x in self._coordinates
+        ]
+        return self._with(np.stack(partials, axis=-2))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number | sp.Expr):
+            constant = expressions([other])
+            if self._degree and not vanishes(constant[0]):
+                return False
+            return all(map(vanishes, (self._array - constant).flat))
+        if isinstance(other, PolynomialForm):
+            if other.ambient_dim != self._ambient_dim:
+                return False
+            other = self._from_form(other._on_host(), self._coordinates)
+        if not isinstance(other, SymbolicForm):
+            return NotImplemented
+        return self._signature() == other._signature() and all(
+            map(vanishes, (self._array - other._array).flat)
+        )
+
+    def _signature(self) -> tuple[Any, ...]:
+        return self._degree, self._coordinates, self._array.shape
+
+    def __hash__(self) -> int:
+        return hash((self._degree, self._ambient_dim))
+
+    def __repr__(self) -> str:
+        return as_text(self._array, self._degree, self._coordinates)
+
+    def _latex(self, printer: Any = None) -> str:
+        return as_latex(self._array, self._degree, self._coordinates)
+
+    def _repr_latex_(self) -> str:
+        return f"${self._latex()}$"
+
+
+def differentials(*coordinates: sp.Symbol) -> tuple[SymbolicForm, ...]:
+    """The 1-forms dx₁, …, dx_n of the space that has these coordinates, in this order."""
+    symbols = _unpacked(coordinates)
+    return tuple(SymbolicForm(row, 1, symbols) for row in np.eye(len(symbols), dtype=int))
+
+
+def function(expression: Any, *coordinates: sp.Symbol) -> SymbolicForm:
+    """An expression as a 0-form on the space with these coordinates; a list gives channels."""
+    return SymbolicForm(expressions(expression)[..., None], 0, _unpacked(coordinates))
+
+
+def _unpacked(coordinates: tuple[Any, ...]) -> tuple[sp.Symbol, ...]:
+    listed = len(coordinates) == 1 and isinstance(coordinates[0], list | tuple)
+    return checked_coordinates(coordinates[0] if listed else coordinates)

@@ -1,0 +1,89 @@
+"""SymPy expressions as maps and vector fields, and pullbacks that stay symbolic."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from cochains._forms.composite import ExplicitForm
+from cochains._forms.form import Form
+from cochains._forms.pullback import pull_back_polynomial, pulled_components
+
+from ._expressions import checked_coordinates, expressions, symbols_in
+from ._form import SymbolicForm
+
+
+def read_map(map: Any, form: Form, coordinates: Any) -> SymbolicForm:
+    """Expressions for the coordinates of the space of `form`, as a 0-form with channels."""
+    own = form.coordinates if isinstance(form, SymbolicForm) else ()
+    if isinstance(map, sp.Lambda):
+        if coordinates is not None:
+            raise ValueError("Expected a Lambda or `coordinates`, got both. Leave one out.")
+        map, coordinates = map.expr, map.variables
+    if isinstance(map, Mapping):
+        _require_keys(map, own)
+        map = [map.get(x, x) for x in own]
+    images = expressions(map).reshape(-1, 1)
+    if coordinates is None:
+        used = symbols_in(images)
+        if not (own and used <= set(own)) and len(used) != 1:
+            raise ValueError(
+                "Expected the order of the map's coordinates, which its expressions do not tell. "
+                f"Pass coordinates=[...] or a sympy.Lambda, from among {sorted(used, key=str)}."
+            )
+        coordinates = own if own and used <= set(own) else used
+    return SymbolicForm(images, 0, checked_coordinates(coordinates))
+
+
+def read_field(field: Any, form: Form) -> SymbolicForm:
+    """Expressions in the coordinates of `form`, as a 1-form."""
+    if isinstance(field, sp.Lambda):
+        return SymbolicForm(list(expressions(field.expr).flat), 1, field.variables)
+    if not isinstance(form, SymbolicForm):
+        raise TypeError(
+            "Expected a field that names its coordinates, since this form does not. Write it as "
+            "the 1-form with the same components, such as -y * dx + x * dy."
+        )
+    if isinstance(field, Mapping):
+        _require_keys(field, form.coordinates)
+        field = [field.get(x, 0) for x in form.coordinates]
+    return SymbolicForm(field, 1, form.coordinates)
+
+
+def _require_keys(given: Mapping[Any, Any], coordinates: tuple[sp.Symbol, ...]) -> None:
+    if not coordinates or not set(given) <= set(coordinates):
+        raise ValueError(
+            f"Expected the form's coordinates {coordinates} as keys, got {tuple(given)}. Or list "
+            "the expressions in the order of the coordinates."
+        )
+
+
+def pull_back_symbolic(map: ExplicitForm, form: ExplicitForm, coordinates: Any) -> Form | None:
+    """φ*ω where one of them is symbolic; None if the result is not a formula."""
+    if isinstance(map, SymbolicForm):
+        source = map.coordinates
+        if coordinates is not None and checked_coordinates(coordinates) != source:
+            raise ValueError(
+                f"Expected the map's own coordinates {source}, got {coordinates}. Leave them out."
+            )
+    elif coordinates is not None:
+        source = checked_coordinates(coordinates)
+    elif isinstance(form, SymbolicForm) and map.ambient_dim == form.ambient_dim:
+        source = form.coordinates
+    else:
+        source = sp.symbols(f"u1:{map.ambient_dim + 1}")
+    if len(source) != map.ambient_dim:
+        raise ValueError(f"Expected {map.ambient_dim} coordinates for this map, got {source}.")
+    inner = SymbolicForm._from_form(map, source)
+    outer = SymbolicForm._from_form(form, tuple(sp.Dummy() for _ in range(form.ambient_dim)))
+    if inner is None or outer is None:
+        polynomials = map._as_polynomial(), form._as_polynomial()
+        return None if None in polynomials else pull_back_polynomial(*polynomials)
+    if taken := outer._constants() & set(source):
+        raise ValueError(
+            f"Expected other names for the map's coordinates, as {taken} are constants of the "
+            "form. Rename them in the map, or pass coordinates=[...] with a matrix."
+        )
+    jacobian = inner._gradient()._array[..., 0]
+    components = pulled_components(outer._at(inner._array[:, 0]), jacobian, form.degree)
+    return inner._tidied(components, form.degree)
