@@ -152,9 +152,41 @@ def test_stokes_on_the_boundary_complex(rng, dim):
     assert cc.betti_numbers(rim) == (1, *[0] * (dim - 2), 1)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dim", [2, 3])
+def test_the_boundary_of_a_mesh_that_is_not_oriented_points_to_orient(dim):
+    rows = cc.orient(cube(dim).complex).simplices(dim).copy()
+    rows[-1, :2] = rows[-1, 1::-1]
+    with pytest.warns(UserWarning, match="disagree in orientation.*`orient`"):
+        wrong = cc.boundary_complex(cc.SimplicialComplex(rows))
+    right = cc.boundary_complex(cc.orient(cc.SimplicialComplex(rows)))
+    assert wrong.counts == right.counts
+    assert wrong.boundary(dim - 1).sum(axis=1).any()
+    assert not right.boundary(dim - 1).sum(axis=1).any()
+
+
+@pytest.mark.parametrize(
+    ("boundaries", "expected"),
+    [
+        (([[0, 0]], [[0], [0]]), (1, 2, 1)),
+        (([[0, 0]], [[2], [0]]), (1, 1, 0)),
+        (([[0]], [[2]], [[0]]), (1, 0, 0, 1)),
+        ((scipy.sparse.csr_array(([0, 1, -1], ([0, 0, 1], [0, 1, 1]))),), (1, 1)),
+    ],
+    ids=["torus", "Klein bottle", "projective space", "stored zero"],
+)
+def test_betti_numbers_of_cell_complexes(boundaries, expected):
+    assert cc.betti_numbers(cc.CellComplex(*boundaries)) == expected
+
+
+def test_a_cell_complex_says_what_it_is_for():
+    with pytest.raises(TypeError, match="CellComplex serves `betti_numbers`"):
+        cc.orient(cc.CellComplex([[1], [-1]]))
+
+
 def test_boundaries_of_a_curve_a_closed_surface_and_a_batch():
     assert cc.boundary_complex([[4, 2], [2, 9]]).vertices.tolist() == [4, 9]
-    assert cc.boundary_complex(glued_grid(3)).counts == ()
+    assert cc.boundary_complex(cc.orient(glued_grid(3))).counts == ()
     fine, shifted = cc.subdivide(SQUARE), SQUARE.with_points(SQUARE.points + 5)
     rims = cc.boundary_complex(cc.batch([fine, shifted]))
     assert [rim.complex.counts for rim in rims] == [(8, 8), (4, 4)]

@@ -13,6 +13,7 @@ from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh
 from ._message_passing import MessagePassing
 from ._predictor import Predictor
+from ._training import JaxEngine as JaxEngine
 
 __all__ = [
     "Buckets",

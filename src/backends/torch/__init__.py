@@ -11,6 +11,7 @@ from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh, collate
 from ._message_passing import MessagePassing
 from ._predictor import Predictor
+from ._training import TorchEngine as TorchEngine
 
 __all__ = [
     "EctLayer",

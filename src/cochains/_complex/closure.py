@@ -57,6 +57,8 @@ def simplex_tables(simplices: Any) -> list[HostArray]:
         if table.ndim != 2 or table.shape[1] == 0:
             raise ValueError(f"Expected one simplex per row, got shape {table.shape}. {advice}")
         return [vertex_labels(table)]
+    if type(simplices).__name__ == "CellComplex":
+        advice = "A CellComplex serves `betti_numbers`, `hodge_laplacian` and message passing."
     if isinstance(simplices, str | Mapping) or not isinstance(simplices, Iterable):
         raise TypeError(f"Expected a list of simplices, got {type(simplices).__name__}. {advice}")
     listed = list(simplices)

@@ -10,6 +10,7 @@ from cochains._base.arrays import Array, as_array, to_numpy
 from cochains._base.checks import integer
 from cochains._complex.closure import vertex_labels
 from cochains._complex.cochain import is_sparse
+from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import complex_of
 
 
@@ -24,11 +25,19 @@ class Incidence(NamedTuple):
 
 
 class CellComplex:
-    """A complex of cells of any shape, such as polygons, cubes or rings, for message passing.
+    """A complex of cells of any shape, such as polygons, cubes or rings.
+
+    It is known by its boundary matrices alone, which is enough for `betti_numbers`, the
+    combinatorial `hodge_laplacian` and message passing. It carries no points and no `Cochain`.
 
     Args:
         *boundaries: The integer matrices ∂₁, ∂₂, …, sparse or dense, where ∂_k has shape
             `(n_{k-1}, n_k)` and ∂_k ∂_{k+1} = 0.
+
+    Examples:
+        >>> torus = cc.CellComplex([[0, 0]], [[0], [0]])  # a vertex, two loops and a square
+        >>> cc.betti_numbers(torus)
+        (1, 2, 1)
     """
 
     __slots__ = ("_incidences",)
@@ -60,6 +69,10 @@ class CellComplex:
             graph: A complex or a mesh, whose vertices and edges keep their order and orientation.
             cycles: The vertices around each polygon, such as `[0, 1, 2, 3]`, in the order that
                 orients it.
+
+        Examples:
+            >>> cc.CellComplex.from_cycles([[0, 1], [1, 2], [2, 3], [0, 3]], [[0, 1, 2, 3]])
+            CellComplex(counts=(4, 4, 1))
         """
         complex, polygons = complex_of(graph), [list(cycle) for cycle in cycles]
         if any(len(polygon) < 3 for polygon in polygons):
@@ -85,20 +98,30 @@ class CellComplex:
         cells = [incidence.cell_degrees.shape[0] for incidence in self._incidences]
         return (self._incidences[0].face_degrees.shape[0], *cells)
 
+    @property
+    def dim(self) -> int:
+        """The number of boundary matrices."""
+        return len(self._incidences)
+
     def count(self, k: int) -> int:
         """n_k, the number of k-cells; zero above the top dimension."""
-        return self.counts[k] if integer(k, "k") <= len(self._incidences) else 0
+        return self.counts[k] if integer(k, "k") <= self.dim else 0
 
     def boundary(self, k: int) -> scipy.sparse.csr_array:
         """∂_k, as a sparse `(n_{k-1}, n_k)` matrix."""
         shape = (self.count(k - 1) if integer(k, "k") else 0, self.count(k))
-        if not 1 <= k <= len(self._incidences):
+        if not 1 <= k <= self.dim:
             return scipy.sparse.csr_array(shape, dtype=np.int64)
         faces, cells, signs = map(to_numpy, self._incidences[k - 1][:3])
         return scipy.sparse.csr_array((signs, (faces, cells)), shape=shape)
 
     def __repr__(self) -> str:
         return f"CellComplex(counts={self.counts})"
+
+
+def cells_of(space: Any) -> SimplicialComplex | CellComplex:
+    """As `complex_of`, for work that needs only the boundary matrices."""
+    return space if isinstance(space, CellComplex) else complex_of(space)
 
 
 def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
@@ -111,6 +134,7 @@ def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
         )
     integers: scipy.sparse.csr_array = matrix.astype(np.int64)
     integers.sum_duplicates()
+    integers.eliminate_zeros()
     return integers
 
 

@@ -1,5 +1,6 @@
 """Betti numbers, orientation and the boundary of a complex."""
 
+import warnings
 from typing import Any, overload
 
 import numpy as np
@@ -10,6 +11,7 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh, complex_of
 
+from .cells import CellComplex, cells_of
 from .elimination import independent_rows, signed_components
 
 
@@ -20,14 +22,18 @@ def betti_numbers(complex: Any) -> tuple[int, ...]:
     counted, so the projective plane has (1, 0, 0). A batch gives the sums over its members.
 
     Args:
-        complex: A complex, a mesh or a list of simplices.
+        complex: A complex, a mesh, a list of simplices or a `CellComplex`.
+
+    Examples:
+        >>> cc.betti_numbers([[0, 1], [1, 2], [2, 0], [3]])
+        (2, 1)
     """
-    complex = complex_of(complex)
+    complex = cells_of(complex)
     ranks = [0, *map(len, spanning_simplices(complex, complex.dim)), 0]
     return tuple(count - ranks[k] - ranks[k + 1] for k, count in enumerate(complex.counts))
 
 
-def spanning_simplices(complex: SimplicialComplex, top: int) -> list[HostArray]:
+def spanning_simplices(complex: SimplicialComplex | CellComplex, top: int) -> list[HostArray]:
     """For k from 1 to `top`, k-simplices whose boundaries are a basis of all boundaries."""
     found, spanning = [], np.zeros(0, np.int64)
     for k in range(1, top + 1):
@@ -51,6 +57,10 @@ def orient(space: Any) -> Mesh | SimplicialComplex:
     Raises:
         ValueError: If no such choice exists, as on a Möbius band, or if three or more top
             simplices share a face.
+
+    Examples:
+        >>> cc.orient(cc.SimplicialComplex([[0, 1, 2], [1, 2, 3]])).simplices(2).tolist()
+        [[0, 1, 2], [1, 3, 2]]
     """
     complex = complex_of(space)
     top = complex.dim
@@ -94,13 +104,32 @@ def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
     Vertices keep their labels, so `pullback(SimplicialMap(boundary_complex(K), K), c)` restricts
     a cochain; only in a batch are they renumbered. A vertex has no orientation to reverse, so for
     the signed ends of a curve take the `boundary` of a chain.
+
+    Warns:
+        UserWarning: If two top simplices induce the same orientation on a face that they share.
+            The result is then no cycle, and Stokes' theorem fails on it; `orient` mends that.
+
+    Examples:
+        >>> square = cc.SimplicialComplex([[0, 1, 2], [0, 2, 3]])
+        >>> cc.boundary_complex(square).simplices(1).tolist()
+        [[0, 1], [3, 0], [1, 2], [2, 3]]
     """
     complex = complex_of(space)
     top = complex.dim
     rows = np.zeros((0, 1), np.int64)
     if top >= 1:
         incidence = complex.boundary(top)
-        free = np.flatnonzero(np.diff(incidence.indptr) == 1)
+        cofaces = np.diff(incidence.indptr)
+        clashes = np.flatnonzero((cofaces == 2) & (incidence.sum(axis=1) != 0))
+        if top > 1 and len(clashes):
+            warnings.warn(
+                f"Neighbouring simplices disagree in orientation across {len(clashes):,} of their "
+                f"faces, such as {complex.simplices(top - 1)[clashes[0]].tolist()}, so the "
+                "boundary is not oriented consistently. Call `orient` first, unless the mesh is "
+                "one-sided.",
+                stacklevel=2,
+            )
+        free = np.flatnonzero(cofaces == 1)
         rows = complex.simplices(top - 1)[free]
         reverse = incidence.data[incidence.indptr[free]] < 0
         rows[reverse, -2:] = rows[reverse, :-3:-1]
