@@ -1,5 +1,6 @@
 """Checks of plain arguments, with the messages that go with them."""
 
+import math
 import numbers
 from collections.abc import Collection
 from typing import Any, TypeVar
@@ -14,6 +15,15 @@ def integer(value: Any, name: str, minimum: int = 0) -> int:
     if value < minimum:
         raise ValueError(f"Expected {name} to be at least {minimum}, got {value}.")
     return int(value)
+
+
+def positive(value: Any, name: str) -> float:
+    """`value` as a float, if it is positive and finite."""
+    if isinstance(value, bool) or not isinstance(value, (int, float, numbers.Real)):
+        raise TypeError(f"Expected {name} to be a number, got {value!r}.")
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"Expected {name} to be positive and finite, got {value}.")
+    return float(value)
 
 
 def one_of(value: str, name: str, choices: Collection[str]) -> str:
