@@ -32,6 +32,22 @@ def require_writable(destination: Path) -> None:
             )
 
 
+def files_in(sources: Iterable[Path]) -> Iterator[Path]:
+    """The files among `sources`, and those at any depth in the folders among them."""
+    for source in sources:
+        if source.is_dir():
+            for folder, _, names in os.walk(source, followlinks=True):
+                yield from filter(Path.is_file, (Path(folder, name) for name in names))
+        elif source.is_file():
+            yield source
+
+
+def require_unread(destination: Path, sources: Iterable[Path]) -> None:
+    """Raise if `destination` is, by any name or link, one of the files of `sources`."""
+    if destination.is_file() and any(map(destination.samefile, files_in(sources))):
+        raise ValueError(f"{destination} is part of the input itself. Choose another `out`.")
+
+
 def contents(folder: Path) -> list[str]:
     """The names in a folder, without the drafts that a killed process left."""
     return [entry.name for entry in folder.iterdir() if not entry.name.startswith(_SCRATCH)]

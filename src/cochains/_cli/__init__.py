@@ -3,21 +3,34 @@
 import argparse
 import importlib
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
+# How the library names an argument: `target`, `rings=True` or `task="binary"`.
+_ARGUMENT = re.compile(r"""`(\w+)(?:=True|="([^"`]*)")?`""")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and give its exit status."""
-    args = _parser().parse_args(argv)
+    flags: set[str] = set()
+    args = _parser(flags).parse_args(argv)
+
+    def as_flag(argument: re.Match[str]) -> str:
+        flag = f"--{argument[1].replace('_', '-')}"
+        return f"{flag} {argument[2] or ''}".rstrip() if flag in flags else argument[0]
+
+    def say(level: str, message: object) -> None:
+        print(f"cochains: {level}: {_ARGUMENT.sub(as_flag, str(message))}", file=sys.stderr)
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda message, *_, **__: say("warning", message)
             args.run(args)
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print(f"cochains: error: {error}", file=sys.stderr)
+        say("error", error)
         return 1
     except KeyboardInterrupt:
         print("cochains: interrupted", file=sys.stderr)
@@ -25,11 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"cochains: warning: {message}", file=sys.stderr)
-
-
-def _parser() -> argparse.ArgumentParser:
+def _parser(flags: set[str] | None = None) -> argparse.ArgumentParser:
+    """The parser of all commands, whose flags it adds to `flags`."""
     parser = argparse.ArgumentParser(
         prog="cochains", description="Learn from molecules, graphs and meshes with neural k-forms."
     )
@@ -42,4 +52,6 @@ def _parser() -> argparse.ArgumentParser:
             command = commands.add_parser(found.name, help=summary, description=module.__doc__)
             command.set_defaults(run=module.run)
             module.configure(command)
+            if flags is not None:
+                flags.update(command._option_string_actions)
     return parser
