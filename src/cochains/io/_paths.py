@@ -5,11 +5,8 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import as_array, common_ops, is_array, ops
-from cochains._base.limits import MAX_SIMPLICES, refuse_above
-from cochains._complex.batching import partition
-from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
-from cochains._complex.rows import starts_of
+from cochains._discrete.paths import path_complex
 
 
 def from_paths(paths: Any, *, closed: bool = False) -> Mesh:
@@ -19,33 +16,37 @@ def from_paths(paths: Any, *, closed: bool = False) -> Mesh:
         paths: Shape `(paths, samples, n)`, or a list of arrays `(samples, n)` of any lengths, on
             any backend. Gradients flow to them.
         closed: Whether an edge leads from the last sample back to the first.
+
+    Example:
+        >>> cc.io.from_paths([np.zeros((3, 2)), np.ones((2, 2))]).complex.simplices(1).tolist()
+        [[0, 1], [1, 2], [3, 4]]
     """
-    if is_array(paths) and paths.ndim == 3:
-        count, length, dim = paths.shape
-        _refuse_oversized(count * length)
-        points = ops(paths).xp.reshape(paths, (count * length, dim))
-        sizes = np.full(count, length)
-    else:
-        points, sizes = _end_to_end(paths)
+    is_stacked = is_array(paths) and paths.ndim == 3
+    arrays = paths if is_stacked else _listed(paths)
+    lengths = [paths.shape[1]] * paths.shape[0] if is_stacked else [a.shape[0] for a in arrays]
+    sizes = np.array(lengths, np.int64)
     if (sizes < (fewest := 3 if closed else 1)).any():
         raise ValueError(
             f"Expected at least {fewest} sample(s) in each path, got {sizes.min()} in path "
             f"{sizes.argmin()}."
         )
-    vertices, firsts = np.arange(sizes.sum()), starts_of(sizes)
-    edges, lasts = np.column_stack([vertices, vertices + 1]), firsts + sizes - 1
-    edges[lasts, 1] = firsts
-    complex = SimplicialComplex(vertices[:, None], edges if closed else np.delete(edges, lasts, 0))
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return partition(Mesh(complex, points), owners, batch_size=len(sizes))
+    complex = path_complex(sizes, closed)
+    if is_stacked:
+        return Mesh(complex, ops(paths).xp.reshape(paths, (sum(lengths), paths.shape[2])))
+    return Mesh(complex, ops(arrays[0]).xp.concat(arrays, axis=0))
 
 
 def from_path(points: Any, *, closed: bool = False) -> Mesh:
-    """One path through `points` of shape `(samples, n)`, as in `from_paths`."""
+    """One path through `points` of shape `(samples, n)`, as in `from_paths`.
+
+    Example:
+        >>> cc.io.from_path([[0, 0], [1, 0], [0, 1]], closed=True).complex.simplices(1).tolist()
+        [[0, 1], [1, 2], [2, 0]]
+    """
     return from_paths([points], closed=closed)[0]
 
 
-def _end_to_end(paths: Any) -> tuple[Any, Any]:
+def _listed(paths: Any) -> list[Any]:
     if is_array(paths) and paths.dtype != object:
         raise ValueError(
             f"Expected paths of shape (paths, samples, n), got {tuple(paths.shape)}. Use "
@@ -55,17 +56,10 @@ def _end_to_end(paths: Any) -> tuple[Any, Any]:
     if not arrays:
         raise ValueError("Expected at least one path, got none.")
     for number, path in enumerate(arrays):
-        library = common_ops(arrays[0], path, "all paths")
+        common_ops(arrays[0], path, "all paths")
         if path.ndim != 2 or path.shape[1] != arrays[0].shape[1]:
             raise ValueError(
                 f"Expected each path of shape (samples, n) with one n, got {tuple(path.shape)} for "
                 f"path {number}. Give a series of numbers as a column, or pair it with its times."
             )
-    sizes = np.array([path.shape[0] for path in arrays])
-    _refuse_oversized(sizes.sum())
-    return library.xp.concat(arrays, axis=0), sizes
-
-
-def _refuse_oversized(samples: int) -> None:
-    remedy = "Convert the paths one mini-batch at a time."
-    refuse_above(MAX_SIMPLICES, 2 * samples, "the simplices made from paths", remedy)
+    return arrays

@@ -1,0 +1,246 @@
+"""Calculus along paths: running integrals, values between samples, and lifts.
+
+Paths of any lengths lie end to end in one array. Each search or sum over a path takes log₂ of its
+length rounds over that array, so shapes are static and no path's rounding depends on the others.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
+from cochains._base.checks import instance, integer, one_of
+from cochains._base.limits import MAX_SIMPLICES, refuse_above
+from cochains._complex.batching import vertex_points
+from cochains._complex.cochain import Cochain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.members import group_by_owner
+from cochains._complex.mesh import Mesh
+from cochains._complex.readout import safe_sqrt
+from cochains._complex.rows import starts_of
+
+
+def path_complex(sizes: HostArray, closed: bool = False) -> SimplicialComplex:
+    """The batch of paths with these numbers of samples, each edge pointing to the next sample."""
+    remedy = "Convert the paths one mini-batch at a time."
+    refuse_above(MAX_SIMPLICES, 2 * sizes.sum(dtype=float), "the simplices made from paths", remedy)
+    vertices, firsts = np.arange(sizes.sum()), starts_of(sizes)
+    edges, lasts = np.column_stack([vertices, vertices + 1]), firsts + sizes - 1
+    edges[lasts, 1] = firsts
+    complex = SimplicialComplex(vertices[:, None], edges if closed else np.delete(edges, lasts, 0))
+    return group_by_owner(complex, np.repeat(np.arange(len(sizes)), sizes), len(sizes))[0]
+
+
+def is_open_paths(complex: SimplicialComplex) -> bool:
+    """Whether each member is one path, with an edge from every vertex to the next."""
+    members = 1 if complex.batch_size is None else complex.batch_size
+    vertices, edges = complex._host_level(0), complex._host_level(1)
+    owners, rows = vertices.owners[vertices.owners < members], edges.rows[edges.owners < members]
+    return bool(
+        complex.dim <= 1
+        and np.array_equal(vertices.rows[: len(owners), 0], np.arange(len(owners)))
+        and len(rows) == len(owners) - len(np.unique(owners))
+        and (rows[:, 1] == rows[:, 0] + 1).all()
+    )
+
+
+class Spans(NamedTuple):
+    """For each of some positions on paths, the first and the last vertex of its path."""
+
+    firsts: Array
+    lasts: Array
+    rounds: int
+    """No path has more than 2^rounds edges."""
+
+    def at(self, positions: Array) -> "Spans":
+        take = ops(self.firsts).take
+        return Spans(take(self.firsts, positions), take(self.lasts, positions), self.rounds)
+
+
+def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
+    """The spans of the members and of the vertices. Any padding counts as one more member."""
+    owners, longest = complex._level(0).owners, complex.count(0)
+    if ops(owners).is_concrete(owners):
+        if not is_open_paths(complex):
+            raise ValueError(
+                f"Expected open paths, with an edge from each vertex to the next, got {complex!r}. "
+                "Make them with `io.from_paths`; a loop repeats its first sample at the end."
+            )
+        longest = int(np.bincount(to_numpy(owners)).max(initial=1))
+    library = ops(like)
+    xp, owners = library.xp, library.move(owners, like)
+    sizes = library.segment_sum(xp.ones_like(owners), owners, (complex.batch_size or 1) + 1)
+    ends = xp.cumulative_sum(sizes)
+    members = Spans(ends - sizes, ends - 1, max(longest - 2, 0).bit_length())
+    return members, members.at(owners)
+
+
+def running_sum(steps: Array, vertices: Spans) -> Array:
+    """At each vertex, the sum of `steps` up to it along its path; a first vertex's step is zero."""
+    library = ops(steps)
+    xp = library.xp
+    here = xp.arange(steps.shape[0], dtype=vertices.firsts.dtype)
+    here = library.move(here, steps)
+    for doubling in range(vertices.rounds):
+        steps = steps + library.take(steps, xp.maximum(here - 2**doubling, vertices.firsts))
+    return steps
+
+
+def arc_lengths(points: Array, vertices: Spans) -> Array:
+    """∫ |dx| from the start of its path to each vertex."""
+    library = ops(points)
+    xp = library.xp
+    here = library.move(xp.arange(points.shape[0], dtype=vertices.firsts.dtype), points)
+    steps = points - library.take(points, xp.maximum(here - 1, vertices.firsts))
+    return running_sum(safe_sqrt(xp.sum(steps * steps, axis=1)), vertices)
+
+
+def unit_times(times: Array, vertices: Spans) -> Array:
+    """The times, scaled to run from 0 to 1 on each path; zero where no time passes."""
+    take = ops(times).take
+    start = take(times, vertices.firsts)
+    return _ratio(times - start, take(times, vertices.lasts) - start)
+
+
+def interpolate(values: Array, times: Array, when: Array, spans: Spans) -> Array:
+    """The piecewise linear function with `values` at `times`, held constant beyond its ends.
+
+    Args:
+        values: `(vertices, c)`.
+        times: `(vertices,)`, never decreasing along a path.
+        when: `(queries,)`: the times to evaluate it at.
+        spans: The path of each query.
+    """
+    library = ops(values)
+    xp, take = library.xp, library.take
+    before, last_edge = spans.firsts, xp.maximum(spans.lasts - 1, spans.firsts)
+    for halving in reversed(range(spans.rounds)):
+        further = xp.minimum(before + 2**halving, last_edge)
+        before = xp.where(take(times, further) <= when, further, before)
+    after = xp.minimum(before + 1, spans.lasts)
+    start, end = take(times, before), take(times, after)
+    # Not `clip`, whose gradient at the bounds differs between libraries.
+    when = xp.where(when < start, start, xp.where(when > end, end, when))
+    share, first = _ratio(when - start, end - start), take(values, before)
+    return first + share[:, None] * (take(values, after) - first)
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    xp = ops(whole).xp
+    return part / xp.where(whole > 0, whole, xp.ones_like(whole))
+
+
+def accumulate(cochain: Cochain) -> Cochain:
+    """The running integral F(v) = ∫ ω from the start of a path to v, so that dF = ω.
+
+    It is signed, so it tells the direction of travel, and it ignores how the path is timed. Its
+    values can be the coordinates of further forms, which gives Chen's iterated integrals.
+
+    Args:
+        cochain: A 1-cochain, with any channels, on paths from `io.from_paths`.
+
+    Returns:
+        The 0-cochain with those channels that is zero at the start of each path.
+
+    Example:
+        >>> corner = cc.io.from_path([[0.0, 0], [2, 0], [2, 3]])
+        >>> x_dy = cc.Form(lambda p: p[..., ::-1] * [0, 1], degree=1, ambient_dim=2)
+        >>> cc.accumulate(cc.integrate(x_dy, corner, exact_to=1)).values
+        array([0., 0., 6.])
+    """
+    if instance(cochain, Cochain, "the input of accumulate").degree != 1:
+        raise ValueError(f"Expected a 1-cochain to accumulate, got degree {cochain.degree}.")
+    complex, values = cochain.complex, cochain.values
+    _, vertices = path_spans(complex, values)
+    steps = ops(values).segment_sum(values, complex._level(1).rows[:, 1], complex.count(0))
+    return Cochain(complex, 0, running_sum(steps, vertices))
+
+
+def lift_paths(
+    paths: Mesh,
+    *,
+    times: Any = None,
+    scales: Sequence[float] = (1 / 32, 1 / 16, 1 / 8),
+    samples: int | None = None,
+) -> Mesh:
+    """The paths x(t) in more coordinates: x, t, s = ∫ |dx|, and x(t + w) − x(t − w) for scales w.
+
+    The time t runs from 0 to 1, and x is linear between samples and constant beyond its ends. So
+    the lift belongs to the timed curve, and further samples on that curve change nothing. Forms
+    on the lift can see speed, turning and progress. Gradients flow to the points and the times.
+
+    Args:
+        paths: One path or a batch in Rⁿ, from `io.from_paths`, of any lengths.
+        times: `(vertices,)`: the time of every sample, in any unit, increasing along each path.
+            By default the samples are evenly spaced. With `"arc_length"`, t is the share of the
+            length covered, and the lift ignores reparametrisation.
+        scales: The half-widths w, as shares of a path's duration.
+        samples: Evaluate the lift at this many evenly spaced times, not at the paths' own.
+
+    Returns:
+        Paths with n + 2 + n · len(scales) coordinates, in the order above.
+
+    Example:
+        >>> path = cc.io.from_path([[0.0], [4], [2]])
+        >>> cc.lift_paths(path, times=[0, 10, 40], scales=[0.25]).points
+        array([[ 0.        ,  0.        ,  0.        ,  4.        ],
+               [ 4.        ,  0.25      ,  4.        ,  3.33333333],
+               [ 2.        ,  1.        ,  6.        , -0.66666667]])
+    """
+    complex, library = instance(paths, Mesh, "paths").complex, ops(paths.points)
+    if not all(0 < scale < math.inf for scale in scales):
+        raise ValueError(f"Expected positive scales, got {scales}.")
+    xp, points = library.xp, library.floating(vertex_points(paths))
+    members, spans = path_spans(complex, points)
+    lengths = arc_lengths(points, spans)
+    clock = when = _clock(times, lengths, complex, spans)
+    values = xp.concat([points, lengths[:, None]], axis=1)
+    if samples is not None:
+        count = 1 if complex.batch_size is None else complex.batch_size
+        even = path_complex(np.full(count, integer(samples, "samples", 2)))
+        complex = (
+            SimplicialComplex._from_levels(even._levels) if complex.batch_size is None else even
+        )
+        when = library.cast(np.tile(np.linspace(0, 1, samples), count), points)
+        spans = members.at(even.owners(0))
+        values = interpolate(values, clock, when, spans)
+    differences = [
+        interpolate(points, clock, when + scale, spans)
+        - interpolate(points, clock, when - scale, spans)
+        for scale in map(float, scales)
+    ]
+    columns = [values[:, :-1], when[:, None], values[:, -1:], *differences]
+    return Mesh._unchecked(complex, xp.concat(columns, axis=1))
+
+
+def _clock(times: Any, lengths: Array, complex: SimplicialComplex, vertices: Spans) -> Array:
+    library = ops(lengths)
+    if isinstance(times, str):
+        one_of(times, "times, if a word,", ("arc_length",))
+        return unit_times(lengths, vertices)
+    if times is None:
+        counts = library.move(library.xp.arange(lengths.shape[0]), lengths) - vertices.firsts
+        return unit_times(library.xp.astype(counts, lengths.dtype), vertices)
+    times = as_array(times, "times")
+    if tuple(times.shape) != tuple(lengths.shape):
+        raise ValueError(
+            f"Expected times of shape {tuple(lengths.shape)}, one for each sample of all paths in "
+            f"turn, got {tuple(times.shape)}."
+        )
+    owners = complex._level(0).owners
+    if ops(times).is_concrete(times) and ops(owners).is_concrete(owners):
+        host, owners = to_numpy(times), to_numpy(owners)
+        is_wrong = ~np.isfinite(host)
+        is_wrong[1:] |= (host[1:] <= host[:-1]) & (owners[1:] == owners[:-1])
+        if (wrong := np.flatnonzero(is_wrong & (owners < (complex.batch_size or 1)))).size:
+            raise ValueError(
+                f"Expected finite times that increase along each path, got {host[wrong[0]]} at "
+                f"position {wrong[0]}, in path {owners[wrong[0]]}."
+            )
+        if isinstance(times, np.ndarray):
+            # Seconds since 1970 would not survive single precision.
+            times = times - times[np.searchsorted(owners, owners)]
+    moved = library.cast(times, lengths) if isinstance(times, np.ndarray) else times
+    return library.xp.astype(unit_times(library.floating(moved), vertices), lengths.dtype)
