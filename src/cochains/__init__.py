@@ -17,6 +17,7 @@ from ._discrete.hodge import (
 from ._discrete.incidence import boundary
 from ._discrete.maps import SimplicialMap
 from ._discrete.metrics import hodge_star_matrix, mass_matrix
+from ._discrete.paths import accumulate, lift_paths
 from ._discrete.products import cup
 from ._discrete.subdivision import coarsen, subdivide
 from ._discrete.topology import betti_numbers, boundary_complex, orient
@@ -45,6 +46,7 @@ __all__ = [
     "SimplicialComplex",
     "SimplicialMap",
     "Verification",
+    "accumulate",
     "batch",
     "betti_numbers",
     "boundary",
@@ -63,6 +65,7 @@ __all__ = [
     "integrate_volume",
     "interior",
     "lie_derivative",
+    "lift_paths",
     "mass_matrix",
     "orient",
     "pair",
