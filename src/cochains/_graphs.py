@@ -16,8 +16,7 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
-from cochains.io import from_networkx
-from cochains.io._values import proper_rows
+from cochains.io import from_networkx, proper_rows
 
 
 class Adjacency(NamedTuple):

@@ -138,7 +138,7 @@ def test_the_written_table_is_safe_in_a_spreadsheet(run, tmp_path):
         ("e.csv", "from,to,length\na,b,1\nb,c,\n", [], "length of ('b', 'c')"),
         ("e.csv", "from,to,length\na,b,1\nb,a,2\n", [], "repeated edge"),
         ("e.csv", "from,to,km\na,b,1\n", ["--lengths", "miles"], "'km'"),
-        ("e.csv", "from,to\na,b\n", ["--out", "e.csv"], "overwrite the input"),
+        ("e.csv", "from,to\na,b\n", ["--out", "e.csv"], "input itself"),
         ("e.txt", "a b\nb New York\n", [], "equally many cells"),
         ("g.graphml", "<graphml", [], "Cannot read"),
         ("g.g6", "Bw\nBw\n", [], "one graph"),

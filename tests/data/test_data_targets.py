@@ -91,11 +91,11 @@ def test_names_numbers_and_notes_are_not_taken_for_targets():
 
 
 def test_several_plausible_columns_are_listed():
-    with pytest.raises(ValueError, match=r"'a', 'b'\. Choose with --target\.$"):
+    with pytest.raises(ValueError, match=r"'a', 'b'\. Choose with `target`\.$"):
         select_targets(labelled(a="0|1|1", b="0.5|1|2"))
     with pytest.raises(ValueError, match="of one kind"):
         select_targets(labelled(a="0|1|1", b="0.5|1|2"), "all")
-    with pytest.raises(ValueError, match="--target all"):
+    with pytest.raises(ValueError, match='target="all"'):
         select_targets(labelled(a="0|1|1", b="1||0"))
 
 

@@ -6,7 +6,9 @@ files. The distance is between the mean persistence landscapes of their curvatur
 
 import argparse
 import json
+import warnings
 from pathlib import Path
+from typing import Any
 
 from ._data_arguments import add_smiles
 
@@ -28,11 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from cochains.filtrations import compare_graphs
 
-    from ._graph_files import read_graphs
-
     paths = args.first, args.second
     found = compare_graphs(
-        *(read_graphs(path, args.smiles) for path in paths),
+        *(_graphs(path, args.smiles) for path in paths),
         by=args.curvature,
         idleness=args.idleness,
         permutations=args.permutations,
@@ -67,6 +67,33 @@ def run(args: argparse.Namespace) -> None:
         )
     print(f"distance between mean landscapes: {found.distance:.6g}")
     print(f"p-value from {args.permutations:,} permutations: {found.p_value:.3g}")
+
+
+def _graphs(path: Path, smiles: str | None) -> Any:
+    """A set of graphs, as `edge_filtrations` takes it."""
+    from cochains import io
+    from cochains.data import is_packed, read_dataset
+
+    if path.is_dir() and not io.tu_indicators(path) and not is_packed(path):
+        prose = ("readme", "license", "licence")
+        files = [file for file in io.visible_files(path) if file.stem.lower() not in prose]
+        files = [file for file in files if io.suffix_of(file) in io.GRAPH_SUFFIXES]
+        if not files:
+            raise ValueError(
+                f"Expected a TU data set in {path}, or files ending in "
+                f"{', '.join(io.GRAPH_SUFFIXES)}; found none."
+            )
+    elif io.suffix_of(path) in set(io.GRAPH_SUFFIXES) - {".txt", *io.TABLE_SUFFIXES}:
+        files = [path]
+    else:
+        dataset = read_dataset(path, smiles=smiles if path.is_file() else None)
+        if dataset.skipped:
+            count, (row, cause) = len(dataset.skipped), next(iter(dataset.skipped.items()))
+            message = f"Skipped {count:,} row(s) of {path}, such as row {row}: {cause}"
+            warnings.warn(message, stacklevel=2)
+        return dataset.meshes
+    graphs = [graph for file in files for graph in io.graphs_in(file)]
+    return [graph.edges if isinstance(graph, io.EdgeList) else graph for graph in graphs]
 
 
 def _points(diagram: list[list[float]]) -> list[list[float | None]]:

@@ -10,7 +10,9 @@ import json
 import math
 import sys
 import tempfile
+import warnings
 from pathlib import Path
+from typing import Any
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,16 +33,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from cochains._base.storage import require_unread
     from cochains._graphs import as_graph
     from cochains.curvature import diameter_bound, edge_labels, forman, ollivier_ricci
     from cochains.data import write_table
 
-    from ._edge_lists import Columns
-    from ._graph_files import read_graph
-
-    if args.out and args.out.resolve() == args.file.resolve():
-        raise ValueError(f"--out would overwrite the input {args.file}. Choose another name.")
-    source, lengths = read_graph(args.file, Columns.from_args(args))
+    if args.out:
+        require_unread(args.out, [args.file])
+    source, lengths = _graph_and_lengths(args)
     graph = as_graph(source)
     if not len(graph.edges):
         raise ValueError(f"Expected edges in {args.file}, found none.")
@@ -81,3 +81,51 @@ def run(args: argparse.Namespace) -> None:
         print(f"Ollivier-Ricci: {kappa.min():.4g} to {kappa.max():.4g}, mean {kappa.mean():.4g}")
         if bound < math.inf:
             print(f"The diameter is at most {bound:.6g}.")
+
+
+def _graph_and_lengths(args: argparse.Namespace) -> tuple[Any, Any]:
+    """Both as `ollivier_ricci` takes them."""
+    from cochains._graphs import is_networkx
+    from cochains.io import EdgeList, looks_numeric, only_graph, read_numbers
+
+    graph = only_graph(args.file, args.source, args.target, False if args.no_header else None)
+    if is_networkx(graph) and args.lengths is None:
+        found = {key: v for *_, each in graph.edges(data=True) for key, v in each.items()}
+        return graph, _chosen(None, {k: isinstance(v, int | float) for k, v in found.items()})
+    if not isinstance(graph, EdgeList):
+        return graph, None if args.lengths == "none" else args.lengths
+    edges, table = graph
+    name = _chosen(args.lengths, {name: looks_numeric(table[name][0]) for name in table.columns})
+    if name is None:
+        return edges, None
+    cells = table[name]
+    for edge, cell in zip(edges, cells, strict=True):
+        if not looks_numeric(cell):
+            raise ValueError(
+                f"Expected a number as the length of {edge} in {args.file}, got {cell!r}. Correct "
+                "it, or pass --lengths none."
+            )
+    first_rows = {cell: row for row, cell in reversed(list(enumerate(cells)))}
+    values = read_numbers(first_rows, name, table._decimal_comma)
+    return edges, [values[cell] for cell in cells]
+
+
+def _chosen(asked: str | None, is_numeric: dict[str, bool]) -> str | None:
+    """The attribute with the lengths. A weight may as well be a strength, so it must be named."""
+    from cochains.io import listing, plain_heading
+
+    if asked == "none":
+        return None
+    for name in is_numeric:
+        if plain_heading(name) in ([plain_heading(asked)] if asked else ["length", "lengths"]):
+            return name
+    if asked:
+        found = listing(is_numeric) or "none"
+        raise ValueError(f"There is no column {asked!r} of lengths; the other columns: {found}.")
+    if unused := [name for name in is_numeric if is_numeric[name]]:
+        warnings.warn(
+            f"Every edge has length 1. To use {listing(unused)} as lengths, pass "
+            f"--lengths {unused[0]!r}.",
+            stacklevel=2,
+        )
+    return None

@@ -1,15 +1,22 @@
 """Tables, molecules, graphs and folders of meshes as packed data sets, with targets and splits."""
 
 from cochains._base.public import publish as _publish
+from cochains.io import Table, read_table, write_table
 
 from ._dataset import Dataset
+from ._dataset import not_empty as not_empty
+from ._dataset import reading_report as reading_report
 from ._molecules import from_smiles
+from ._molecules import listed_dataset as listed_dataset
+from ._packed import is_packed as is_packed
 from ._packed import load_dataset
+from ._packed import require_free as require_free
 from ._reading import read_dataset
+from ._reading import read_rows as read_rows
+from ._smiles import quiet_rdkit as quiet_rdkit
+from ._source import MoleculeReading as MoleculeReading
 from ._splits import Split, split_dataset
-from ._table import Table
-from ._table_reading import read_table
-from ._table_writing import write_table
+from ._splits import has_given_parts as has_given_parts
 from ._targets import Targets, select_targets
 
 __all__ = [

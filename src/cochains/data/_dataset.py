@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,9 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import member_numbers
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
+from cochains.io import Table
 
-from ._table import Table
-
-KINDS = ("molecules", "graphs", "meshes")
+KINDS = ("molecules", "graphs", "meshes", "paths")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +40,10 @@ class Dataset:
         edge_attributes: `(edges, a)`, in the order of `simplices(1)`.
         smiles_column: The column of the table that holds the molecules.
         rings: If they were asked for, a sparse 2-chain for each ring, member after member.
+        simplex_arrays: By name, a dimension and an array with a row for each simplex of it.
+        member_arrays: By name, an array with a row for each member.
+        channels: The names of the coordinates, if the source has them.
+        task: `"classification"` or `"regression"`, if the source says so of its column `label`.
     """
 
     meshes: Mesh
@@ -53,11 +57,26 @@ class Dataset:
     edge_attributes: HostArray | None = None
     smiles_column: str | None = None
     rings: Chain | None = None
+    simplex_arrays: Mapping[str, tuple[int, HostArray]] = dataclasses.field(default_factory=dict)
+    member_arrays: Mapping[str, HostArray] = dataclasses.field(default_factory=dict)
+    channels: tuple[str, ...] = ()
+    task: str | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of version 0.1 lack these.
+        vars(self).update({"simplex_arrays": {}, "member_arrays": {}} | state)
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def shape(self) -> tuple[int]:
+        """`(members,)`, by which scikit-learn knows that it can index a data set."""
+        return (len(self),)
+
     def __getitem__(self, members: Any) -> Self:
+        if isinstance(members, tuple) and len(members) == 2 and members[1] is Ellipsis:
+            members = members[0]
         numbers = np.atleast_1d(member_numbers(members, len(self)))
         meshes = self.meshes[numbers]
 
@@ -73,6 +92,8 @@ class Dataset:
             vertex_labels=cut(self.vertex_labels, 0),
             edge_attributes=cut(self.edge_attributes, 1),
             rings=self.rings and _used_rings(meshes.complex, cut(self.rings.values, 2)),
+            simplex_arrays={k: (dim, cut(a, dim)) for k, (dim, a) in self.simplex_arrays.items()},
+            member_arrays={name: array[numbers] for name, array in self.member_arrays.items()},
         )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray
+from cochains.io import folded, looks_measured, looks_numeric, read_numbers
 
 from ._dataset import Dataset
-from ._numbers import looks_measured, looks_numeric, read_numbers
-from ._table import folded
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
 # Among numbers these mean "no value"; among words they may be classes.
@@ -37,6 +36,7 @@ class Labels:
         self._texts = [cells[row].strip() for row in rows]
         self._decimal_comma = dataset.table._decimal_comma
         self._declared_classes = dataset.kind != "molecules" and name == "label"
+        self._declared_task = dataset.task if name == "label" else None
         self._folder_names = dataset.kind == "meshes"
 
         missing = {""} if self._folder_names else _MISSING
@@ -79,15 +79,19 @@ class Labels:
 
     def require_variety(self) -> None:
         if not self._first_rows:
-            raise ValueError(f"Column {self.name!r} has no labels. Choose another with --target.")
+            raise ValueError(f"Column {self.name!r} has no labels. Choose another with `target`.")
         if len(set(self._keys().values())) == 1:
             text, row = next(iter(self._first_rows.items()))
             raise ValueError(
                 f"Column {self.name!r} has only one class: every label from row {row} on is "
-                f"{text!r}. Add examples of another, or choose another column with --target."
+                f"{text!r}. Add examples of another, or choose another column with `target`."
             )
 
     def task(self) -> str:
+        if self._declared_task == "regression":
+            return "regression"
+        if self._declared_task:
+            return "binary" if self.is_binary() else "multiclass"
         if not self._numeric:
             self._refuse_stray_word()
             self._refuse_identifiers()
@@ -110,14 +114,14 @@ class Labels:
                     raise ValueError(
                         f"Expected {' or '.join(sorted(pair))} in column {self.name!r}, got "
                         f"{text!r} in row {self._first_rows[text]}. Correct it, leave the cell "
-                        "empty, or pass --task multiclass."
+                        'empty, or pass `task="multiclass"`.'
                     )
 
     def _refuse_identifiers(self) -> None:
         if len(set(self._keys().values())) == self._count > _MOST_NUMBERED_CLASSES:
             raise ValueError(
                 f"Expected classes or numbers in column {self.name!r}, got another text in every "
-                f"row, such as {next(iter(self._first_rows))!r}. Choose another --target."
+                f"row, such as {next(iter(self._first_rows))!r}. Choose another `target`."
             )
 
     def numbers(self) -> HostArray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,30 +11,17 @@ from cochains._base.limits import refuse_above
 from cochains._base.optional import require
 from cochains._complex.cochain import Chain
 from cochains._complex.mesh import Mesh
+from cochains.io import Table, column_named, fill_cycles
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
-from ._table import Table, column_named
+from ._source import MoleculeReading, Source
 
 
-class MoleculeReading(NamedTuple):
-    """How molecules are to be read.
-
-    Attributes:
-        positions: None at all; those `"given"`, if the source is 3-D; the given ones, and
-            conformers where they are `"needed"`; or conformers `"computed"` for every molecule.
-        rings: Whether rings are filled.
-        usual_column: The column to take, unless one is named, if it holds molecules.
-    """
-
-    positions: Literal["none", "given", "needed", "computed"] = "given"
-    rings: bool = False
-    usual_column: str | None = None
-
-    @property
-    def must_place(self) -> bool:
-        return self.positions in ("needed", "computed")
+def read(source: Source) -> Dataset | None:
+    table = source.table
+    return None if table is None else smiles_dataset(table, source.smiles, source.molecules)
 
 
 def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool = False) -> Dataset:
@@ -137,8 +124,6 @@ class Molecules:
 def _fill_rings(
     meshes: Mesh, labels: HostArray, atoms: HostArray, sizes: HostArray
 ) -> tuple[Mesh, Chain, HostArray]:
-    from cochains.io import fill_cycles
-
     ends = np.cumsum(sizes)
     filled, chain = fill_cycles(meshes, np.split(atoms, ends)[:-1])
     # Each member's centres follow its atoms.

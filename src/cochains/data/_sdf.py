@@ -1,44 +1,61 @@
-"""Structure-data files: molecules with positions and properties."""
+"""Molecules with the positions and the properties that an SDF gives them."""
 
-import re
 import warnings
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
+from cochains.io import SDF_SUFFIXES, SdfRecord, Table, distinct_names, read_sdf
 
 from ._dataset import Dataset
-from ._molecules import MoleculeReading, Molecules, conformer, positions_of
+from ._molecules import Molecules, conformer, positions_of
 from ._smiles import quiet_rdkit
-from ._table import Table, distinct_names
-from ._text import read_text
-
-_END_OF_RECORD = re.compile(r"^\$\$\$\$.*\n?", re.MULTILINE)
-_END_OF_ATOMS = re.compile(r"^M  END.*\n", re.MULTILINE)
-_NO_ATOMS = "\n\n\n  0  0  0  0  0  0  0  0  0  0999 V2000\nM  END\n"
+from ._source import Source, joined
 
 
-def sdf_dataset(path: Path, reading: MoleculeReading) -> Dataset:
+def read(source: Source) -> Dataset | None:
     """The coordinates of a 2-D drawing say nothing of a molecule's shape, and are never used."""
-    places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
-    with quiet_rdkit() as chem:
-        parser = _RecordParser(chem)
-        molecules = Molecules(chem, parser, places.get(reading.positions))
-        molecules.read(_records(path))
-    found = f"{parser.drawings:,} of the {parser.drawings + parser.solids:,} molecules in {path}"
-    if reading.positions == "given" and parser.drawings:
-        if parser.solids > parser.drawings:
-            return sdf_dataset(path, reading._replace(positions="needed"))
+    files = {file: read_sdf(file) for file in source.files(SDF_SUFFIXES)}
+    if not files:
+        return None
+    blocks = [record.block for records in files.values() for record in records]
+    positions = source.molecules.positions
+    molecules, smiles, is_flat = _parsed(blocks, positions)
+    if positions == "given" and 0 < 2 * sum(is_flat) < len(is_flat):
+        positions = "needed"
+        molecules, smiles, is_flat = _parsed(blocks, positions)
+    found = f"{sum(is_flat):,} of the {len(is_flat):,} molecules in {source.path} are 2-D drawings"
+    if positions == "given" and any(is_flat):
         molecules.forget_positions()
-        message = f"{found} are 2-D drawings, so no positions are used. --conformers computes some."
+        message = f"{found}, so no positions are used. `conformers=True` computes some."
         warnings.warn(message, stacklevel=4)
-    if reading.positions == "needed" and parser.drawings:
-        warnings.warn(f"{found} are 2-D drawings, and get computed conformers.", stacklevel=4)
-    table = parser.table()
-    return molecules.dataset(table, table.columns[-1], reading.rings)
+    if positions == "needed" and any(is_flat):
+        warnings.warn(f"{found}, and get computed conformers.", stacklevel=4)
+    table = joined({file: _table(records) for file, records in files.items()}, source.path)
+    name = distinct_names([*table.columns, "smiles"])[-1]
+    columns = {column: table[column] for column in table.columns} | {name: smiles}
+    return molecules.dataset(Table(columns), name, source.molecules.rings)
+
+
+def _parsed(blocks: list[str], positions: str) -> tuple[Molecules, list[str], list[bool]]:
+    """The molecules, the SMILES of each record, and which of the readable ones are drawings."""
+    places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
+    smiles, is_flat = [], []
+
+    def parse(block: str) -> Any:
+        molecule = chem.MolFromMolBlock(block)
+        if molecule is None or not molecule.GetNumAtoms():
+            smiles.append("")
+            raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
+        smiles.append(chem.MolToSmiles(molecule))
+        is_flat.append(_is_drawing(molecule))
+        return molecule
+
+    with quiet_rdkit() as chem:
+        molecules = Molecules(chem, parse, places.get(positions))
+        molecules.read(blocks)
+    return molecules, smiles, is_flat
 
 
 def _is_drawing(molecule: Any) -> bool:
@@ -52,59 +69,9 @@ def _given_or_computed(molecule: Any) -> HostArray:
     return conformer(molecule) if _is_drawing(molecule) else positions_of(molecule)
 
 
-class _RecordParser:
-    """Gives each record's molecule, and keeps a row of the table even if there is none."""
-
-    def __init__(self, chem: ModuleType) -> None:
-        self._chem = chem
-        self._titles: list[str] = []
-        self._smiles: list[str] = []
-        self._properties: list[dict[str, str]] = []
-        self.drawings = self.solids = 0
-
-    def __call__(self, record: str) -> Any:
-        molecule = self._molecule(record)
-        readable = molecule is not None and molecule.GetNumAtoms() > 0
-        self._titles.append(record.partition("\n")[0])
-        self._properties.append(self._data_items(molecule, record))
-        self._smiles.append(self._chem.MolToSmiles(molecule) if readable else "")
-        if not readable:
-            raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
-        is_drawing = _is_drawing(molecule)
-        self.drawings += is_drawing
-        self.solids += not is_drawing
-        return molecule
-
-    def table(self) -> Table:
-        keys = list(dict.fromkeys(key for items in self._properties for key in items))
-        data = ([items.get(key, "") for items in self._properties] for key in keys)
-        # A property keeps its name, so it is one of our two columns that gets numbered.
-        *names, title, smiles = distinct_names([*keys, "title", "smiles"])
-        columns = dict(zip(names, data, strict=True))
-        return Table({title: self._titles} | columns | {smiles: self._smiles})
-
-    def _molecule(self, record: str) -> Any:
-        supplier = self._chem.SDMolSupplier()
-        supplier.SetData(record + "$$$$\n")
-        return next(supplier, None)
-
-    def _data_items(self, molecule: Any, record: str) -> dict[str, str]:
-        if molecule is None:
-            molecule = self._molecule(_NO_ATOMS + "".join(_END_OF_ATOMS.split(record, 1)[1:]))
-        names = () if molecule is None else molecule.GetPropNames()
-        return {name: molecule.GetProp(name) for name in names}
-
-
-def _records(path: Path) -> list[str]:
-    """The text of each record. RDKit, given them all, can lose the one after a damaged one."""
-    *records, rest = _END_OF_RECORD.split(re.sub(r"\r\n?", "\n", read_text(path)))
-    if not rest.strip():
-        if not records:
-            raise ValueError(f"Expected molecules in {path}, but it is empty.")
-        return records
-    if records or "M  END" not in rest:
-        raise ValueError(
-            f"{path} is truncated or is not an SDF: record {len(records)} does not end with a "
-            "line '$$$$'. Copy the file again, or add that line."
-        )
-    return [rest + "\n"]
+def _table(records: list[SdfRecord]) -> Table:
+    names = list(dict.fromkeys(name for record in records for name in record.properties))
+    # A property keeps its name, so it is our own column that gets numbered.
+    title = distinct_names([*names, "title"])[-1]
+    columns = {name: [record.properties.get(name, "") for record in records] for name in names}
+    return Table({title: [record.title for record in records]} | columns)

@@ -8,8 +8,7 @@ from typing import Any
 
 from cochains._base.limits import refuse_above
 from cochains._base.optional import require
-
-from ._table import Table, folded, listing, matching_columns
+from cochains.io import Table, folded, listing, matching_columns
 
 _SAMPLE = 200
 _CERTAIN = 3
@@ -82,10 +81,10 @@ def find_smiles_column(table: Table, parser: SmilesParser, usual: str | None = N
     if not strongest:
         raise ValueError(
             f"Expected a column of SMILES, found none among {listing(table.columns)}. "
-            "Name it with --smiles."
+            "Name it with `smiles`."
         )
     if len(found) > 1:
-        raise ValueError(f"Several columns hold SMILES: {listing(found)}. Choose with --smiles.")
+        raise ValueError(f"Several columns hold SMILES: {listing(found)}. Choose with `smiles`.")
     if parser.accepts(found[0]):
         raise ValueError(
             f"Expected a header, but the table starts with the molecule {found[0]!r}. Add a first "

@@ -1,7 +1,8 @@
 """Training, validation and test parts."""
 
 import os
-from pathlib import Path
+import warnings
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +10,15 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
 from cochains._base.optional import require
+from cochains.io import folded, listing, read_table
 
 from ._dataset import Dataset
+from ._own_parts import PARTS, part_column, part_of
 from ._smiles import quiet_rdkit
-from ._table import folded, listing
-from ._table_reading import read_table
 from ._targets import Targets
 
-_TRAIN, _VALID, _TEST, _UNUSED = 0, 1, 2, -1
-PARTS = {
-    **dict.fromkeys(["train", "training"], _TRAIN),
-    **dict.fromkeys(["valid", "validation", "val"], _VALID),
-    **dict.fromkeys(["test", "testing"], _TEST),
-    "": _UNUSED,
-}
+_TRAIN, _VALID, _TEST, _UNUSED, _UNKNOWN = 0, 1, 2, -1, -2
+_NUMBERS = {"train": _TRAIN, "valid": _VALID, "test": _TEST, "": _UNUSED}
 _HELD_OUT = 0.1
 
 
@@ -48,40 +44,107 @@ def split_dataset(
         dataset: The members.
         targets: Their labels.
         split: `"random"` (stratified, 80/10/10), `"scaffold"` (Bemis-Murcko scaffolds, largest
-            groups first, 80/10/10), `"kfold"` (stratified), or the path of a `row,part` table.
-        seed: Decides the random and k-fold splits.
+            groups first, 80/10/10), `"kfold"` (stratified), `"given"` (the data's own parts),
+            or the path of a `row,part` table.
+        seed: Decides whatever is drawn at random.
         folds: The k of `"kfold"`.
 
     Returns:
         One split, or one for each fold.
     """
     instance(dataset, Dataset, "dataset")
-    if len(instance(targets, Targets, "targets").values) != len(dataset):
+    if instance(targets, Targets, "targets").degree is not None:
+        targets = _of_members(targets, dataset)
+    if len(targets.values) != len(dataset):
         raise ValueError(f"Expected targets of {len(dataset)} members, got {len(targets.values)}.")
     rng = np.random.default_rng(integer(seed, "seed"))
     members = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
     if len(members) < 3:
         raise ValueError(f"Expected at least 3 labelled members to split, got {len(members)}.")
-    remedy = "Use more data, or another --split."
+    remedy = "Use more data, or another `split`."
     if split == "random":
         plans = [_random_parts(_strata(targets, members), rng)]
     elif split == "kfold":
         plans = _fold_parts(_strata(targets, members), integer(folds, "folds", 2), rng)
     elif split == "scaffold":
         plans = [_scaffold_parts(dataset, dataset.rows[members])]
+    elif split == "given":
+        plans = [_given_parts(dataset, targets, members, rng)]
+        remedy = "The data must have labelled rows of its own for train and test."
     elif Path(split).is_file():
         plans = [_listed_parts(Path(split), len(dataset.table))[dataset.rows[members]]]
         remedy = "List rows for each of train, valid and test."
     else:
         raise ValueError(
-            f"Expected the split to be random, scaffold, kfold or a file, got {str(split)!r}."
+            f"Expected split to be given, random, scaffold, kfold or a file, got {str(split)!r}."
         )
     splits = [Split(*(members[plan == part] for part in (_TRAIN, _VALID, _TEST))) for plan in plans]
     for parts in splits:
         for name, part in parts._asdict().items():
             if not len(part):
                 raise ValueError(f"Split {str(split)!r} leaves no labelled {name} rows. {remedy}")
+    seen = np.unique(np.concatenate([part for parts in splits for part in parts[:2]]))
+    pooled = (_own_parts(dataset)[dataset.rows[seen]] == _TEST).sum()
+    if pooled and has_given_parts(dataset):
+        warnings.warn(
+            f"The data has a test part of its own, but {pooled:,} of its rows are pooled with the "
+            'rest for training and validation. To keep the parts, pass `split="given"`.',
+            stacklevel=2,
+        )
     return splits
+
+
+def has_given_parts(dataset: Dataset) -> bool:
+    """Whether the members come divided into a training part and a test part."""
+    return bool(np.isin([_TRAIN, _TEST], _own_parts(dataset)[dataset.rows]).all())
+
+
+def _own_parts(dataset: Dataset) -> HostArray:
+    """The part of each row of the table, from its column or else from the name of its file."""
+    table = dataset.table
+    if column := part_column(table):
+        names = [PARTS.get(folded(cell), cell) for cell in table[column]]
+    elif dataset.kind != "molecules" and "file" in table.columns:
+        names = [part_of(PurePosixPath(file)) for file in table["file"]]
+    else:
+        names = [""] * len(table)
+    return np.array([_NUMBERS.get(name, _UNKNOWN) for name in names], np.int64)
+
+
+def _given_parts(
+    dataset: Dataset, targets: Targets, members: HostArray, rng: np.random.Generator
+) -> HostArray:
+    rows = dataset.rows[members]
+    parts = _own_parts(dataset)[rows]
+    if (parts == _UNUSED).all():
+        raise ValueError(
+            "Expected data with parts of its own, found none: no folders train and test, no files "
+            "like NAME_TRAIN and NAME_TEST, and no column 'split' or 'part' with those words."
+        )
+    if (column := part_column(dataset.table)) and (parts == _UNKNOWN).any():
+        row = rows[parts == _UNKNOWN][0]
+        raise ValueError(
+            f"Expected train, valid or test in column {column!r}, got "
+            f"{dataset.table[column][row]!r} in row {row}. Correct it, or leave the cell empty."
+        )
+    if unused := int((parts == _UNUSED).sum()):
+        warnings.warn(f"{unused:,} labelled row(s) are in no part, and are left out.", stacklevel=3)
+    training = np.flatnonzero(parts == _TRAIN)
+    if len(training) > 1 and not (parts == _VALID).any():
+        cut = parts[training]
+        _hold_out(cut, list(map(rng.permutation, _strata(targets, members[training]))), _VALID)
+        parts[training] = cut
+    return parts
+
+
+def _of_members(targets: Targets, dataset: Dataset) -> Targets:
+    """Labels on simplices as one class, which holds each member that has any."""
+    owners = dataset.meshes.complex.owners(targets.degree or 0)
+    if len(targets.values) != len(owners):
+        raise ValueError(f"Expected targets of {len(owners)} simplices, got {len(targets.values)}.")
+    values = np.full((len(dataset), 1), np.nan, np.float32)
+    values[owners[~np.isnan(targets.values).all(axis=1)]] = 0
+    return Targets(targets.names, "multiclass", None, values)
 
 
 def _strata(targets: Targets, members: HostArray) -> list[HostArray]:
@@ -184,7 +247,7 @@ def _listed_parts(path: Path, count: int) -> HostArray:
                 f"Expected train, valid or test for row {row} in {path}, got {part!r}."
             )
         seen.add(row)
-        parts[row] = PARTS[folded(part)]
+        parts[row] = _NUMBERS[PARTS[folded(part)]]
     return parts
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, one_of
+from cochains.io import column_named, folded, listing
 
 from ._dataset import Dataset
 from ._labels import Labels
-from ._table import column_named, folded, listing
+from ._own_parts import part_column
 
 _TASKS = ("binary", "multiclass", "regression")
 _BOOKKEEPING = re.compile(
@@ -30,12 +31,14 @@ class Targets:
         classes: For each target, the user's labels in the order of their indices, the positive
             class last. None for regression.
         values: float32 `(members, targets)`: class indices or values, NaN where missing.
+        degree: For labels on simplices, their dimension; `values` then has a row for each.
     """
 
     names: tuple[str, ...]
     task: str
     classes: tuple[tuple[str, ...], ...] | None
     values: HostArray = dataclasses.field(repr=False)
+    degree: int | None = None
 
 
 def select_targets(
@@ -72,7 +75,7 @@ def select_targets(
         if task == "binary" and len(labels) > 2:
             raise ValueError(
                 f"Expected two classes in column {name!r}, got {listing(labels)}. Correct the "
-                "labels, or pass --task multiclass or --task regression."
+                'labels, or pass `task="multiclass"` or `task="regression"`.'
             )
     return Targets(found, task, classes, np.column_stack(values))
 
@@ -89,7 +92,8 @@ def _expand(dataset: Dataset, name: str) -> list[str]:
 def _candidates(dataset: Dataset) -> list[Labels]:
     """The columns that could be targets, of which there must be one."""
     own = {"graphs": "graph", "meshes": "file"}.get(dataset.kind, dataset.smiles_column)
-    names = [name for name in dataset.table.columns if name != own]
+    parts = part_column(dataset.table)
+    names = [name for name in dataset.table.columns if name not in (own, parts)]
     columns = [Labels(dataset, name) for name in names if not _BOOKKEEPING.fullmatch(folded(name))]
     plausible = [column for column in columns if column.is_plausible()]
     if not plausible:
@@ -98,7 +102,7 @@ def _candidates(dataset: Dataset) -> list[Labels]:
         remedy = {
             "graphs": "Add a file NAME_graph_labels.txt.",
             "meshes": "Put the meshes of each class in a subfolder.",
-        }.get(dataset.kind, "Add one, or name it with --target.")
+        }.get(dataset.kind, "Add one, or name it with `target`.")
         raise ValueError(
             f"Expected a column of labels, found none among {listing(dataset.table.columns)}. "
             + remedy
@@ -114,7 +118,7 @@ def _only_target(dataset: Dataset) -> str:
         binary = all(column.is_binary() for column in candidates)
         raise ValueError(
             f"Several columns could be the target: {listing(c.name for c in candidates)}. Choose "
-            f"with --target{'; --target all takes them all' if binary else ''}."
+            "with `target`" + ('; `target="all"` takes them all.' if binary else ".")
         )
     return candidates[0].name
 
@@ -124,6 +128,6 @@ def _common_task(columns: list[Labels]) -> str:
     if len(tasks) > 1:
         found = ", ".join(f"{name!r} is {task}" for task, name in tasks.items())
         raise ValueError(
-            f"Expected targets of one kind, but {found}. Choose fewer, or pass --task regression."
+            f'Expected targets of one kind, but {found}. Choose fewer, or pass `task="regression"`.'
         )
     return next(iter(tasks))

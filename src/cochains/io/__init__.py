@@ -5,13 +5,40 @@ from cochains._base.public import publish as _publish
 from ._cliques import clique_complex
 from ._clouds import delaunay_complex, knn_complex, rips_complex
 from ._cycles import fill_cycles
+from ._delimited import TABLE_SUFFIXES as TABLE_SUFFIXES
+from ._edge_lists import EdgeList as EdgeList
+from ._edge_lists import plain_heading as plain_heading
+from ._graph_files import GRAPH_SUFFIXES as GRAPH_SUFFIXES
+from ._graph_files import graphs_in as graphs_in
+from ._graph_files import only_graph as only_graph
+from ._graph_files import read_graph
 from ._gudhi import from_simplex_tree, to_simplex_tree
 from ._images import from_image, from_images
 from ._networkx import from_networkx, to_networkx
+from ._numbers import looks_measured as looks_measured
+from ._numbers import looks_numeric as looks_numeric
+from ._numbers import read_numbers as read_numbers
 from ._paths import from_path, from_paths
 from ._pyg import from_pyg, to_pyg
 from ._reading import MESH_SUFFIXES, read_mesh
+from ._sdf import SDF_SUFFIXES as SDF_SUFFIXES
+from ._sdf import SdfRecord as SdfRecord
+from ._sdf import read_sdf as read_sdf
+from ._table import Table as Table
+from ._table import column_named as column_named
+from ._table import distinct_names as distinct_names
+from ._table import folded as folded
+from ._table import listing as listing
+from ._table import matching_columns as matching_columns
+from ._table_reading import read_table as read_table
+from ._table_writing import write_table as write_table
+from ._text import read_text as read_text
+from ._text import suffix_of as suffix_of
+from ._text import visible_files as visible_files
 from ._trimesh import from_trimesh, to_trimesh
+from ._tu import read_tu as read_tu
+from ._tu import tu_indicators as tu_indicators
+from ._values import proper_rows as proper_rows
 from ._vtu import write_vtu
 
 __all__ = [
@@ -28,6 +55,7 @@ __all__ = [
     "from_simplex_tree",
     "from_trimesh",
     "knn_complex",
+    "read_graph",
     "read_mesh",
     "rips_complex",
     "to_networkx",

@@ -1,12 +1,10 @@
 """Tables as people save them: finding the header, and naming the columns."""
 
-import itertools
 import os
-import statistics
 from pathlib import Path
 
-from ._cells import SAMPLE_LINES, WORKBOOKS, is_filled, separator_of, sheet_rows, text_rows
-from ._numbers import looks_numeric
+from ._delimited import WORKBOOKS, Rows, is_filled, separator_of, sheet_rows, text_rows
+from ._header import find_header
 from ._table import Table, distinct_names, folded
 from ._text import read_text, suffix_of
 
@@ -34,34 +32,10 @@ def _smiles_list(text: str) -> Table:
     return Table({"smiles": [line[0] for line in lines], "name": [line[1] for line in lines]})
 
 
-def _extent(row: list[str]) -> int:
-    """The number of cells up to the last filled one."""
-    return max(position for position, cell in enumerate(row, 1) if cell.strip())
-
-
-def _header_position(rows: list[list[str]]) -> int:
-    """The row that names a SMILES column, or else the first that spans the data."""
-    extents = list(map(_extent, rows))
-    usual = statistics.median_high(extents)
-    for position, row in enumerate(rows):
-        if "smiles" in map(folded, row) and 2 * extents[position] > usual:
-            return position
-    spanning = next(position for position, extent in enumerate(extents) if extent >= usual)
-    if any(map(looks_numeric, rows[spanning])):
-        # Numbers mark data, under a header that leaves the last columns unnamed.
-        return max(spanning - 1, 0) if 2 * extents[spanning - 1] > usual else spanning
-    header, *below = rows[spanning:]
-    has_gaps = not all(map(str.strip, header[1:usual]))
-    if has_gaps and below and all(c.strip() and not looks_numeric(c) for c in below[0][:usual]):
-        # Headings of groups of columns, if numbers begin only after the next row.
-        return spanning + any(map(looks_numeric, itertools.chain.from_iterable(below)))
-    return spanning
-
-
-def _tabulate(rows: list[list[str]], path: Path, *, decimal_comma: bool) -> Table:
+def _tabulate(rows: Rows, path: Path, *, decimal_comma: bool) -> Table:
     if not rows:
         raise ValueError(f"Expected a header and rows in {path}, but it is empty.")
-    start = _header_position(rows[:SAMPLE_LINES])
+    start, _ = find_header(rows, lambda row: "smiles" in map(folded, row))
     header, body = rows[start], rows[start + 1 :]
     width = len(header)
     for number, row in enumerate(body):

@@ -12,6 +12,8 @@ from cochains._base.optional import require
 from ._text import read_bytes, refuse_oversized, suffix_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+Rows = list[list[str]]
 SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 20_000
 # In SMILES a backslash is a bond, not an escape, and an extension |a;b| holds no separators.
@@ -26,7 +28,7 @@ def separator_of(text: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def text_rows(text: str, separator: str, path: Path) -> list[list[str]]:
+def text_rows(text: str, separator: str, path: Path) -> Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
     try:
         rows = list(filter(is_filled, reader))
@@ -43,7 +45,7 @@ def text_rows(text: str, separator: str, path: Path) -> list[list[str]]:
     return rows
 
 
-def sheet_rows(path: Path) -> list[list[str]]:
+def sheet_rows(path: Path) -> Rows:
     calamine = require("python_calamine", extra="tables")
     content = io.BytesIO(read_bytes(path))
     try:

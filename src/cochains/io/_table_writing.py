@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cochains._base.storage import is_stream, replacing
 
-from ._cells import WORKBOOKS
+from ._delimited import WORKBOOKS
 from ._numbers import looks_numeric
 from ._text import suffix_of
 

@@ -58,7 +58,8 @@ def read_numbers(first_rows: Mapping[str, int], name: str, decimal_comma: bool) 
         if reading == (None, None):
             raise ValueError(
                 f"Expected numbers in column {name!r}, got {cell(text)}. Correct it, or leave the "
-                "cell empty if the value is unknown. If these are classes, pass --task multiclass."
+                "cell empty if the value is unknown. If these are classes, pass "
+                '`task="multiclass"`.'
             )
     points = [text for text, (_, comma) in readings.items() if comma is None]
     commas = [text for text, (point, _) in readings.items() if point is None]

@@ -1,0 +1,76 @@
+"""Mesh files as a data set, with their subfolders as classes."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from cochains._complex.batching import batch
+from cochains._complex.mesh import Mesh
+from cochains.io import MESH_SUFFIXES, Table, folded, read_mesh, visible_files
+
+from ._dataset import Dataset, graph_batch, readable_rows
+from ._own_parts import PARTS
+from ._source import Source
+
+_MOST_ROUNDING = 1e-3
+
+
+def read(source: Source) -> Dataset | None:
+    folder, files = mesh_files(source.path)
+    return mesh_dataset(folder, files) if files else None
+
+
+def mesh_files(path: Path) -> tuple[Path, list[Path]]:
+    """The folder that is `path` or holds it, and the mesh files of `path` relative to it."""
+    folder, files = (path, visible_files(path)) if path.is_dir() else (path.parent, [path])
+    return folder, [f.relative_to(folder) for f in files if f.suffix.lower() in MESH_SUFFIXES]
+
+
+def mesh_dataset(folder: Path, files: list[Path]) -> Dataset:
+    """A row for each file, which is skipped if it cannot be read."""
+    columns = {"file": [file.as_posix() for file in files]}
+    if any(labels := list(map(_class_of, files))):
+        columns["label"] = labels
+    meshes, skipped = [], {}
+    for row, file in enumerate(files):
+        try:
+            meshes.append(_single_precision_mesh(folder / file))
+        except (ValueError, OSError) as error:
+            skipped[row] = str(error)
+    return Dataset(
+        meshes=_in_one_space(meshes),
+        table=Table(columns),
+        rows=readable_rows(len(files), skipped),
+        skipped=skipped,
+        kind="meshes",
+        embedded=True,
+    )
+
+
+def _class_of(file: Path) -> str:
+    """The outermost folder, other than one like `train` or `test`."""
+    return next((name for name in file.parent.parts if folded(name) not in PARTS), "")
+
+
+def _in_one_space(meshes: list[Mesh]) -> Mesh:
+    if not meshes:
+        return graph_batch(np.zeros((0, 3)), np.zeros((0, 2), np.int64), np.zeros(0, np.int64), 0)
+    width = max(mesh.ambient_dim for mesh in meshes)
+    return batch(
+        m.with_points(np.pad(m.points, [(0, 0), (0, width - m.ambient_dim)])) for m in meshes
+    )
+
+
+def _single_precision_mesh(file: Path) -> Mesh:
+    mesh = read_mesh(file)
+    if mesh.complex.dim < 0:
+        raise ValueError(f"{file} has no vertices.")
+    single = Mesh(mesh.complex, np.asarray(mesh.points, np.float32))
+    size = np.ptp(mesh.points, axis=0).max()
+    if np.abs(single.points - mesh.points).max() > _MOST_ROUNDING * size > 0:
+        warnings.warn(
+            f"{file} lies so far from the origin that float32 blurs its shape. Centre it.",
+            stacklevel=5,
+        )
+    return single
