@@ -8,6 +8,7 @@ from ._complex.complex import SimplicialComplex
 from ._complex.mesh import Mesh
 from ._complex.readout import readout
 from ._discrete.cells import CellComplex
+from ._discrete.heat import HeatKernel
 from ._discrete.hodge import (
     codifferential,
     hodge_decomposition,
@@ -18,6 +19,7 @@ from ._discrete.incidence import boundary
 from ._discrete.maps import SimplicialMap
 from ._discrete.metrics import hodge_star_matrix, mass_matrix
 from ._discrete.paths import accumulate, lift_paths
+from ._discrete.pointwise import pointwise_products
 from ._discrete.products import cup
 from ._discrete.subdivision import coarsen, subdivide
 from ._discrete.topology import betti_numbers, boundary_complex, orient
@@ -39,6 +41,7 @@ __all__ = [
     "Chain",
     "Cochain",
     "Form",
+    "HeatKernel",
     "Mesh",
     "NoExactIntegralError",
     "PolynomialForm",
@@ -70,6 +73,7 @@ __all__ = [
     "orient",
     "pair",
     "partition",
+    "pointwise_products",
     "pullback",
     "quadrature_rule",
     "read_mesh",
