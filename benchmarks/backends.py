@@ -9,8 +9,8 @@ import torch
 
 import cochains as cc
 from cochains import data, models
-from cochains._nn.network import form_network
 from cochains._nn.objective import Examples, Objective, initial_state
+from cochains._nn.predictor import form_network
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
 from cochains.models._backends import engine_for

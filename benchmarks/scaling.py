@@ -6,7 +6,7 @@ import numpy as np
 
 import cochains as cc
 from cochains import io
-from cochains._nn.forms import FormBlock, FormEncoder
+from cochains._nn.encoders.forms import FormBlock, FormEncoder
 
 from ._measure import peak_megabytes, print_table, seconds
 

@@ -10,13 +10,20 @@ import numpy as np
 from cochains import data, models
 from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
+from cochains.models._preset import preset_for
 
 
 def first_step(path, backend, device="cpu"):
     dataset, engine, progress = data.read_dataset(path), engine_for(backend, device), Progress()
     options = models.Options(epochs=1, batch_size=100)
     members = np.arange(83), np.arange(83, 105)
-    fit = Fit(engine, options, dataset, data.select_targets(dataset, "family"), *members)
+    fit = Fit(
+        engine,
+        preset_for(options, dataset),
+        dataset,
+        data.select_targets(dataset, "family"),
+        *members,
+    )
     list(fit.epochs(progress))
     engine.close()
     # After one step, Adam's first moment is a tenth of the gradient.

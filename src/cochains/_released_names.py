@@ -35,12 +35,12 @@ _MOVED: dict[str, list[str]] = {
     "_core.quadrature": [],
     "_core.readout": [],
     "_models": [],
-    "_models.coordinates": ["_nn.coordinates"],
-    "_models.ect": ["_nn.ect"],
-    "_models.folder": ["_nn.folder"],
-    "_models.forms": ["_nn.forms"],
-    "_models.network": ["_nn.network"],
-    "_models.prediction": ["_nn.prediction"],
+    "_models.coordinates": ["_nn.released"],
+    "_models.ect": ["_nn.encoders.ect"],
+    "_models.folder": ["_nn.released", "_nn.trained"],
+    "_models.forms": ["_nn.encoders.forms"],
+    "_models.network": ["_nn.released"],
+    "_models.prediction": ["_nn.outputs"],
 }
 
 

@@ -5,19 +5,16 @@ the training data is held out for early stopping. A molecule that cannot be read
 because a pipeline has no way to drop its row.
 """
 
-import contextlib
+import dataclasses
 from typing import Any, Self
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains.data import Dataset, Targets, split_dataset
+from cochains.data import Dataset, Targets
 from cochains.data._molecules import MoleculeReading
-from cochains.models import Model, Options
-from cochains.models._backends import engine_for
-from cochains.models._fitting import Fit, Progress
-from cochains.models._inputs import as_dataset, members_only, with_source
+from cochains.models import Model, Options, as_dataset, fitted_model
 
 require("sklearn", extra="sklearn")
 
@@ -33,12 +30,15 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d 
 
 __all__ = ["NeuralFormClassifier", "NeuralFormRegressor", "NeuralFormTransformer"]
 
+_FORMAT_VERSION = 2
+
 
 class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
         preset: str = "default",
+        invariance: str | None = None,
         degree: int | None = None,
         channels: int | None = None,
         readout: str | None = None,
@@ -52,9 +52,20 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         device: str = "cpu",
     ) -> None:
         self.preset, self.degree, self.channels = preset, degree, channels
+        self.invariance = invariance
         self.readout, self.rank, self.epochs = readout, rank, epochs
         self.patience, self.batch_size, self.learning_rate = patience, batch_size, learning_rate
         self.random_state, self.backend, self.device = random_state, backend, device
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format_version": _FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Parameters that are newer than the pickle get their defaults.
+        state = type(self)().get_params() | state
+        if state.pop("_format_version", 1) > _FORMAT_VERSION:
+            raise ValueError("This estimator was pickled by a newer release. Upgrade cochains.")
+        super().__setstate__(state)
 
     def _fit(self, X: Any, targets: Targets) -> Self:
         choices = self.get_params()
@@ -63,14 +74,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         )
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
-        options, dataset = Options(seed=seed, **choices), _readable(X)
-        parts = split_dataset(dataset, targets, seed=options.seed)[0]
-        with contextlib.closing(engine_for(backend, device)) as engine:
-            train = np.union1d(parts.train, parts.test)
-            fit, progress = Fit(engine, options, dataset, targets, train, parts.valid), Progress()
-            for _ in fit.epochs(progress):
-                pass
-        self.model_ = Model(with_source(fit.trained(progress.best), dataset), {})
+        options = Options(seed=seed, **choices)
+        self.model_ = fitted_model(_readable(X), targets, options, backend, device)
         return self
 
     def _fit_classes(self, X: Any, y: Any) -> Self:
@@ -163,4 +168,4 @@ def _readable(X: Any) -> Dataset:
             f"Expected readable molecules, but {len(dataset.skipped)} are not. Row {row}: "
             f"{dataset.skipped[row]}. Leave out the rows in cochains.data.from_smiles(X).skipped."
         )
-    return members_only(dataset)
+    return dataclasses.replace(dataset, skipped={})

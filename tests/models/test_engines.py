@@ -17,6 +17,7 @@ from cochains import data, models
 from cochains.backends.jax import _training as jax_training
 from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
+from cochains.models._preset import preset_for
 from first_step import first_step
 
 
@@ -107,7 +108,9 @@ def test_both_optimisers_follow_one_path_with_few_compilations(molecules):
     for backend, device in (("torch", "cpu"), ("jax", "cpu:0")):
         options = models.Options(epochs=2, batch_size=16, preset="paper", learning_rate=1e-4)
         members = np.arange(80), np.arange(80, 105)
-        fit = Fit(engine_for(backend, device), options, dataset, targets, *members)
+        fit = Fit(
+            engine_for(backend, device), preset_for(options, dataset), dataset, targets, *members
+        )
         list(fit.epochs(progress := Progress()))
         losses.append(progress.losses)
     np.testing.assert_allclose(*losses, rtol=1e-3)

@@ -6,7 +6,8 @@ import safetensors.numpy
 from sklearn.metrics import roc_auc_score
 
 from cochains import data, models
-from cochains.models import _inputs, _presets
+from cochains.models import _inputs
+from cochains.models._presets import neighbourhood
 
 
 def weights_in(folder):
@@ -131,7 +132,7 @@ def test_options_are_stored_so_that_predict_repeats_the_score(train, molecules, 
 
 
 def test_drawing_fewer_negatives_keeps_probabilities_calibrated(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(_presets, "_LARGE_DATA", 100)
+    monkeypatch.setattr(neighbourhood, "LARGE_DATA", 100)
     path = tmp_path / "rare.csv"
     pairs = (f"CC,{int(row % 50 == 0)}\nCO,{int(row % 10 == 0)}\n" for row in range(2000))
     path.write_text("smiles,y\n" + "".join(pairs))

@@ -8,15 +8,16 @@ import torch
 
 import cochains as cc
 from cochains import data, models
-from cochains._nn.coordinates import walk_counts
+from cochains._base.storage import versioned
+from cochains._nn.metrics import auroc, roc_curve
+from cochains._nn.recipes.neighbourhood import walk_counts
 from cochains.backends import torch as cct
-from cochains.models._metrics import auroc, roc_curve
 
 
 def test_the_folder_holds_no_pickle_and_has_pictures(model_folder):
     names = {"config.json", "report.json", "weights.safetensors", "learning_curves.png", "roc.png"}
     assert {file.name for file in model_folder.iterdir()} == names
-    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 1
+    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 2
 
 
 def test_predict_keeps_every_row_and_column(predict, model_folder, tmp_path):
@@ -76,10 +77,12 @@ def test_learned_forms_are_ordinary_forms(model_folder):
         model.predict([cc.Mesh([[0]], [[0.0]])])
 
 
-def edit_config(folder, change):
+def edit_config(folder, change, *, signed=True):
     config = json.loads((folder / "config.json").read_text())
     change(config)
-    (folder / "config.json").write_text(json.dumps(config))
+    unsigned = {key: value for key, value in config.items() if key != "sha256"}
+    text = versioned(unsigned, "model", 2) if signed else json.dumps(config)
+    (folder / "config.json").write_text(text)
 
 
 def cut_short(path):
@@ -93,9 +96,12 @@ def cut_short(path):
         (lambda f: cut_short(f / "config.json"), "damaged"),
         (lambda f: (f / "config.json").write_text("[]"), "damaged"),
         (lambda f: (f / "weights.safetensors").unlink(), "Expected a model folder"),
-        (lambda f: edit_config(f, lambda c: c.update(format_version=2)), "Upgrade"),
+        (lambda f: edit_config(f, lambda c: c.update(format_version=3)), "Upgrade"),
         (lambda f: edit_config(f, lambda c: c.pop("outputs")), "lacks 'outputs'"),
-        (lambda f: edit_config(f, lambda c: c["network"].update(head=[3])), "another network"),
+        (lambda f: edit_config(f, lambda c: c["head"].update(hidden=[3])), "another network"),
+        (lambda f: edit_config(f, lambda c: c["head"].update(name="os")), "head to be one of"),
+        (lambda f: edit_config(f, lambda c: c["recipe"]["centre"].reverse(), signed=False), "sum"),
+        (lambda f: edit_config(f, lambda c: c.pop("sha256"), signed=False), "checksum"),
     ],
 )
 def test_a_damaged_or_newer_folder_is_named(

@@ -12,7 +12,8 @@ import numpy as np
 from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Training, Weights
-from cochains._nn.network import Network, form_network
+from cochains._nn.network import Network
+from cochains._nn.predictor import form_network
 
 
 class Predictor(eqx.nn.StatefulLayer):

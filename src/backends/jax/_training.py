@@ -39,14 +39,18 @@ def _shard_loss(
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
 def _step(
-    objective: Objective, devices: Any, state: _State, examples: Examples, averaging: jax.Array
+    objective: Objective, devices: Any, state: _State, examples: Examples, rates: jax.Array
 ) -> _State:
     whole, split = PartitionSpec(), PartitionSpec(_AXIS)
     loss_of = functools.partial(_shard_loss, objective)
     sharded = jax.shard_map(loss_of, mesh=devices, in_specs=(whole, whole, split), out_specs=whole)
     differentiate = jax.value_and_grad(sharded, has_aux=True)
     (loss, statistics), gradients = differentiate(state.weights, state.statistics, examples)
-    optimiser = optax.adamw(objective.learning_rate, weight_decay=objective.weight_decay)
+    averaging, learning_rate = rates
+    if objective.clip is not None:
+        clipping = optax.clip_by_global_norm(objective.clip)
+        gradients = clipping.update(gradients, optax.EmptyState())[0]
+    optimiser = optax.adamw(learning_rate, weight_decay=objective.weight_decay)
     stateless = optimiser.init(state.weights)[1:]
     updates, (adam, *_) = optimiser.update(gradients, (state.adam, *stateless), state.weights)
     weights = optax.apply_updates(state.weights, updates)
@@ -65,7 +69,7 @@ class JaxEngine:
 
     def __init__(self, device: str) -> None:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-            raise ValueError("torchrun needs --backend torch; JAX uses all devices by itself.")
+            raise ValueError('torchrun needs `backend="torch"`; JAX uses all devices by itself.')
         self._owns_group = "JAX_COORDINATOR_ADDRESS" in os.environ
         if self._owns_group:
             names = {"num_processes": "JAX_NUM_PROCESSES", "process_id": "JAX_PROCESS_ID"}
@@ -99,20 +103,21 @@ class JaxEngine:
 
     def _sharded(self, examples: Examples) -> Examples:
         """One padded part for each device, laid end to end; indices stay local to their part."""
-        count, size = self._devices.size, self._buckets.batch_size
-        parts = [slice(shard, None, count) for shard in range(count)]
-        batches = [examples.meshes[part] for part in parts] if count > 1 else [examples.meshes]
-        shards = [
-            Examples(meshes, *(padded(array[part], size) for array in examples[1:4]), mask)  # type: ignore[call-arg]
-            for part, (meshes, mask) in zip(parts, self._buckets._pad_alike(batches), strict=True)
-        ]
+        count, head = self._devices.size, self._objective.network.head
+        parts = [examples.share(head, n, count) for n in range(count)] if count > 1 else [examples]
+        batches, shards = self._buckets._pad_alike([part.meshes for part in parts]), []
+        for part, (meshes, mask) in zip(parts, batches, strict=True):
+            rows = head.rows(meshes)
+            labels = padded(part.targets, rows), padded(part.shares, rows)
+            shards.append(Examples(meshes, *labels, padded(part.noise, len(mask)), mask))
         if count == 1:
             return shards[0]
         joined = jax.tree.map(lambda *tables: np.concatenate(tables), *shards)
         return jax.device_put(joined, NamedSharding(self._devices, PartitionSpec(_AXIS)))  # type: ignore[no-any-return]
 
-    def step(self, examples: Examples, averaging: float) -> None:
-        arguments = self._state, self._sharded(examples), np.float32(averaging)
+    def step(self, examples: Examples, averaging: float, pace: float = 1.0) -> None:
+        rates = np.array([averaging, self._objective.learning_rate * pace], np.float32)
+        arguments = self._state, self._sharded(examples), rates
         self._state = _step(self._objective, self._devices, *arguments)
 
     def take_loss(self) -> float:
@@ -135,7 +140,8 @@ class JaxEngine:
         placed = jax.device_put((weights, statistics), device)
 
         def evaluate(meshes: Mesh) -> HostArray:
-            return np.asarray(_outputs(network, *placed, buckets.pad(meshes)[0]))[: len(meshes)]
+            outputs = _outputs(network, *placed, buckets.pad(meshes)[0])
+            return np.asarray(outputs)[: network.head.rows(meshes)]
 
         return evaluate
 

@@ -11,7 +11,8 @@ from torch import nn
 from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Training, Weights
-from cochains._nn.network import Network, form_network
+from cochains._nn.network import Network
+from cochains._nn.predictor import form_network
 
 
 class Predictor(nn.Module):
@@ -85,7 +86,7 @@ class Predictor(nn.Module):
         statistics = {name: getattr(self, name) for name in self._statistic_names}
         if not self.training:
             return self._network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]
-        like = weights["norm/scale"]
+        like = next(iter(weights.values()))
         shape = (meshes.complex.batch_size or 1, self._network.noise_width)
         training = Training(torch.rand(shape, dtype=like.dtype, device=like.device), mask)
         outputs, updated = self._network(weights, statistics, meshes, training)

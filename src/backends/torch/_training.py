@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import distributed, nn
 from torch.optim.adamw import adamw
@@ -92,26 +91,25 @@ class TorchEngine:
 
     def _own_part(self, examples: Examples) -> Examples:
         if self._processes > 1:
-            part = slice(self._rank, None, self._processes)
-            meshes = examples.meshes[part]
-            arrays = (examples.targets[part], examples.shares[part], examples.noise[part])
-            examples = Examples(meshes, *arrays, np.ones(len(meshes), bool))
+            examples = examples.share(self._objective.network.head, self._rank, self._processes)
         tensors = (None if a is None else as_tensor(a, None, self._device) for a in examples[1:])
         return Examples(self._as_mesh(examples.meshes), *tensors)
 
     def _as_mesh(self, meshes: Mesh) -> Mesh:
         return as_mesh(meshes, torch.float32, self._device)
 
-    def step(self, examples: Examples, averaging: float) -> None:
+    def step(self, examples: Examples, averaging: float, pace: float = 1.0) -> None:
         weights: list[torch.Tensor] = list(self._weights.values())
         loss, self._statistics = self._module(self._statistics, self._own_part(examples))
         # DistributedDataParallel averages gradients, and the shares already sum to one.
         (loss if self._processes == 1 else loss * self._processes).backward()
+        if self._objective.clip is not None:
+            nn.utils.clip_grad_norm_(weights, self._objective.clip)
         with torch.no_grad():
             # The functional AdamW: the class would import the compiler, a second of every run.
             adamw(
                 weights,
-                [weight.grad for weight in weights],  # type: ignore[misc]
+                [torch.zeros_like(w) if w.grad is None else w.grad for w in weights],
                 list(self._first.values()),
                 list(self._second.values()),
                 [],
@@ -120,7 +118,7 @@ class TorchEngine:
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,
-                lr=self._objective.learning_rate,
+                lr=self._objective.learning_rate * pace,
                 weight_decay=self._objective.weight_decay,
                 eps=1e-8,
                 maximize=False,

@@ -1,6 +1,7 @@
 """Writing files and folders so that an interruption leaves the old one or the new one, whole."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -108,17 +109,22 @@ def _flush(path: Path) -> None:
 
 
 def versioned(content: dict[str, Any], kind: str, version: int) -> str:
-    """`content` as JSON, headed by the name and the version of its format."""
-    heading = {"format": f"cochains {kind}", "format_version": version}
-    return json.dumps(heading | content, indent=2, ensure_ascii=False) + "\n"
+    """`content` as JSON, between the name and version of its format and its own checksum."""
+    content = {"format": f"cochains {kind}", "format_version": version} | content
+    checksum = _checksum(json.loads(json.dumps(content)))
+    return json.dumps(content | {"sha256": checksum}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def read_versioned(text: str | bytes, kind: str, version: int, source: Path) -> dict[str, Any]:
     """The content that `versioned` wrote, unless it is damaged or from a newer release."""
     try:
         content: dict[str, Any] = json.loads(text)
-        name, found = content.pop("format"), content.pop("format_version")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        name, found = content["format"], content["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{source} is damaged, or is not a cochains {kind}: {error}") from error
     if name != f"cochains {kind}" or type(found) is not int or found < 1:
         raise ValueError(
@@ -129,4 +135,8 @@ def read_versioned(text: str | bytes, kind: str, version: int, source: Path) -> 
             f"{source} has format version {found}, from a newer release; this one reads up to "
             f"version {version}. Upgrade cochains."
         )
+    checksum = content.pop("sha256", None)
+    # Version 1 of every format had none.
+    if (checksum or found > 1) and checksum != _checksum(content):
+        raise ValueError(f"{source} is damaged or was edited: its checksum does not match.")
     return content

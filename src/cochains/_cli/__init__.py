@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-# How the library names an argument: `target`, `rings=True` or `task="binary"`.
-_ARGUMENT = re.compile(r"""`(\w+)(?:=True|="([^"`]*)")?`""")
+# How the library names an argument: `target`, `target=`, `rings=True` or `task="binary"`.
+_ARGUMENT = re.compile(r"""`(\w+)(?:=(?:True|(False)|"([^"`]*)")?)?`""")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,8 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser(flags).parse_args(argv)
 
     def as_flag(argument: re.Match[str]) -> str:
-        flag = f"--{argument[1].replace('_', '-')}"
-        return f"{flag} {argument[2] or ''}".rstrip() if flag in flags else argument[0]
+        flag = f"--{'no-' if argument[2] else ''}{argument[1].replace('_', '-')}"
+        return f"{flag} {argument[3] or ''}".rstrip() if flag in flags else argument[0]
 
     def say(level: str, message: object) -> None:
         print(f"cochains: {level}: {_ARGUMENT.sub(as_flag, str(message))}", file=sys.stderr)

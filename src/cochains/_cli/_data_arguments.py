@@ -1,12 +1,17 @@
 """The arguments that name a data set, and a model to apply to it."""
 
 import argparse
+import functools
+import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from cochains.data import Dataset
-    from cochains.models import Model
+from cochains._base.storage import files_in, is_stream, require_unread, require_writable
+
+from ._row_results import report_skipped
+
+_PART_FILE = re.compile(r"(.*_)?(train(ing)?|val(id(ation)?)?|test(ing)?)\..*", re.IGNORECASE)
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -30,21 +35,48 @@ def add_molecule_options(parser: argparse.ArgumentParser) -> None:
 def add_model_and_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="DIR", help="a folder that `train` wrote")
     add_data(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="the CSV to write")
+    written = "the CSV to write; a folder for labels on simplices"
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=written)
 
 
-def model_and_data(args: argparse.Namespace) -> tuple["Model", "Dataset"]:
-    """What `add_model_and_data` names, once it is clear that the result can be written."""
-    from cochains._base.storage import is_stream, require_writable
-    from cochains.data._text import suffix_of
+def files_read(*sources: Path) -> Iterator[Path]:
+    """The files among `sources` and in their folders, but for tables that no reader takes there."""
+    for file in files_in(sources):
+        is_table = file.suffix.lower() in (".csv", ".tsv") and not _PART_FILE.fullmatch(file.name)
+        if file in sources or not (is_table or _is_results(file)):
+            yield file
+
+
+def _is_results(file: Path) -> bool:
+    if file.suffix.lower() not in (".txt", ""):
+        return False
+    with file.open("rb") as lines:
+        return bool(re.search(rb"(predicted|feature)_.*[,\t]error", lines.readline(1 << 20)))
+
+
+def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
+    """Write the predictions or the features that `add_model_and_data`'s arguments ask for."""
     from cochains.models import load
 
-    out = args.out
-    if not is_stream(out):
-        if out.exists() and args.data.exists() and out.samefile(args.data):
-            raise ValueError(f"--out {out} is the input itself. Choose another name.")
-        if out.is_dir() or suffix_of(out) not in (".csv", ".tsv", ".txt", ""):
-            raise ValueError(f"Expected a .csv or .tsv file as --out, got '{out}'.")
-        require_writable(out)
+    @functools.cache
+    def inputs() -> list[Path]:
+        return list(files_read(args.model, args.data))
+
+    def require_no_input(path: Path) -> None:
+        if path.is_file():
+            require_unread(path, inputs())
+
+    if not is_stream(args.out):
+        require_no_input(args.out)
+        require_writable(args.out)
     model = load(args.model)
-    return model, model.read(args.data, smiles=args.smiles)
+    model._head.require_destination(args.out)
+    dataset = model.read(args.data, smiles=args.smiles)
+    if embed:
+        values, outputs = model._features(dataset), None
+    else:
+        values = model._predictions(dataset, args.backend, args.device)
+        outputs = model._trained.outputs
+    written = model._head.write(args.out, dataset, values, outputs, require_no_input)
+    report_skipped(written.failed)
+    print(written.summary, file=sys.stderr if is_stream(args.out) else sys.stdout)

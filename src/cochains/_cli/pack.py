@@ -24,10 +24,11 @@ def run(args: argparse.Namespace) -> None:
     from cochains.data import read_dataset
     from cochains.data._dataset import reading_report
     from cochains.data._packed import require_free
+    from cochains.models import for_packing
 
     require_free(args.out, args.overwrite)
     data = read_dataset(args.data, smiles=args.smiles, conformers=args.conformers, rings=args.rings)
-    data.save(args.out, overwrite=args.overwrite)
+    for_packing(data).save(args.out, overwrite=args.overwrite)
     if args.json:
         counts = data.meshes.complex.counts
         print(json.dumps({"kind": data.kind, **reading_report(data), "counts": counts}))

@@ -1,4 +1,4 @@
-"""Train a model on molecules, graphs or meshes, and score it on held-out rows."""
+"""Train a model on molecules, graphs, meshes or paths, and score it on held-out rows."""
 
 import argparse
 import dataclasses
@@ -29,12 +29,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--target", action="append", default=[], metavar="COL", help="a column to learn; repeatable"
     )
     add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
-    add("--split", default="random", help="random (default), scaffold, kfold or a row,part file")
+    splits = "random (default), given (the data's own parts), scaffold, kfold or a row,part file"
+    add("--split", default="random", help=splits)
     add("--folds", type=int, metavar="K", help="for --split kfold (default 5)")
     add_molecule_options(parser)
 
     add = parser.add_argument_group("model").add_argument
-    add("--preset", default="default", choices=("default", "paper"))
+    add("--preset", default="default", metavar="NAME", help="default, or one such as paper")
+    add(
+        "--invariance",
+        metavar="KIND",
+        help="what the model ignores by construction: none, rigid, similarity, intrinsic (meshes) "
+        "or reparametrisation (paths)",
+    )
     add("--model", default="forms", choices=("forms", "ect"), help="ect: Euler characteristics")
     add("--degree", type=int, metavar="K", help="use k-forms alone")
     add("--channels", type=int, metavar="N", help="the number of forms of each degree")
@@ -55,8 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     started = time.perf_counter()
     from cochains.data import read_dataset
-    from cochains.models import Options, train
-    from cochains.models._training import require_ready
+    from cochains.models import Options, require_ready, train
 
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
     if args.folds is not None and args.split != "kfold":
@@ -92,6 +98,7 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     ]
     if len(report["classes"]) == 1 and report["task"] == "binary":
         lines.append(f"The positive class is {report['classes'][0][-1]!r}.")
+    lines.append(f"Preset: {report['preset']}. Invariance: {report['invariance']}.")
     for part in ("valid", "test"):
         shown = (
             f"{name} {'undefined' if value is None else format(value, '.4g')}"

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +12,15 @@ import safetensors.numpy
 
 from cochains._base.storage import read_versioned, versioned
 
-from .coordinates import Coordinates
-from .ect import EctEncoder
-from .forms import FormBlock, FormEncoder
+from .interfaces import Recipe
 from .layers import Weights, prefixed, under
 from .network import Network
-from .prediction import Outputs
+from .outputs import Outputs
+from .released import upgraded_config
+from .trained import Source, Trained
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
-
-
-@dataclass(frozen=True)
-class Source:
-    """How the training molecules were read, so that new ones are read alike."""
-
-    conformers: bool = False
-    smiles_column: str | None = None
-
-
-@dataclass(frozen=True)
-class Trained:
-    """All that it takes to go from data to predictions."""
-
-    coordinates: Coordinates
-    network: Network
-    outputs: Outputs
-    weights: Weights
-    statistics: Weights
-    source: Source = Source()
 
 
 def serialised(arrays: Weights, metadata: dict[str, str] | None = None) -> bytes:
@@ -50,22 +29,20 @@ def serialised(arrays: Weights, metadata: dict[str, str] | None = None) -> bytes
     return safetensors.numpy.save(in_c_order, metadata)
 
 
-def write_folder(trained: Trained, folder: Path) -> None:
-    """Fill a new folder. The caller makes this atomic."""
+def to_files(trained: Trained) -> dict[str, bytes]:
+    """The contents of the folder's two files."""
     data = serialised(
         prefixed("weights", trained.weights) | prefixed("statistics", trained.statistics)
     )
     config = {
-        "model": "ect" if isinstance(trained.network.encoder, EctEncoder) else "forms",
+        "invariance": trained.invariance,
         "source": dataclasses.asdict(trained.source),
-        "coordinates": dataclasses.asdict(trained.coordinates),
-        "network": dataclasses.asdict(trained.network),
+        "recipe": trained.recipe.described(),
+        **trained.network.described(),
         "outputs": dataclasses.asdict(trained.outputs),
         "weights_sha256": hashlib.sha256(data).hexdigest(),
     }
-    folder.mkdir()
-    (folder / WEIGHTS).write_bytes(data)
-    (folder / CONFIG).write_text(versioned(config, "model", FORMAT_VERSION), encoding="utf-8")
+    return {WEIGHTS: data, CONFIG: versioned(config, "model", FORMAT_VERSION).encode()}
 
 
 def holds_model(folder: Path) -> bool:
@@ -78,13 +55,15 @@ def read_folder(path: str | os.PathLike[str]) -> Trained:
     for name in (CONFIG, WEIGHTS):
         if not (folder / name).is_file():
             raise FileNotFoundError(
-                f"Expected a model folder, as `cochains train --out` writes it, but there is no "
-                f"{folder / name}."
+                f"Expected a model folder, as training writes it, but there is no {folder / name}."
             )
-    config = read_versioned(
-        (folder / CONFIG).read_bytes(), "model", FORMAT_VERSION, folder / CONFIG
-    )
-    data = (folder / WEIGHTS).read_bytes()
+    return from_files({name: (folder / name).read_bytes() for name in (CONFIG, WEIGHTS)}, folder)
+
+
+def from_files(files: dict[str, bytes], folder: Path) -> Trained:
+    """The inverse of `to_files`; errors name `folder`."""
+    config = read_versioned(files[CONFIG], "model", FORMAT_VERSION, folder / CONFIG)
+    data = files[WEIGHTS]
     try:
         if hashlib.sha256(data).hexdigest() != config["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} is cut short or changed")
@@ -103,23 +82,18 @@ def _with_tuples(value: Any) -> Any:
 
 
 def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
-    fields = config["network"]["encoder"]
-    encoder: EctEncoder | FormEncoder
-    if config["model"] == "ect":
-        encoder = EctEncoder(**fields)
-    else:
-        blocks = tuple(FormBlock(**block) for block in fields["blocks"])
-        encoder = FormEncoder(fields["ambient_dim"], blocks)
-    network = Network(**config["network"] | {"encoder": encoder})
-    coordinates, outputs = Coordinates(**config["coordinates"]), Outputs(**config["outputs"])
+    if config["format_version"] == 1:
+        config = upgraded_config(config) | {"invariance": "none"}
+    network, outputs = Network.from_description(config), Outputs(**config["outputs"])
     stored = under("weights", arrays), under("statistics", arrays)
     expected = network.initial(np.random.default_rng(0))
     if (
         list(map(_shapes, stored)) != list(map(_shapes, expected))
-        or outputs.width != network.outputs
+        or outputs.width != network.head.outputs
     ):
         raise ValueError(f"{CONFIG} describes another network than {WEIGHTS} holds")
-    return Trained(coordinates, network, outputs, *stored, Source(**config["source"]))
+    recipe, source = Recipe.from_description(config["recipe"]), Source(**config["source"])
+    return Trained(recipe, network, outputs, *stored, source, config["invariance"])
 
 
 def _shapes(arrays: Weights) -> dict[str, tuple[int, ...]]:

@@ -1,4 +1,4 @@
-"""Losses, and what a training step is given."""
+"""What a training step is given, and what a backend adds to it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,53 +6,46 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.arrays import Array, HostArray
 from cochains._complex.mesh import Mesh
 
+from .interfaces import Head
 from .layers import Training, Weights, prefixed
 from .network import Network
 
 
 class Examples(NamedTuple):
-    """One mini-batch."""
+    """One mini-batch, with a row of labels for each row of the head's outputs."""
 
     meshes: Mesh
     targets: Array
-    """(members, outputs): values, zeros and ones, or a one-hot class; zero where missing."""
+    """(rows, outputs): values, zeros and ones, or a one-hot class; zero where missing."""
     shares: Array
-    """(members, targets): each label's weight in the loss; zero where missing."""
+    """(rows, targets): each label's weight in the loss; zero where missing."""
     noise: Array
     mask: Array | None = None
 
-
-def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
-    """Squared error or cross-entropy, added up with the weights `shares`."""
-    library = ops(outputs)
-    xp = library.xp
-    if task == "regression":
-        terms = (outputs - targets) ** 2
-    elif task == "binary":
-        terms = library.activate("softplus", outputs) - targets * outputs
-    else:
-        terms = -targets * log_softmax(outputs)
-    return xp.sum(terms * shares)
-
-
-def log_softmax(logits: Array) -> Array:
-    library = ops(logits)
-    xp = library.xp
-    shifted = logits - library.stop_gradient(xp.max(logits, axis=1, keepdims=True))
-    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))
+    def share(self, head: Head, number: int, count: int) -> "Examples":
+        """What one of `count` devices gets of examples on the host."""
+        rows = head.owners(self.meshes) % count == number
+        meshes, noise = self.meshes[number::count], self.noise[number::count]
+        mask = np.ones(len(meshes), bool)
+        return Examples(meshes, self.targets[rows], self.shares[rows], noise, mask)
 
 
 @dataclass(frozen=True)
 class Objective:
-    """What to minimise, and AdamW's settings for doing so."""
+    """What to minimise, and AdamW's settings for doing so.
+
+    Attributes:
+        clip: The norm to which a larger gradient is scaled down.
+    """
 
     network: Network
     task: str
     learning_rate: float
     weight_decay: float
+    clip: float | None = None
 
     def __call__(
         self,
@@ -64,7 +57,8 @@ class Objective:
         """The loss of these examples, and the new running statistics."""
         training = Training(examples.noise, examples.mask, total)
         outputs, statistics = self.network(weights, statistics, examples.meshes, training)
-        return loss(self.task, outputs, examples.targets, examples.shares), statistics
+        loss = self.network.head.loss(self.task, outputs, examples.targets, examples.shares)
+        return loss, statistics
 
 
 def initial_state(network: Network, rng: np.random.Generator) -> Weights:
@@ -86,8 +80,11 @@ class Engine(Protocol):
     def start(self, objective: Objective, state: Weights, typical: Mesh) -> None:
         """Take up a state like `initial_state`'s, for mini-batches about as large as `typical`."""
 
-    def step(self, examples: Examples, averaging: float) -> None:
-        """Descend once, and move the average this fraction of the way to the new weights."""
+    def step(self, examples: Examples, averaging: float, pace: float = 1.0) -> None:
+        """Descend once, at `pace` times the learning rate.
+
+        The average moves the fraction `averaging` of the way to the new weights.
+        """
 
     def take_loss(self) -> float:
         """The sum of the losses since the last call."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from cochains._base.arrays import HostArray
 from cochains._base.checks import one_of
 from cochains._complex.mesh import Mesh
-from cochains._nn.folder import Trained
 from cochains._nn.objective import Engine
+from cochains._nn.trained import Trained
 
 
 def engine_for(backend: str | None, device: str) -> Engine:
@@ -16,10 +16,10 @@ def engine_for(backend: str | None, device: str) -> Engine:
         only_jax = importlib.util.find_spec("jax") and not importlib.util.find_spec("torch")
         backend = "jax" if only_jax else "torch"
     if one_of(backend, "the backend", ("torch", "jax")) == "torch":
-        from cochains.backends.torch._training import TorchEngine
+        from cochains.backends.torch import TorchEngine
 
         return TorchEngine(device)
-    from cochains.backends.jax._training import JaxEngine
+    from cochains.backends.jax import JaxEngine
 
     return JaxEngine(device)
 

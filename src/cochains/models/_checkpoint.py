@@ -18,7 +18,11 @@ from cochains.data import Dataset, Split, Targets
 from ._fitting import Progress
 from ._options import Options
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_OPTIONS_OF_VERSION_1 = (
+    *("preset", "model", "degree", "channels", "readout", "rank", "fixed_directions"),
+    *("epochs", "patience", "batch_size", "learning_rate", "seed"),
+)
 
 
 @dataclass
@@ -27,11 +31,13 @@ class Checkpoint:
 
     Attributes:
         fingerprint: Identifies the options, the data and the splits.
+        preset: The name of the preset, which a later release's default must not replace.
         folds: The report of each finished fold.
         kept: The best weights of the finished fold with the best validation score.
     """
 
     fingerprint: str
+    preset: str
     folds: list[dict[str, Any]] = field(default_factory=list)
     kept: Weights = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
@@ -40,7 +46,8 @@ class Checkpoint:
         notes = dict(vars(self.progress))
         arrays = prefixed("kept", self.kept)
         arrays |= prefixed("state", notes.pop("state")) | prefixed("best", notes.pop("best"))
-        content = {"fingerprint": self.fingerprint, "folds": self.folds, "progress": notes}
+        content = {"fingerprint": self.fingerprint, "preset": self.preset, "folds": self.folds}
+        content |= {"progress": notes, "arrays_sha256": _checksum(arrays)}
         metadata = {"checkpoint": versioned(content, "checkpoint", FORMAT_VERSION)}
         with replacing(path) as draft:
             draft.write_bytes(serialised(arrays, metadata))
@@ -53,32 +60,59 @@ def checkpoint_path(out: Path) -> Path:
     return (out if is_confined else out.parent) / f"{out.name}.checkpoint.safetensors"
 
 
-def read_checkpoint(path: Path, fingerprint: str) -> Checkpoint:
-    remedy = "Start afresh with --overwrite in place of --resume."
+def _checksum(arrays: Weights) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        array = arrays[name]
+        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def read_checkpoint(
+    path: Path, options: Options, dataset: Dataset, targets: Targets, splits: list[Split]
+) -> Checkpoint:
+    """The checkpoint, if it is whole and of this very run."""
+    remedy = "Start afresh with `overwrite=True` in place of `resume=True`."
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = file.metadata()["checkpoint"]
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         content = read_versioned(text, "checkpoint", FORMAT_VERSION, path)
+        version = content["format_version"]
+        if version == 1:
+            by_name = "ect" if options.model == "ect" else options.preset
+            content["preset"] = "neighbourhood" if by_name == "default" else by_name
+        elif content["arrays_sha256"] != _checksum(arrays):
+            raise safetensors.SafetensorError("its arrays do not match their checksum")
         progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])
-        found = Checkpoint(
-            content["fingerprint"], content["folds"], under("kept", arrays), progress
-        )
+        done = content["folds"], under("kept", arrays)
+        stored = content["fingerprint"]
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"The checkpoint {path} is damaged: {error}. {remedy}") from error
-    if found.fingerprint != fingerprint:
+    if stored != fingerprint_of(options, dataset, targets, splits, version):
         raise ValueError(
             f"The checkpoint {path} is of a run with other data, options or split. Repeat that "
             f"run's command to resume it. Or: {remedy}"
         )
-    return found
+    fingerprint = fingerprint_of(options, dataset, targets, splits)
+    return Checkpoint(fingerprint, content["preset"], *done, progress)
 
 
 def fingerprint_of(
-    options: Options, dataset: Dataset, targets: Targets, splits: list[Split]
+    options: Options,
+    dataset: Dataset,
+    targets: Targets,
+    splits: list[Split],
+    version: int = FORMAT_VERSION,
 ) -> str:
-    meshes = dataset.meshes
-    described = [dataclasses.asdict(options), targets.names, targets.task, meshes.complex.counts]
+    meshes, defaults = dataset.meshes, dataclasses.asdict(Options())
+    # An option left alone does not count, so that adding one keeps checkpoints valid.
+    chosen = {
+        name: value
+        for name, value in dataclasses.asdict(options).items()
+        if value != defaults[name] or (version == 1 and name in _OPTIONS_OF_VERSION_1)
+    }
+    described = [chosen, targets.names, targets.task, meshes.complex.counts]
     digest = hashlib.sha256(json.dumps(described).encode())
     # A sample of the points, so that mapped data need not be read whole.
     points = meshes.points[:: len(meshes.points) // 100_000 + 1]

@@ -1,8 +1,9 @@
 """Variants of a molecule that lack one bond each, for explaining a prediction."""
 
+import dataclasses
+
 import numpy as np
 
-from cochains._base.arrays import HostArray
 from cochains._complex.batching import partition
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
@@ -10,8 +11,8 @@ from cochains.data import Dataset
 from cochains.data._smiles import quiet_rdkit
 
 
-def with_each_bond_cut(molecule: Dataset, smiles: str) -> tuple[Mesh, HostArray | None]:
-    """Copies, and their labels: the i-th lacks bond i and its triangles; the last is whole."""
+def with_each_bond_cut(molecule: Dataset, smiles: str) -> Dataset:
+    """Copies of which the i-th lacks bond i and its triangles; the last is whole."""
     whole = molecule.meshes.complex
     with quiet_rdkit() as chem:
         bonds = chem.MolFromSmiles(smiles.strip()).GetBonds()
@@ -22,4 +23,5 @@ def with_each_bond_cut(molecule: Dataset, smiles: str) -> tuple[Mesh, HostArray 
     is_cut[np.arange(len(edges)) * whole.count(1) + edges] = True
     triangles = complex.simplices(2)[~is_cut[complex._host_level(2).faces].any(axis=1)]
     rest = SimplicialComplex(complex.simplices(0), complex.simplices(1)[~is_cut], triangles)
-    return partition(Mesh(rest, copies.meshes.points), complex.owners(0)), copies.vertex_labels
+    meshes = partition(Mesh(rest, copies.meshes.points), complex.owners(0))
+    return dataclasses.replace(copies, meshes=meshes)

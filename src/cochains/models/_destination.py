@@ -6,17 +6,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cochains._base.arrays import HostArray
 from cochains._base.storage import contents, filling, require_writable
-from cochains._nn.folder import CONFIG, WEIGHTS, Trained, holds_model, write_folder
-from cochains._nn.prediction import Outputs
+from cochains._nn import heads
+from cochains._nn.folder import CONFIG, WEIGHTS, holds_model, to_files
+from cochains._nn.interfaces import Head
+from cochains._nn.lookup import class_in, names_in
+from cochains._nn.trained import Trained
 
 from ._checkpoint import checkpoint_path
-from ._metrics import rankings, roc_curve
 
-REPORT = "report.json"
-_CURVES, _ROC, _PARITY = "learning_curves.png", "roc.png", "parity.png"
-_OURS = (CONFIG, WEIGHTS, REPORT, _CURVES, _ROC, _PARITY)
+REPORT, _CURVES = "report.json", "learning_curves.png"
+
+
+def model_files() -> list[str]:
+    """The names of all files that a model folder may have from us."""
+    kinds = (class_in(heads.__name__, name, Head) for name in names_in(heads.__name__))
+    return [CONFIG, WEIGHTS, REPORT, _CURVES, *(name for kind in kinds for name in kind.pictures)]
 
 
 def require_free(folder: Path, overwrite: bool) -> None:
@@ -28,10 +33,12 @@ def require_free(folder: Path, overwrite: bool) -> None:
         return
     if not holds_model(folder):
         raise FileExistsError(
-            f"'{folder}' exists and is not a model folder. Give --out a new or empty folder."
+            f"'{folder}' exists and is not a model folder. Give `out` a new or empty folder."
         )
     if not overwrite:
-        raise FileExistsError(f"{folder} holds a model. Choose another --out, or pass --overwrite.")
+        raise FileExistsError(
+            f"{folder} holds a model. Choose another `out`, or pass `overwrite=True`."
+        )
 
 
 def save_model(
@@ -42,19 +49,19 @@ def save_model(
     draw: Callable[[Path], None] | None = None,
 ) -> None:
     require_free(folder, overwrite)
-    with filling(folder, CONFIG, _OURS) as draft:
-        write_folder(trained, draft)
+    with filling(folder, CONFIG, model_files()) as draft:
+        draft.mkdir()
+        for name, data in to_files(trained).items():
+            (draft / name).write_bytes(data)
         text = json.dumps(report, indent=2, ensure_ascii=False)
         (draft / REPORT).write_text(text + "\n", encoding="utf-8")
         if draw is not None:
             draw(draft)
 
 
-def draw_pictures(
-    outputs: Outputs, fold: dict[str, Any], labels: HostArray, predictions: HostArray, folder: Path
-) -> None:
-    """The learning curves of a fold, and the ROC curves or the parity plot of its test rows."""
-    from cochains.plot._training import save_learning_curves, save_parity, save_roc
+def draw_pictures(fold: dict[str, Any], draw_test: Callable[[Path], None], folder: Path) -> None:
+    """The learning curves of a fold, and its head's pictures of the test rows."""
+    from cochains.plot._training import save_learning_curves
 
     curves = fold["curves"]
     try:
@@ -63,10 +70,5 @@ def draw_pictures(
         )
     except ModuleNotFoundError as error:
         warnings.warn(f"No pictures were drawn. {error}", stacklevel=2)
-        return
-    if outputs.task == "regression":
-        save_parity(folder / _PARITY, labels, predictions, outputs.names)
-    elif ranked := {
-        name: roc_curve(*rest) for name, *rest in rankings(outputs, labels, predictions)
-    }:
-        save_roc(folder / _ROC, ranked)
+    else:
+        draw_test(folder)

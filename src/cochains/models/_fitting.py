@@ -3,21 +3,23 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._nn.coordinates import Coordinates
-from cochains._nn.folder import Trained
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import ranges
+from cochains._nn.interfaces import Recipe
 from cochains._nn.layers import Weights, under
-from cochains._nn.objective import Engine, Examples, Objective, initial_state, loss
-from cochains._nn.prediction import Outputs
+from cochains._nn.metrics import ERRORS
+from cochains._nn.objective import Engine, Examples, Objective, initial_state
+from cochains._nn.outputs import Outputs
+from cochains._nn.trained import Source, Trained
 from cochains.data import Dataset, Targets
 
-from ._inputs import batcher, chunks, in_coordinates, spread
-from ._metrics import rankings, scores
-from ._options import Options
-from ._presets import network_for, recipe_for, schedule_for
+from ._inputs import all_coordinates, chunks, shared_if_useful, spread
+from ._preset import Preset
 
 _SAMPLE_MEMBERS = 2048
 _LEAST_DRAWN = 500
@@ -28,7 +30,12 @@ _SETTLING_STEPS = 50
 
 @dataclass
 class Progress:
-    """How far a fit has come: all that it takes to carry on."""
+    """How far a fit has come: all that it takes to carry on.
+
+    Attributes:
+        scores: The `metric` of the validation members after each epoch that left them out.
+        held_out: All their scores just before refitting took them in.
+    """
 
     state: Weights = field(default_factory=dict)
     best: Weights = field(default_factory=dict)
@@ -36,6 +43,17 @@ class Progress:
     scores: list[float] = field(default_factory=list)
     best_epoch: int = 0
     best_merit: list[float] = field(default_factory=list)
+    metric: str = ""
+    held_out: dict[str, float | None] = field(default_factory=dict)
+
+
+class _Draw(NamedTuple):
+    """A pass over the data: `drawn` of the `majority` and all the `minority`, in `steps`."""
+
+    majority: HostArray
+    minority: HostArray
+    drawn: int
+    steps: int
 
 
 class Fit:
@@ -44,111 +62,150 @@ class Fit:
     def __init__(
         self,
         engine: Engine,
-        options: Options,
+        preset: Preset,
         dataset: Dataset,
         targets: Targets,
         train: HostArray,
         valid: HostArray,
     ) -> None:
-        self._engine, self._seed, self._dataset = engine, options.seed, dataset
-        self._labels = targets.values
-        self.outputs = _outputs_of(targets, train)
-        sample = dataset[spread(train, _SAMPLE_MEMBERS)]
-        positions = dataset.meshes.ambient_dim if dataset.embedded else 0
-        coordinates = Coordinates(
-            recipe_for(options), dataset.kind, positions, dataset.rings is not None
-        )
-        self._coordinates = coordinates.fitted(sample.meshes, sample.vertex_labels)
-        look = in_coordinates(self._coordinates, sample)
-        self._network = network_for(options, dataset.kind, look, self.outputs)
-        self.schedule = schedule_for(options, len(train))
-        self._batch = batcher(self._coordinates, self._network, dataset)
-        self._encoded, self._known = self.outputs.encode(self._labels), ~np.isnan(self._labels)
+        self._engine, self._preset, self._dataset, self._targets = engine, preset, dataset, targets
+        self.outputs = _outputs_of(targets, self.labels(train))
+        sample = spread(train, _SAMPLE_MEMBERS)
+        self._recipe = preset.recipe().fitted(dataset[sample])
+        self._kept = all_coordinates(self._recipe, dataset)
+        self._network = preset.network(self._batch(sample), self.outputs)
+        self._head = self._network.head
+        if self._head.degree != (degree := self._degree):
+            found = "whole members" if degree is None else f"{degree}-simplices"
+            raise ValueError(f"This model cannot learn labels of {found}. Use the default one.")
+        if self._kept is not None:
+            self._kept = shared_if_useful(self._recipe, self._network, self._kept)
+        names = "epochs", "patience", "batch_size", "learning_rate"
+        self.schedule = preset.overridden(preset.schedule(len(train)), *names)
         ratio = self.schedule.majority_ratio
-        self._majority, self._minority, self._drawn = self._sampling(train, ratio)
-        count = len(self._minority) + self._drawn
-        # Equal batches, and none so small that it has no variance to normalise.
-        self._steps = max(1, min(math.ceil(count / self.schedule.batch_size), count // 2))
-        self._typical = self._batch(spread(train, math.ceil(count / self._steps)))
+        self._draws = [self._draw(train, ratio)]
+        if self.schedule.validated_epochs < self.schedule.epochs:
+            self._draws.append(self._draw(np.union1d(train, valid), ratio))
+        size = max(math.ceil((len(d.minority) + d.drawn) / d.steps) for d in self._draws)
+        self._typical = self._batch(np.resize(spread(train, size), size))
         # The error of an AUROC comes from the smaller class, so most of the larger can go unseen.
-        majority, minority, drawn = self._sampling(valid, 2 * ratio)
-        self._valid = np.union1d(spread(majority, drawn), minority)
-        ranked = any(rankings(self.outputs, self._labels[valid], self._encoded[valid]))
-        self.metric = "rmse" if targets.task == "regression" else "auroc" if ranked else "loss"
+        majority, minority, drawn, _ = self._draw(valid, 2 * ratio)
+        self._valid, self._watched = valid, np.union1d(spread(majority, drawn), minority)
 
-    def _sampling(self, members: HostArray, ratio: float) -> tuple[HostArray, HostArray, int]:
-        """The members to draw from, those to take always, and how many to draw."""
-        is_positive = self._labels[members, 0] == 1
-        minority, majority = sorted((members[is_positive], members[~is_positive]), key=len)
-        is_one_binary = self.outputs.task == "binary" and self.outputs.width == 1
-        if not (is_one_binary and len(minority) and ratio < math.inf):
-            return members, members[:0], len(members)
-        # With very few of the smaller class, an epoch must still be worth its name.
-        return majority, minority, min(len(majority), max(int(ratio * len(minority)), _LEAST_DRAWN))
+    @property
+    def _degree(self) -> int | None:
+        return getattr(self._targets, "degree", None)
+
+    def _batch(self, members: HostArray) -> Mesh:
+        return self._recipe(self._dataset[members]) if self._kept is None else self._kept[members]
+
+    def labels(self, members: HostArray) -> HostArray:
+        return self._labelled(members)[0]
+
+    def _labelled(self, members: HostArray) -> tuple[HostArray, HostArray]:
+        """These members' rows of labels, and the position among them of each row's owner."""
+        positions = np.arange(len(members))
+        if self._degree is None:
+            return self._targets.values[members], positions
+        starts, sizes = self._dataset.meshes.complex._spans(self._degree, members)
+        return self._targets.values[ranges(starts, sizes)], np.repeat(positions, sizes)
+
+    def _draw(self, members: HostArray, ratio: float) -> _Draw:
+        majority, minority, drawn = members, members[:0], len(members)
+        if ratio < math.inf and self.outputs.task == "binary" and self.outputs.width == 1:
+            is_positive = self.labels(members)[:, 0] == 1
+            if 0 < is_positive.sum() < len(members):
+                minority, majority = sorted((members[is_positive], members[~is_positive]), key=len)
+                # With very few of the smaller class, an epoch must still be worth its name.
+                drawn = min(len(majority), max(int(ratio * len(minority)), _LEAST_DRAWN))
+        count = len(minority) + drawn
+        # Equal batches, and none so small that it has no variance to normalise.
+        steps = min(math.ceil(count / self.schedule.batch_size), count // self._head.least_members)
+        return _Draw(majority, minority, drawn, max(1, steps))
 
     def epochs(self, progress: Progress) -> Iterator[None]:
         """Train on from `progress`, updating it, and pause after every epoch."""
         schedule = self.schedule
-        rates = schedule.learning_rate, schedule.weight_decay
-        objective = Objective(self._network, self.outputs.task, *rates)
-        rng = np.random.default_rng([self._seed, 0])
+        settings = schedule.learning_rate, schedule.weight_decay, schedule.clip
+        objective = Objective(self._network, self.outputs.task, *settings)
+        rng = np.random.default_rng([self._preset.options.seed, 0])
         state = progress.state or initial_state(self._network, rng)
         self._engine.start(objective, state, self._typical)
-        while (done := len(progress.losses)) < min(
-            schedule.epochs, progress.best_epoch + schedule.patience
-        ):
+        patience = schedule.patience or schedule.epochs
+        while (done := len(progress.losses)) < min(schedule.epochs, progress.best_epoch + patience):
+            if done == schedule.validated_epochs:
+                progress.held_out = self.scores(self.trained(progress.best), self._valid)
             progress.losses.append(self._run_epoch(done))
             progress.state = self._engine.state()
             self._validate(progress)
             yield
 
     def _run_epoch(self, done: int) -> float:
+        schedule = self.schedule
+        majority, minority, drawn, steps = self._draws[done >= schedule.validated_epochs]
         # Each epoch has its own stream, so a resumed run draws what an unbroken one does.
-        rng = np.random.default_rng([self._seed, done + 1])
-        drawn = rng.permutation(self._majority)[: self._drawn]
-        order = rng.permutation(np.concatenate([self._minority, drawn]))
-        for step, members in enumerate(np.array_split(order, self._steps), done * self._steps):
+        rng = np.random.default_rng([self._preset.options.seed, done + 1])
+        groups = []
+        for _ in range(schedule.passes):
+            order = rng.permutation(np.concatenate([minority, rng.permutation(majority)[:drawn]]))
+            groups += np.array_split(order, steps)
+        is_augmented = type(self._recipe).augmented is not Recipe.augmented
+        for step, members in enumerate(groups, done * len(groups)):
             members.sort()  # Neighbours in memory are quicker to gather.
             noise = rng.random((len(members), self._network.noise_width), np.float32)
-            examples = Examples(self._batch(members), *self._supervision(members), noise)
+            if is_augmented:
+                meshes = self._recipe.augmented(self._dataset[members], rng)
+            else:
+                meshes = self._batch(members)
+            supervision = self._head.supervision(self.outputs, *self._labelled(members))
             # A young average forgets faster, or the random start would linger in it.
-            self._engine.step(examples, max(self.schedule.averaging, 4 / (step + 4)))
-        return self._engine.take_loss() / self._steps
-
-    def _supervision(self, members: HostArray) -> tuple[HostArray, HostArray]:
-        known = self._known[members]
-        return self._encoded[members], known / np.float32(known.sum())
+            averaging = max(schedule.averaging, 4 / (step + 4))
+            pace = schedule.pace((step + 0.5) / len(groups))
+            self._engine.step(Examples(meshes, *supervision, noise), averaging, pace)
+        return self._engine.take_loss() / len(groups)
 
     def _validate(self, progress: Progress) -> None:
         epoch, average = len(progress.losses), under("average", progress.state)
-        outputs = self._evaluate(self.trained(average), self._valid)
-        if not (math.isfinite(progress.losses[-1]) and np.isfinite(outputs).all()):
+        values = self._evaluate(self.trained(average), self._watched)
+        if not (math.isfinite(progress.losses[-1]) and np.isfinite(values).all()):
             raise FloatingPointError(
-                f"Training diverged in epoch {epoch}. Lower --learning-rate or rescale the data."
+                f"Training diverged in epoch {epoch}. Lower `learning_rate` or rescale the data."
             )
-        error = float(loss(self.outputs.task, outputs, *self._supervision(self._valid)))
-        measured = scores(self.outputs, self._labels[self._valid], self.outputs.decode(outputs))
-        score = (measured | {"loss": error})[self.metric]
-        assert score is not None
-        progress.scores.append(score)
-        merit = [score, -error] if self.metric == "auroc" else [-error]
-        if merit > progress.best_merit:
+        if self.schedule.patience is None:
             progress.best, progress.best_epoch = average, epoch
-            progress.best_merit = merit if epoch * self._steps >= _SETTLING_STEPS else []
+        if progress.held_out:
+            return
+        outputs, head, (labels, owners) = self.outputs, self._head, self._labelled(self._watched)
+        error = float(head.loss(outputs.task, values, *head.supervision(outputs, labels, owners)))
+        metric, score = next(
+            iter(head.scores(outputs, labels, outputs.decode(values), owners).items())
+        )
+        progress.metric = "loss" if score is None else metric
+        progress.scores.append(error if score is None else score)
+        merits = [-error] if progress.metric in ERRORS else [progress.scores[-1], -error]
+        if merits > progress.best_merit:
+            is_settled = epoch * self._draws[0].steps * self.schedule.passes >= _SETTLING_STEPS
+            progress.best, progress.best_epoch = average, epoch
+            progress.best_merit = merits if is_settled else []
 
     def trained(self, arrays: Weights) -> Trained:
         """The model with these weights and statistics."""
-        weights = under("weights", arrays)
-        if self._drawn < len(self._majority):
+        weights: Weights = under("weights", arrays)
+        majority, _, drawn, _ = self._draws[0]
+        if drawn < len(majority):
             # Drawing only part of one class shifted the log-odds by a constant; shift them back.
-            sign = 1 - 2 * self._labels[self._majority[0], 0]
-            bias = f"head/{len(self._network.head)}/bias"
-            weights[bias] = weights[bias] + sign * math.log(self._drawn / len(self._majority))
-        statistics = under("statistics", arrays)
-        return Trained(self._coordinates, self._network, self.outputs, weights, statistics)
+            sign = 1 - 2 * self._targets.values[majority[0], 0]
+            weights = self._head.shifted(weights, sign * math.log(drawn / len(majority)))
+        source = Source(self._dataset.conformers, self._dataset.smiles_column)
+        parts = self._recipe, self._network, self.outputs, weights, under("statistics", arrays)
+        return Trained(*parts, source, self._preset.invariance)
 
     def predict(self, trained: Trained, members: HostArray) -> HostArray:
         return self.outputs.decode(self._evaluate(trained, members))
+
+    def scores(self, trained: Trained, members: HostArray) -> dict[str, float | None]:
+        labels, owners = self._labelled(members)
+        return self._head.scores(self.outputs, labels, self.predict(trained, members), owners)
 
     def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
         groups = chunks(self._dataset, members)
@@ -159,13 +216,18 @@ class Fit:
         return np.concatenate([evaluate(self._batch(group)) for group in groups])
 
 
-def _outputs_of(targets: Targets, train: HostArray) -> Outputs:
-    values = targets.values[train].astype(np.float64)
+def merit(metric: str, score: float | None) -> float:
+    """The score, so signed that more is better."""
+    return -math.inf if score is None else -score if metric in ERRORS else score
+
+
+def _outputs_of(targets: Targets, labels: HostArray) -> Outputs:
+    values = labels.astype(np.float64)
     for name, column in zip(targets.names, values.T, strict=True):
         if len(np.unique(column[~np.isnan(column)])) < 2:
             raise ValueError(
                 f"Expected at least two different labels of {name!r} in the training rows, got "
-                "one class or none. Use more data or another --split."
+                "one class or none. Use more data or another `split`."
             )
     if targets.classes is not None:
         return Outputs(targets.task, targets.names, targets.classes)

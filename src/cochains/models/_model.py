@@ -1,6 +1,6 @@
 """A trained model in use."""
 
-import functools
+import itertools
 import json
 import os
 import warnings
@@ -13,9 +13,10 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
-from cochains._nn.folder import Trained, read_folder
-from cochains._nn.forms import FormEncoder
+from cochains._nn.folder import from_files, read_folder, to_files
+from cochains._nn.interfaces import Head
 from cochains._nn.layers import under
+from cochains._nn.trained import Trained
 from cochains.data import Dataset
 from cochains.data._dataset import not_empty
 from cochains.data._reading import read_rows
@@ -23,16 +24,7 @@ from cochains.data._reading import read_rows
 from ._backends import evaluator_for
 from ._cutting import with_each_bond_cut
 from ._destination import save_model
-from ._inputs import (
-    as_dataset,
-    batches,
-    chunks,
-    in_coordinates,
-    reading_for,
-    require_compatible,
-    shared_if_useful,
-    spread,
-)
+from ._inputs import as_dataset, batches, reading_for, require_compatible, shared_if_useful
 
 
 class Model:
@@ -47,6 +39,18 @@ class Model:
 
     def __init__(self, trained: Trained, report: dict[str, Any]) -> None:
         self._trained, self.report = trained, report
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The files of a model folder: they carry their version, and name no private class.
+        return {"files": to_files(self._trained), "report": self.report}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._trained = state.get("_trained") or from_files(state["files"], Path("the pickle"))
+        self.report = state["report"]
+
+    @property
+    def _head(self) -> Head:
+        return self._trained.network.head
 
     @property
     def task(self) -> str:
@@ -66,17 +70,20 @@ class Model:
     @property
     def forms(self) -> tuple[Form, ...]:
         """The learned forms, one with channels for each degree, on the Rⁿ of `meshes`."""
-        encoder = self._trained.network.encoder
-        if not isinstance(encoder, FormEncoder):
-            return ()
-        return tuple(encoder.forms(under("encoder", self._trained.weights)))
+        trained = self._trained
+        return tuple(trained.network.encoder.forms(under("encoder", trained.weights)))
+
+    @property
+    def invariance(self) -> str:
+        """What it ignores by construction; see `Options`."""
+        return self._trained.invariance
 
     def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
         """The data, read as the training data was: its column, its positions, its rings."""
         trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
         dataset = read_rows(Path(data), smiles, wanted) if is_path else as_dataset(data, wanted)
-        require_compatible(trained.coordinates, dataset)
+        require_compatible(trained.recipe, dataset)
         is_other = wanted.must_place and dataset.conformers != trained.source.conformers
         if is_other and dataset is not data:
             origins = "positions from a file", "computed conformers"
@@ -89,33 +96,42 @@ class Model:
 
     def meshes(self, data: Any) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes."""
-        return in_coordinates(self._trained.coordinates, not_empty(self.read(data)))
+        return self._trained.recipe(not_empty(self.read(data)))
 
-    def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> HostArray:
+    def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> Any:
         """For each target its value or the probability of its positive class, `(rows, targets)`.
 
         For a multi-class target, the probability of each class, `(rows, classes)`.
         """
-        dataset, trained = self.read(data), self._trained
-        if not len(dataset):
-            return _by_row(dataset, np.zeros((0, trained.outputs.width)))
-        members = np.arange(len(dataset))
-        typical = dataset[spread(members, len(chunks(dataset, members)[0]))]
-        shared = functools.partial(shared_if_useful, trained.coordinates, trained.network)
-        evaluate = evaluator_for(backend, device, trained, shared(self.meshes(typical)))
-        outputs = [evaluate(shared(meshes)) for meshes in batches(trained.coordinates, dataset)]
-        return _by_row(dataset, trained.outputs.decode(np.concatenate(outputs)))
+        dataset = self.read(data)
+        return self._head.by_row(dataset, self._predictions(dataset, backend, device))
 
-    def embed(self, data: Any) -> HostArray:
-        """The learned features that the head sees, `(rows, features)`."""
-        dataset, trained = self.read(data), self._trained
+    def _predictions(self, dataset: Dataset, backend: str, device: str) -> HostArray:
+        trained = self._trained
         if not len(dataset):
-            return _by_row(dataset, np.zeros((0, trained.network.encoder.width), np.float32))
+            return np.zeros((0, trained.outputs.width))
+        parts = (
+            shared_if_useful(trained.recipe, trained.network, meshes)
+            for meshes in batches(trained.recipe, dataset)
+        )
+        evaluate = evaluator_for(backend, device, trained, first := next(parts))
+        outputs = list(map(evaluate, itertools.chain([first], parts)))
+        return trained.outputs.decode(np.concatenate(outputs))
+
+    def embed(self, data: Any) -> Any:
+        """The learned features that the head sees, `(rows, features)`."""
+        dataset = self.read(data)
+        return self._head.by_row(dataset, self._features(dataset))
+
+    def _features(self, dataset: Dataset) -> HostArray:
+        trained = self._trained
+        if not len(dataset):
+            return np.zeros((0, trained.network.encoder.width), np.float32)
         features = [
             trained.network.features(trained.weights, trained.statistics, meshes)[0]
-            for meshes in batches(trained.coordinates, dataset)
+            for meshes in batches(trained.recipe, dataset)
         ]
-        return _by_row(dataset, np.concatenate(features))
+        return np.concatenate(features)
 
     def bond_contributions(self, smiles: str, *, output: int = 0) -> HostArray:
         """How far the prediction falls when each bond is cut, its atoms staying as they are.
@@ -132,7 +148,7 @@ class Model:
             raise ValueError(f"Expected an output below {outputs.width}, got {output}.")
         molecule = not_empty(self.read([instance(smiles, str, "smiles")]))
         trained = self._trained
-        variants = trained.coordinates(*with_each_bond_cut(molecule, smiles))
+        variants = trained.recipe(with_each_bond_cut(molecule, smiles))
         values = trained.network(trained.weights, trained.statistics, variants)[0][:, output]
         unit = outputs.scale[output] if outputs.task == "regression" else 1
         return (values[-1] - values[:-1]) * unit  # type: ignore[no-any-return]
@@ -145,20 +161,10 @@ class Model:
         parameters = sum(weight.size for weight in self._trained.weights.values())
         return (
             f"Model({self.task} {json.dumps(self.targets, ensure_ascii=False)} of "
-            f"{self._trained.coordinates.kind}, {parameters:,} parameters)"
+            f"{self._trained.recipe.kind}, {parameters:,} parameters)"
         )
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
     """Open a model folder, whichever backend trained it."""
     return Model(read_folder(folder), {})
-
-
-def _by_row(dataset: Dataset, values: HostArray) -> HostArray:
-    """Members' values among NaN for the skipped rows; a part of a data set keeps its own order."""
-    is_whole = len(dataset) + len(dataset.skipped) == len(dataset.table)
-    if not (dataset.skipped and is_whole and (np.diff(dataset.rows) > 0).all()):
-        return values
-    rows = np.full((len(dataset.table), values.shape[1]), np.nan, values.dtype)
-    rows[dataset.rows] = values
-    return rows

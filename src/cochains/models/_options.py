@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from cochains._base.checks import integer, one_of
 from cochains._complex.readout import READOUTS
+from cochains._nn.lookup import names_in
 
-PRESETS = ("default", "paper")
+PRESETS = f"{__package__}._presets"
+INVARIANCES = ("none", "rigid", "similarity", "intrinsic", "reparametrisation")
 MODELS = ("forms", "ect")
 
 
@@ -15,7 +17,11 @@ class Options:
     """The choices that decide which model comes out. None leaves one to the preset.
 
     Attributes:
-        preset: `"default"`, or `"paper"` for the model of Maggs, Hacker and Rieck (ICLR 2024).
+        preset: `"default"` for the one that suits the data, or one by name, such as `"paper"` for
+            the model of Maggs, Hacker and Rieck (ICLR 2024).
+        invariance: What the model ignores by construction: `"none"`; `"rigid"` motions;
+            `"similarity"`, which adds size; `"intrinsic"`, for meshes, which adds bending,
+            mirroring and winding; or `"reparametrisation"`, for paths.
         model: `"forms"`, or `"ect"` for the smooth Euler characteristic transform.
         degree: Use forms of this degree alone.
         channels: The number of forms of each degree.
@@ -27,10 +33,16 @@ class Options:
         batch_size: About how many members one step sees.
         learning_rate: AdamW's.
         seed: Decides the split, the initial weights, the batches and dropout.
+
+    Examples:
+        >>> from cochains.models import Options
+        >>> Options(invariance="intrinsic", epochs=20).epochs
+        20
     """
 
     preset: str = "default"
     model: str = "forms"
+    invariance: str | None = None
     degree: int | None = None
     channels: int | None = None
     readout: str | None = None
@@ -43,11 +55,13 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        one_of(self.preset, "the preset", PRESETS)
+        one_of(self.preset, "the preset", ["default", *names_in(PRESETS)])
         one_of(self.model, "the model", MODELS)
+        if self.invariance is not None:
+            one_of(self.invariance, "the invariance", INVARIANCES)
         if self.readout is not None:
             one_of(self.readout, "the readout", READOUTS)
-        least = {"degree": 0, "channels": 1, "rank": 1, "epochs": 1, "patience": 1, "batch_size": 2}
+        least = {"degree": 0, "channels": 1, "rank": 1, "epochs": 1, "patience": 1, "batch_size": 1}
         for name, minimum in (least | {"seed": 0}).items():
             if name == "seed" or getattr(self, name) is not None:
                 object.__setattr__(self, name, integer(getattr(self, name), name, minimum))
@@ -60,4 +74,4 @@ class Options:
                 "ect. Leave them out."
             )
         if self.model == "forms" and self.fixed_directions:
-            raise ValueError("Fixed directions apply to the model ect. Add --model ect.")
+            raise ValueError('Fixed directions apply to the model ect. Add `model="ect"`.')

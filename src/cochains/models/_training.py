@@ -9,21 +9,22 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from cochains._base.checks import instance
-from cochains._nn.objective import Engine
+from cochains._nn.lookup import name_of
+from cochains._nn.metrics import mean
 from cochains.data import Dataset, Split, Targets, select_targets, split_dataset
 from cochains.data._dataset import reading_report
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
 from ._destination import draw_pictures, require_free, save_model
-from ._fitting import Fit, Progress
-from ._inputs import with_source
-from ._metrics import mean, scores
+from ._fitting import Fit, Progress, merit
 from ._model import Model
 from ._options import Options
+from ._preset import preset_for
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
 
@@ -68,35 +69,62 @@ def train(
         require_ready(folder, overwrite, resume)
     elif resume:
         raise ValueError("Expected `out`, beside which the checkpoint lies, in order to resume.")
+    preset = preset_for(options, instance(dataset, Dataset, "dataset"))
     targets = select_targets(dataset, target, task=task)
     splits = split_dataset(dataset, targets, split, seed=options.seed, folds=folds)
-    run = Checkpoint(fingerprint_of(options, dataset, targets, splits))
+    run = Checkpoint(fingerprint_of(options, dataset, targets, splits), name_of(preset))
     path = None if folder is None else checkpoint_path(folder)
     if path is not None and resume and path.exists():
-        run = read_checkpoint(path, run.fingerprint)
+        run = read_checkpoint(path, options, dataset, targets, splits)
+        preset = preset_for(options, dataset, run.preset)
 
     with contextlib.closing(engine_for(backend, device)) as engine:
         if not engine.is_leader:
             folder, path, progress = None, None, False
         started = time.perf_counter()
+        prepared = preset.recipe().prepared(dataset)
+
+        @functools.lru_cache(maxsize=1)
+        def fit_of(fold: int) -> Fit:
+            return Fit(engine, preset, prepared, targets, splits[fold].train, splits[fold].valid)
+
         try:
-            fit, kept = _run_folds(engine, options, dataset, targets, splits, run, path, progress)
+            _run_folds(fit_of, splits, run, path, progress)
         except FloatingPointError as error:
             if path is not None:
                 path.unlink(missing_ok=True)
             raise ValueError(*error.args) from error
-        trained = with_source(fit.trained(run.kept), dataset)
-        test = splits[kept].test
-        predictions = fit.predict(trained, test)
+        fit = fit_of(kept := _best_fold(run.folds))
+        trained, test = fit.trained(run.kept), splits[kept].test
+        shown = {"labels": fit.labels(test), "predictions": fit.predict(trained, test)}
     report = _report(dataset, targets, run.folds, kept) | {
+        "preset": run.preset,
+        "invariance": trained.invariance,
         "parameters": sum(weight.size for weight in trained.weights.values()),
         "train_seconds": time.perf_counter() - started,
     }
     if folder is not None and path is not None:
-        shown = fit.outputs, run.folds[kept], targets.values[test], predictions
-        save_model(folder, trained, report, overwrite, functools.partial(draw_pictures, *shown))
+        draw_test = functools.partial(
+            trained.network.head.draw, outputs=fit.outputs, dataset=dataset[test], **shown
+        )
+        draw = functools.partial(draw_pictures, run.folds[kept], draw_test)
+        save_model(folder, trained, report, overwrite, draw)
         path.unlink(missing_ok=True)
     return Model(trained, report)
+
+
+def fitted_model(
+    dataset: Dataset, targets: Targets, options: Options, backend: str | None, device: str
+) -> Model:
+    """A model of all the members, of which a tenth validate and none is tested."""
+    preset = preset_for(options, dataset)
+    parts = split_dataset(dataset, targets, seed=options.seed)[0]
+    with contextlib.closing(engine_for(backend, device)) as engine:
+        members = np.union1d(parts.train, parts.test), parts.valid
+        fit = Fit(engine, preset, preset.recipe().prepared(dataset), targets, *members)
+        for _ in fit.epochs(progress := Progress()):
+            pass
+    return Model(fit.trained(progress.best), {})
 
 
 def require_ready(folder: Path, overwrite: bool, resume: bool) -> None:
@@ -104,27 +132,18 @@ def require_ready(folder: Path, overwrite: bool, resume: bool) -> None:
     require_free(folder, overwrite)
     if checkpoint_path(folder).exists() and not (resume or overwrite):
         raise FileExistsError(
-            f"An unfinished run left {checkpoint_path(folder)}. Pass --resume to carry on, or "
-            "--overwrite to start afresh."
+            f"An unfinished run left {checkpoint_path(folder)}. Pass `resume=True` to carry on, "
+            "or `overwrite=True` to start afresh."
         )
 
 
 def _run_folds(
-    engine: Engine,
-    options: Options,
-    dataset: Dataset,
-    targets: Targets,
+    fit_of: Callable[[int], Fit],
     splits: list[Split],
     run: Checkpoint,
     path: Path | None,
     show_progress: bool,
-) -> tuple[Fit, int]:
-    """Finish the run; give the fit of the fold to keep, and its number."""
-
-    @functools.lru_cache(maxsize=1)
-    def fit_of(fold: int) -> Fit:
-        return Fit(engine, options, dataset, targets, splits[fold].train, splits[fold].valid)
-
+) -> None:
     save = _throttled(lambda: None if path is None else run.save(path))
     for fold in range(len(run.folds), len(splits)):
         fit, progress = fit_of(fold), run.progress
@@ -137,13 +156,14 @@ def _run_folds(
         ) as bar:
             for _ in fit.epochs(progress):
                 save()
-                bar.set_postfix_str(f"valid {fit.metric} {progress.scores[-1]:.4f}", refresh=False)
+                bar.set_postfix_str(
+                    f"valid {progress.metric} {progress.scores[-1]:.4f}", refresh=False
+                )
                 bar.update()
-        run.folds.append(_fold_report(fit, progress, targets, splits[fold]))
+        run.folds.append(_fold_report(fit, progress, splits[fold]))
         if _best_fold(run.folds) == fold:
             run.kept = progress.best
         run.progress = Progress()
-    return fit_of(_best_fold(run.folds)), _best_fold(run.folds)
 
 
 def _throttled(action: Callable[[], None]) -> Callable[[], None]:
@@ -158,26 +178,22 @@ def _throttled(action: Callable[[], None]) -> Callable[[], None]:
     return now_and_then
 
 
-def _fold_report(fit: Fit, progress: Progress, targets: Targets, split: Split) -> dict[str, Any]:
+def _fold_report(fit: Fit, progress: Progress, split: Split) -> dict[str, Any]:
     trained = fit.trained(progress.best)
-    measured = {
-        name: scores(fit.outputs, targets.values[part], fit.predict(trained, part))
-        for name, part in (("valid", split.valid), ("test", split.test))
-    }
-    return measured | {
+    return {
+        "valid": progress.held_out or fit.scores(trained, split.valid),
+        "test": fit.scores(trained, split.test),
+        "refitted": bool(progress.held_out),
         "sizes": {name: len(part) for name, part in split._asdict().items()},
         "epochs": len(progress.losses),
         "best_epoch": progress.best_epoch,
-        "curves": {"loss": progress.losses, "metric": fit.metric, "valid": progress.scores},
+        "curves": {"loss": progress.losses, "metric": progress.metric, "valid": progress.scores},
     }
 
 
 def _best_fold(folds: list[dict[str, Any]]) -> int:
-    def merit(fold: int) -> float:
-        valid = folds[fold]["valid"]
-        return float(-valid["rmse"] if "rmse" in valid else valid["auroc"] or 0)
-
-    return max(range(len(folds)), key=merit)
+    firsts = [next(iter(fold["valid"].items())) for fold in folds]
+    return max(range(len(folds)), key=lambda fold: merit(*firsts[fold]))
 
 
 def _report(
@@ -185,8 +201,8 @@ def _report(
 ) -> dict[str, Any]:
     def averaged(part: str) -> dict[str, float | None]:
         return {
-            name: mean([fold[part][name] for fold in folds if fold[part][name] is not None])
-            for name in folds[0][part]
+            name: mean([fold[part][name] for fold in folds if fold[part].get(name) is not None])
+            for name in folds[-1][part]
         }
 
     return {

@@ -1,13 +1,11 @@
-"""What a network's outputs mean."""
+"""What a network's outputs mean, and how far they are from the labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, ops
+from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import one_of
-
-from .objective import log_softmax
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,18 @@ class Outputs:
         return len(self.classes[0] if self.task == "multiclass" else self.names)
 
     def encode(self, values: HostArray) -> HostArray:
-        """Labels `(members, targets)` as the loss compares them with the outputs."""
+        """Labels `(rows, targets)` as the loss compares them with the outputs."""
         if self.task == "multiclass":
             values = values == np.arange(self.width)
         elif self.task == "regression":
             values = (values - np.array(self.centre)) / np.array(self.scale)
         return np.nan_to_num(values.astype(np.float32))
+
+    def smoothed(self, targets: HostArray, share: float) -> HostArray:
+        """Encoded labels with this share spread evenly over the classes (Szegedy et al., 2016)."""
+        if not (share and self.classes):
+            return targets
+        return targets * (1 - share) + share / len(self.classes[0])
 
     def decode(self, outputs: HostArray) -> HostArray:
         """Outputs as probabilities, or as values in the targets' units."""
@@ -56,7 +60,27 @@ class Outputs:
         return np.exp(log_softmax(outputs))  # type: ignore[no-any-return]
 
     def choose(self, predictions: HostArray) -> HostArray:
-        """The likeliest class of each target, `(members, targets)`, from probabilities."""
+        """The likeliest class of each target, `(rows, targets)`, from probabilities."""
         if self.task == "multiclass":
             return predictions.argmax(axis=1)[:, None]  # type: ignore[no-any-return]
         return (predictions >= 0.5).astype(np.int64)
+
+
+def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
+    """Squared error or cross-entropy, added up with the weights `shares`."""
+    library = ops(outputs)
+    xp = library.xp
+    if task == "regression":
+        terms = (outputs - targets) ** 2
+    elif task == "binary":
+        terms = library.activate("softplus", outputs) - targets * outputs
+    else:
+        terms = -targets * log_softmax(outputs)
+    return xp.sum(terms * shares)
+
+
+def log_softmax(logits: Array) -> Array:
+    library = ops(logits)
+    xp = library.xp
+    shifted = logits - library.stop_gradient(xp.max(logits, axis=1, keepdims=True))
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=1, keepdims=True))

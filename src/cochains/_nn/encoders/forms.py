@@ -1,6 +1,7 @@
 """The encoder that integrates neural forms and reads them out."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from cochains._complex.readout import READOUTS, readout
 from cochains._forms.integration import integrate
 from cochains._forms.neural import NetworkForm, layer_widths
 
-from .layers import Weights, initial_perceptron, perceptron, prefixed
+from ..interfaces import Encoder
+from ..layers import Weights, dropout, initial_perceptron, perceptron, prefixed
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,16 @@ class FormBlock:
 
 
 @dataclass(frozen=True)
-class FormEncoder:
-    """The readouts of all blocks, side by side."""
+class FormEncoder(Encoder):
+    """The readouts of all blocks, side by side.
+
+    Attributes:
+        dropout: The chance that a coordinate of a whole member is zeroed in training.
+    """
 
     ambient_dim: int
     blocks: tuple[FormBlock, ...]
+    dropout: float = 0.0
 
     def __post_init__(self) -> None:
         for block in self.blocks:
@@ -46,6 +53,18 @@ class FormEncoder:
                 integer(block.exact_to, "exact_to")
             for kind in block.readouts:
                 one_of(kind, "the readout", READOUTS)
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        return cls(**settings | {"blocks": tuple(FormBlock(**b) for b in settings["blocks"])})
+
+    @property
+    def noise_width(self) -> int:
+        return self.ambient_dim if self.dropout else 0
+
+    @property
+    def shareable(self) -> tuple[int, ...]:
+        return () if self.dropout else tuple(block.degree for block in self.blocks)
 
     @property
     def width(self) -> int:
@@ -77,8 +96,13 @@ class FormEncoder:
             for number, block in enumerate(self.blocks)
         ]
 
-    def __call__(self, weights: Weights, meshes: Mesh) -> Array:
-        xp = ops(meshes.points).xp
+    def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:
+        library = ops(meshes.points)
+        xp = library.xp
+        if noise is not None and self.dropout:
+            factors = dropout(xp.ones_like(noise), noise, self.dropout)
+            owners = meshes.complex._level(0).owners
+            meshes = meshes.with_points(meshes.points * library.take(factors, owners))
         features = []
         for block, form in zip(self.blocks, self.forms(weights), strict=True):
             matrix = integrate(form, meshes, exact_to=block.exact_to)

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._nn.prediction import Outputs
+
+from .outputs import Outputs
+
+# The metrics of which less is better.
+ERRORS = ("rmse", "mae", "loss")
 
 
 def auroc(is_positive: HostArray, scores: HostArray) -> float:
@@ -39,12 +43,15 @@ def rankings(
 
 
 def scores(outputs: Outputs, labels: HostArray, predictions: HostArray) -> dict[str, float | None]:
-    """`rmse`, or `auroc` and `accuracy`; None where the labels leave one undefined."""
+    """`rmse` and `mae`, or `auroc` and `accuracy`; None where the labels leave one undefined."""
     known = ~np.isnan(labels)
     columns = np.flatnonzero(known.any(axis=0))
     if outputs.task == "regression":
-        squares = (predictions - labels) ** 2
-        return {"rmse": mean([np.sqrt(squares[known[:, c], c].mean()) for c in columns])}
+        errors = [np.abs(predictions - labels)[known[:, c], c] for c in columns]
+        return {
+            "rmse": mean([np.sqrt(np.mean(error**2)) for error in errors]),
+            "mae": mean([error.mean() for error in errors]),
+        }
     right = outputs.choose(predictions) == labels
     return {
         "auroc": mean([auroc(*ranking) for _, *ranking in rankings(outputs, labels, predictions)]),

@@ -1,0 +1,1 @@
+"""One file for each way to turn coordinates into features; see `Encoder`."""

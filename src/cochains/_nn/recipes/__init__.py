@@ -1,0 +1,1 @@
+"""One file for each way to give vertices their coordinates; see `Recipe`."""

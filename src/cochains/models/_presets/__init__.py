@@ -1,0 +1,1 @@
+"""One file for each choice of recipe, encoder, head and schedule; see `Preset`."""
