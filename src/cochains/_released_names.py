@@ -34,6 +34,7 @@ _MOVED: dict[str, list[str]] = {
     "_core.padding": ["_complex.padding"],
     "_core.quadrature": [],
     "_core.readout": [],
+    "data._table": ["data"],
     "_models": [],
     "_models.coordinates": ["_nn.released"],
     "_models.ect": ["_nn.encoders.ect"],

@@ -12,8 +12,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains.data import Dataset, Targets
-from cochains.data._molecules import MoleculeReading
+from cochains.data import Dataset, MoleculeReading, Targets
 from cochains.models import Model, Options, as_dataset, fitted_model
 
 require("sklearn", extra="sklearn")

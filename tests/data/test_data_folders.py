@@ -170,7 +170,7 @@ def test_writing_to_mapped_arrays_leaves_the_files_alone(tmp_path):
 
 def test_nothing_is_overwritten_unasked(tmp_path):
     from_smiles(["CC"]).save(tmp_path)
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         from_smiles(["O"]).save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(FileExistsError, match="more than a packed"):
@@ -185,8 +185,8 @@ def test_nothing_is_overwritten_unasked(tmp_path):
         ("rows_1.npy", lambda content: b"", "rows_1.npy is truncated"),
         ("rows.npy", lambda content: content.replace(b"<i8", b"<f8"), "rows.npy holds"),
         ("dataset.json", lambda content: content[:50], "damaged"),
-        ("dataset.json", lambda content: content.replace(b'"kind"', b'"x"'), "lacks 'kind'"),
-        ("dataset.json", lambda content: content.replace(b'version": 1', b'version": 2'), "newer"),
+        ("dataset.json", lambda content: content.replace(b'"kind"', b'"x"'), "checksum"),
+        ("dataset.json", lambda content: content.replace(b'version": 2', b'version": 3'), "newer"),
     ],
 )
 def test_a_damaged_or_newer_packed_folder_is_named(tmp_path, name, change, message):

@@ -16,18 +16,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_molecule_options(parser)
     add = parser.add_argument
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write")
+    labels = "a column or field of labels, where it could be taken for data; repeatable"
+    add("--target", action="append", default=[], metavar="COL", help=labels)
     add("--overwrite", action="store_true", help="replace a packed data set that is there")
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.data import read_dataset
-    from cochains.data._dataset import reading_report
-    from cochains.data._packed import require_free
+    from cochains.data import read_dataset, reading_report, require_free
     from cochains.models import for_packing
 
     require_free(args.out, args.overwrite)
-    data = read_dataset(args.data, smiles=args.smiles, conformers=args.conformers, rings=args.rings)
+    data = read_dataset(
+        args.data,
+        smiles=args.smiles,
+        conformers=args.conformers,
+        rings=args.rings,
+        target=args.target,
+    )
     for_packing(data).save(args.out, overwrite=args.overwrite)
     if args.json:
         counts = data.meshes.complex.counts

@@ -69,7 +69,11 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--folds applies to cross-validation. Add --split kfold.")
     require_ready(args.out, args.overwrite, args.resume)
     dataset = read_dataset(
-        args.data, smiles=args.smiles, conformers=args.conformers, rings=args.rings
+        args.data,
+        smiles=args.smiles,
+        conformers=args.conformers,
+        rings=args.rings,
+        target=args.target,
     )
     is_leader = os.environ.get("RANK", os.environ.get("JAX_PROCESS_ID", "0")) == "0"
     if is_leader:

@@ -6,7 +6,7 @@ change: add a new one.
 """
 
 import dataclasses
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -23,7 +23,7 @@ from .lookup import class_in, name_of
 from .outputs import Outputs, loss
 
 
-class Part(ABC):  # noqa: B024
+class Part(metaclass=ABCMeta):  # noqa: B024
     """A piece of a model that is stored as its name and its settings."""
 
     def described(self: Any) -> dict[str, Any]:

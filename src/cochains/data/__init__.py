@@ -8,9 +8,9 @@ from ._dataset import not_empty as not_empty
 from ._dataset import reading_report as reading_report
 from ._molecules import from_smiles
 from ._molecules import listed_dataset as listed_dataset
-from ._packed import is_packed as is_packed
 from ._packed import load_dataset
-from ._packed import require_free as require_free
+from ._packing import is_packed as is_packed
+from ._packing import require_free as require_free
 from ._reading import read_dataset
 from ._reading import read_rows as read_rows
 from ._smiles import quiet_rdkit as quiet_rdkit

@@ -17,7 +17,7 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
 from cochains.io import Table
 
-KINDS = ("molecules", "graphs", "meshes", "paths")
+from ._packing import save_dataset
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,8 +103,6 @@ class Dataset:
             folder: A new or empty folder.
             overwrite: Whether a packed data set that is there already may be replaced.
         """
-        from ._packed import save_dataset
-
         save_dataset(self, folder, overwrite)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""The packed format: a JSON index beside plain `.npy` arrays. See docs/data.md."""
+"""Opening what `_packing` wrote."""
 
 import itertools
 import os
@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray, to_numpy
-from cochains._base.checks import instance, one_of
-from cochains._base.storage import contents, filling, read_versioned, require_writable, versioned
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance
+from cochains._base.storage import read_versioned
 from cochains._complex.closure import Level
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
+from cochains.io import Table
 
-from ._dataset import KINDS, Dataset
-from ._table import Table
+from ._dataset import Dataset
+from ._packing import FORMAT, INDEX, VERSION, checksum, is_packed, layout
 
-_INDEX, _FORMAT, _VERSION = "dataset.json", "data set", 1
+_ALWAYS_VERIFIED_BYTES = 16_000_000
 
 
 class _StoredColumn(Collection[str]):
@@ -42,87 +43,41 @@ class _StoredColumn(Collection[str]):
         return cell in list(self)
 
 
-def is_packed(folder: Path) -> bool:
-    return (folder / _INDEX).is_file()
-
-
-def require_free(folder: Path, overwrite: bool) -> None:
-    """Raise unless a data set may be written there. Other people's files are never replaced."""
-    require_writable(folder)
-    if not folder.exists() or (folder.is_dir() and not contents(folder)):
-        return
-    ours = is_packed(folder) and (folder / "table_offsets.npy").exists()
-    if not ours or any(name != _INDEX and not name.endswith(".npy") for name in contents(folder)):
-        raise FileExistsError(f"{folder} holds more than a packed data set. Choose a new folder.")
-    if not overwrite:
-        raise FileExistsError(f"{folder} exists. Choose a new folder, or pass --overwrite.")
-
-
-def save_dataset(dataset: Dataset, folder: str | os.PathLike[str], overwrite: bool) -> None:
-    folder = Path(folder)
-    require_free(folder, overwrite)
-    arrays = _arrays(dataset)
-    index = {
-        "kind": dataset.kind,
-        "embedded": dataset.embedded,
-        "conformers": dataset.conformers,
-        "dim": dataset.meshes.complex.dim,
-        "columns": dataset.table.columns,
-        "decimal_comma": dataset.table._decimal_comma,
-        "smiles_column": dataset.smiles_column,
-        "rings": dataset.rings and dataset.rings.values.shape[1],
-        "skipped": dataset.skipped,
-        "arrays": {name: _layout(array) for name, array in arrays.items()},
-    }
-    with filling(folder, _INDEX, contents(folder) if folder.is_dir() else ()) as draft:
-        draft.mkdir()
-        for name, array in arrays.items():
-            np.save(draft / f"{name}.npy", array, allow_pickle=False)
-        (draft / _INDEX).write_text(versioned(index, _FORMAT, _VERSION), encoding="utf-8")
-
-
-def _layout(array: HostArray) -> list[Any]:
-    return [array.dtype.str, *array.shape]
-
-
-def _arrays(dataset: Dataset) -> dict[str, HostArray]:
-    complex, table = dataset.meshes.complex, dataset.table
-    cells = [cell.encode(errors="replace") for name in table.columns for cell in table[name]]
-    arrays = {
-        "points": to_numpy(dataset.meshes.points),
-        "rows": dataset.rows,
-        "vertex_labels": dataset.vertex_labels,
-        "edge_attributes": dataset.edge_attributes,
-        "table_text": np.frombuffer(b"".join(cells), np.uint8),
-        "table_offsets": np.cumsum([0, *map(len, cells)]),
-    }
-    for dim in range(complex.dim + 1):
-        arrays |= {f"{name}_{dim}": t for name, t in complex._host_level(dim)._asdict().items()}
-    if dataset.rings is not None:
-        parts = ("data", "indices", "indptr")
-        arrays |= {f"rings_{part}": getattr(dataset.rings.values, part) for part in parts}
-    return {name: np.ascontiguousarray(a) for name, a in arrays.items() if a is not None}
-
-
-def load_dataset(folder: str | os.PathLike[str], *, mmap: bool = True) -> Dataset:
+def load_dataset(
+    folder: str | os.PathLike[str], *, mmap: bool = True, verify: bool = False
+) -> Dataset:
     """Open a folder that `Dataset.save` wrote.
 
     Args:
         folder: The packed data set.
         mmap: Whether the arrays are mapped, copy-on-write, instead of read. Opening then takes the
             same time for any size, and only the members that are used come into memory.
+        verify: Whether mapped arrays are all compared with their checksums, which reads them once.
+            Those of a data set under 16 MB always are, as are arrays that are not mapped.
+
+    Examples:
+        >>> from cochains import data
+        >>> data.from_smiles(["CCO", "CN"]).save("packed")
+        >>> data.load_dataset("packed").meshes.complex.counts
+        (5, 3)
     """
     folder = Path(folder)
     if not is_packed(folder):
         raise ValueError(
-            f"Expected a packed data set in {folder}, but there is no {_INDEX}. Make one with "
+            f"Expected a packed data set in {folder}, but there is no {INDEX}. Make one with "
             "`cochains pack`."
         )
-    index = read_versioned((folder / _INDEX).read_bytes(), _FORMAT, _VERSION, folder / _INDEX)
+    index = read_versioned((folder / INDEX).read_bytes(), FORMAT, VERSION, folder / INDEX)
     try:
-        return _assemble(folder, index, mmap)
+        dataset = _assemble(folder, index, mmap)
+        sums = {folder / f"{name}.npy": total for name, total in index.get("crc32", {}).items()}
+        if verify or not mmap or sum(file.stat().st_size for file in sums) < _ALWAYS_VERIFIED_BYTES:
+            for file, total in sums.items():
+                if checksum(file) != total:
+                    raise ValueError(f"{file.name} does not match its checksum")
+        return dataset
     except (ValueError, TypeError, LookupError, FileNotFoundError) as error:
-        cause = f"{_INDEX} lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        cause = f"{INDEX} lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(f"{folder} is damaged: {cause}. Pack the data again.") from error
 
 
@@ -135,8 +90,8 @@ def _assemble(folder: Path, index: dict[str, Any], mmap: bool) -> Dataset:
             mapped = np.lib.format.open_memmap(folder / f"{name}.npy", mode="c")
         except (ValueError, OverflowError, SyntaxError, tokenize.TokenError) as error:
             raise ValueError(f"{name}.npy is truncated or is no array ({error})") from error
-        if _layout(mapped) != layouts[name]:
-            raise ValueError(f"{name}.npy holds {_layout(mapped)}, not {layouts[name]}")
+        if layout(mapped) != layouts[name]:
+            raise ValueError(f"{name}.npy holds {layout(mapped)}, not {layouts[name]}")
         return np.asarray(mapped) if mmap else np.array(mapped)
 
     def optional(name: str) -> HostArray | None:
@@ -157,13 +112,24 @@ def _assemble(folder: Path, index: dict[str, Any], mmap: bool) -> Dataset:
         table=_table(index, array("table_text"), array("table_offsets")),
         rows=rows,
         skipped={int(row): reason for row, reason in skipped.items()},
-        kind=one_of(index["kind"], "kind", KINDS),
+        kind=instance(index["kind"], str, "kind"),
         embedded=instance(index["embedded"], bool, "embedded"),
         conformers=instance(index["conformers"], bool, "conformers"),
         vertex_labels=optional("vertex_labels"),
         edge_attributes=optional("edge_attributes"),
         smiles_column=index["smiles_column"],
         rings=rings,
+        # Version 1 has none of these.
+        simplex_arrays={
+            name: (dim, array(f"simplex_{number}"))
+            for number, (name, dim) in enumerate(index.get("simplex_arrays", {}).items())
+        },
+        member_arrays={
+            name: array(f"member_{number}")
+            for number, name in enumerate(index.get("member_arrays", ()))
+        },
+        channels=tuple(index.get("channels", ())),
+        task=index.get("task"),
     )
 
 

@@ -8,14 +8,15 @@ from cochains.io import column_named
 
 from . import _meshes, _molecules, _sdf, _tu
 from ._dataset import Dataset, not_empty
-from ._packed import is_packed, load_dataset
+from ._packed import load_dataset
+from ._packing import is_packed
 from ._source import MoleculeReading, Source
 
 
 def _read_packed(source: Source) -> Dataset | None:
     if not is_packed(source.path):
         return None
-    dataset, reading = load_dataset(source.path), source.molecules
+    dataset, reading = load_dataset(source.path, verify=True), source.molecules
     if dataset.kind == "molecules" and reading.must_place and not dataset.embedded:
         raise _packed_without("conformers", source.path)
     if dataset.kind == "molecules" and reading.rings and dataset.rings is None:

@@ -7,8 +7,7 @@ import numpy as np
 from cochains._complex.batching import partition
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
-from cochains.data import Dataset
-from cochains.data._smiles import quiet_rdkit
+from cochains.data import Dataset, quiet_rdkit
 
 
 def with_each_bond_cut(molecule: Dataset, smiles: str) -> Dataset:

@@ -75,7 +75,7 @@ class Fit:
         self._kept = all_coordinates(self._recipe, dataset)
         self._network = preset.network(self._batch(sample), self.outputs)
         self._head = self._network.head
-        if self._head.degree != (degree := self._degree):
+        if self._head.degree != (degree := self._targets.degree):
             found = "whole members" if degree is None else f"{degree}-simplices"
             raise ValueError(f"This model cannot learn labels of {found}. Use the default one.")
         if self._kept is not None:
@@ -92,10 +92,6 @@ class Fit:
         majority, minority, drawn, _ = self._draw(valid, 2 * ratio)
         self._valid, self._watched = valid, np.union1d(spread(majority, drawn), minority)
 
-    @property
-    def _degree(self) -> int | None:
-        return getattr(self._targets, "degree", None)
-
     def _batch(self, members: HostArray) -> Mesh:
         return self._recipe(self._dataset[members]) if self._kept is None else self._kept[members]
 
@@ -105,9 +101,9 @@ class Fit:
     def _labelled(self, members: HostArray) -> tuple[HostArray, HostArray]:
         """These members' rows of labels, and the position among them of each row's owner."""
         positions = np.arange(len(members))
-        if self._degree is None:
+        if self._targets.degree is None:
             return self._targets.values[members], positions
-        starts, sizes = self._dataset.meshes.complex._spans(self._degree, members)
+        starts, sizes = self._dataset.meshes.complex._spans(self._targets.degree, members)
         return self._targets.values[ranges(starts, sizes)], np.repeat(positions, sizes)
 
     def _draw(self, members: HostArray, ratio: float) -> _Draw:

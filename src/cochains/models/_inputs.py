@@ -12,8 +12,7 @@ from cochains._complex.mesh import Mesh
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, Table
-from cochains.data._molecules import MoleculeReading, listed_dataset
+from cochains.data import Dataset, MoleculeReading, Table, listed_dataset
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000

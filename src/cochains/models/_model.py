@@ -17,9 +17,7 @@ from cochains._nn.folder import from_files, read_folder, to_files
 from cochains._nn.interfaces import Head
 from cochains._nn.layers import under
 from cochains._nn.trained import Trained
-from cochains.data import Dataset
-from cochains.data._dataset import not_empty
-from cochains.data._reading import read_rows
+from cochains.data import Dataset, not_empty, read_rows
 
 from ._backends import evaluator_for
 from ._cutting import with_each_bond_cut
@@ -82,7 +80,11 @@ class Model:
         """The data, read as the training data was: its column, its positions, its rings."""
         trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
-        dataset = read_rows(Path(data), smiles, wanted) if is_path else as_dataset(data, wanted)
+        dataset = (
+            read_rows(Path(data), smiles, wanted, self.targets)
+            if is_path
+            else as_dataset(data, wanted)
+        )
         require_compatible(trained.recipe, dataset)
         is_other = wanted.must_place and dataset.conformers != trained.source.conformers
         if is_other and dataset is not data:

@@ -15,8 +15,7 @@ from tqdm import tqdm
 from cochains._base.checks import instance
 from cochains._nn.lookup import name_of
 from cochains._nn.metrics import mean
-from cochains.data import Dataset, Split, Targets, select_targets, split_dataset
-from cochains.data._dataset import reading_report
+from cochains.data import Dataset, Split, Targets, reading_report, select_targets, split_dataset
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
-from cochains._base.checks import integer
+from cochains._base.checks import integer, positive
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import READOUTS, safe_sqrt
 from cochains.ect import ect, spread_directions, unit_rows
-from cochains.ect._arguments import positive
 
 from ..interfaces import Encoder
 from ..layers import Weights

@@ -11,9 +11,8 @@ from cochains._base.arrays import Array, HostArray
 from cochains._base.checks import integer
 from cochains._base.storage import is_stream
 from cochains._forms.neural import checked_widths
-from cochains.data import Dataset, write_table
-from cochains.data._table import distinct_names
-from cochains.data._text import suffix_of
+from cochains.data import Dataset
+from cochains.io import distinct_names, suffix_of, write_table
 
 from ..interfaces import Head, Written
 from ..layers import (

@@ -1,1 +1,0 @@
-from cochains.io import suffix_of as suffix_of
