@@ -32,7 +32,7 @@ def weak_laplacian(mesh, k):
     mass, upper = cc.mass_matrix(mesh, k).toarray(), mesh.complex.boundary(k + 1).toarray()
     stiffness = upper @ cc.mass_matrix(mesh, k + 1).toarray() @ upper.T
     if k == 0:
-        return np.diag(mass.sum(axis=1)), stiffness
+        return (mass + np.diag(mass.sum(axis=1))) / 2, stiffness
     lower = mesh.complex.boundary(k) @ mass
     return mass, stiffness + lower.T @ np.linalg.solve(cc.mass_matrix(mesh, k - 1).toarray(), lower)
 
@@ -53,7 +53,7 @@ def test_with_all_modes_the_flow_is_the_matrix_exponential(mesh, k, backend, rng
     expected = np.einsum("tij,jt->it", flows, start.values)
     assert_close(backend.numpy(found.values), expected, 1e-6)
     if k == 0:
-        diagonals = np.einsum("tii->it", flows) / np.diag(mass)[:, None]
+        diagonals = np.einsum("tij,ji->it", flows, np.linalg.inv(mass))
         found = compiled(backend, kernel.signatures)(backend.array(TIMES))
         assert_close(backend.numpy(found), diagonals, 1e-6)
 
@@ -61,7 +61,7 @@ def test_with_all_modes_the_flow_is_the_matrix_exponential(mesh, k, backend, rng
 def test_the_sphere_has_its_smooth_spectrum_and_signatures():
     kernel, orders = cc.HeatKernel(sphere(4), 35), np.arange(30)
     smooth = np.repeat(orders * (orders + 1), 2 * orders + 1)[1:36]
-    np.testing.assert_allclose(kernel.eigenvalues, smooth, rtol=0.04)
+    np.testing.assert_allclose(kernel.eigenvalues, smooth, rtol=0.01)
     expected = np.sum((2 * orders + 1) * np.exp(-orders * (orders + 1) * 0.3)) / (4 * np.pi)
     np.testing.assert_allclose(kernel.signatures([0.3]), expected, rtol=0.02)
 

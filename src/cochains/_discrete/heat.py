@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, is_array, ops, to_numpy
+from cochains._base.arrays import Array, is_array, ops, to_numpy
 from cochains._base.checks import instance, integer
 from cochains._base.limits import MAX_MODE_ENTRIES, refuse_above
 from cochains._complex.cochain import Cochain
@@ -15,8 +15,8 @@ from cochains._complex.mesh import Mesh
 
 from .heat_modes import slowest_modes
 from .hodge import hodge_eigenvectors
-from .incidence import scale_rows
 from .metrics import mass_matrix, on_host
+from .stacking import Members
 
 # The share of the spectrum, at its top, over which modes fade out.
 _FADING = 0.25
@@ -29,8 +29,10 @@ class Spectrum(NamedTuple):
     """(members, count)."""
     modes: Array
     """(n_k, count): orthonormal eigenvectors, times the root of their weight; zero if missing."""
+    duals: Array
+    """The mass matrix times the modes."""
     masses: Array
-    """(n_0, 1): the diagonal of the mass matrix. Above degree 0, that matrix times the modes."""
+    """(n_k, 1): for a vertex, its share of the volume."""
     pieces: Array
     """(n_k,): for a vertex, how many places before it the first vertex of its piece comes."""
 
@@ -45,9 +47,10 @@ class HeatKernel:
     Modes in the top quarter of the spectrum fade out, the last one wholly. So nothing depends on
     which eigenvectors of a repeated eigenvalue were found, even where `count` cuts through it.
 
-    In degree 0, Δ is the cotangent Laplacian of the top simplices. Boundaries insulate, and each
-    piece keeps its heat: constants are treated exactly and are not among the modes. Non-manifold
-    edges, slivers and flat simplices are all allowed, and orientation plays no part. In higher
+    In degree 0, Δ is the cotangent Laplacian of the top simplices, with the mean of the lumped and
+    Whitney's mass matrix. Boundaries insulate, and each piece keeps its heat: constants are treated
+    exactly and are not among the modes. Non-manifold edges, slivers and flat simplices are all
+    allowed, and orientation plays no part. A vertex in no top simplex holds no heat. In higher
     degrees Δ is Whitney's Hodge Laplacian, which refuses flat simplices.
 
     Args:
@@ -59,7 +62,7 @@ class HeatKernel:
         >>> mesh = cc.Mesh([[0, 1], [1, 2]], [[0.0], [1.0], [2.0]])
         >>> kernel = cc.HeatKernel(mesh)
         >>> kernel.eigenvalues[:2].round(3)
-        array([2., 4.])
+        array([2.4, 6. ])
         >>> kernel.flow(cc.Cochain(mesh, 0, [4.0, 0.0, 0.0]), 100.0).values.round(3)
         array([1., 1., 1.])
     """
@@ -80,9 +83,9 @@ class HeatKernel:
         members = [host] if complex.batch_size is None else host
         found = [_spectrum_of(member, complex.dim, degree, count) for member in members]
         *numbers, pieces = map(np.concatenate, zip(*found, strict=True))
-        values, modes, masses = (library.cast(array, like) for array in numbers)
+        arrays = [*(library.cast(array, like) for array in numbers), library.move(pieces, like)]
         self._complex, self._degree = mesh.complex, degree
-        self._spectrum = Spectrum(values, modes, masses, library.move(pieces, like))
+        self._spectrum = Spectrum(*arrays)
 
     @classmethod
     def _unchecked(cls, complex: SimplicialComplex, degree: int, spectrum: Spectrum) -> Self:
@@ -113,14 +116,12 @@ class HeatKernel:
         xp, channels = library.xp, tuple(cochain.values.shape[1:])
         values = xp.reshape(library.floating(cochain.values), (-1, math.prod(channels)))
         times = xp.reshape(xp.broadcast_to(_checked(times, values), channels), (1, 1, -1))
-        rates, modes, masses = (library.cast(array, values) for array in self._spectrum[:3])
-        decay = xp.exp(-rates[:, :, None] * times)
-        if self._degree:
-            flowed = self._expanded(modes, decay * self._projected(masses, values))
-        else:
-            weighted = values * masses
-            flowed = self._expanded(modes, decay * self._projected(modes, weighted))
-            flowed = flowed + self._over_pieces(weighted, masses)
+        rates, modes, duals, masses = (library.cast(array, values) for array in self._spectrum[:4])
+        members = Members(self._complex, self._degree)
+        decayed = xp.exp(-rates[:, :, None] * times) * members.projected(duals, values)
+        flowed = members.expanded(modes, decayed)
+        if not self._degree:
+            flowed = flowed + self._over_pieces(values * masses, masses)
         shaped = xp.reshape(flowed, cochain.values.shape)
         return Cochain._unchecked(cochain.complex, self._degree, shaped)
 
@@ -128,8 +129,7 @@ class HeatKernel:
         """k_t(x, x) = Σ e^(−tλᵢ) φᵢ(x)²: the heat that is left at x of a unit put there.
 
         These heat-kernel signatures (Sun, Ovsjanikov and Guibas, 2009) are intrinsic coordinates:
-        moving, mirroring or bending the mesh leaves them as they are. A vertex in no top simplex
-        gets zero.
+        moving, mirroring or bending the mesh leaves them as they are.
 
         Args:
             times: Shape `(m,)`. The modes resolve times from about `4 / eigenvalues.max()`.
@@ -142,11 +142,11 @@ class HeatKernel:
         like = ops(times).floating(times) if is_array(times) else self._spectrum.modes
         library = ops(like)
         xp = library.xp
-        rates, modes, masses = (library.cast(array, like) for array in self._spectrum[:3])
+        rates, modes, _, masses = (library.cast(array, like) for array in self._spectrum[:4])
         decay = xp.exp(-rates[:, :, None] * xp.reshape(_checked(times, like), (1, 1, -1)))
         is_first = library.cast(self._spectrum.pieces == 0, like)[:, None]
         uniform = self._over_pieces(xp.where(masses > 0, is_first, masses), masses)
-        return self._expanded(modes * modes, decay) + uniform
+        return Members(self._complex, 0).expanded(modes * modes, decay) + uniform
 
     def _over_pieces(self, amounts: Array, masses: Array) -> Array:
         """At each vertex, the total of `amounts` on its piece, divided by the piece's volume."""
@@ -156,47 +156,6 @@ class HeatKernel:
         volumes = library.take(library.segment_sum(masses, firsts, size), firsts)
         totals = library.take(library.segment_sum(amounts, firsts, size), firsts)
         return totals * (1 / xp.where(volumes > 0, volumes, xp.ones_like(volumes)))
-
-    def _projected(self, modes: Array, values: Array) -> Array:
-        """Φᵀ values for each member: `(members, count, channels)`."""
-        library = ops(values)
-        stacked = library.xp.matrix_transpose(self._stacked(modes))
-        return library.matmul(stacked, self._stacked(values))
-
-    def _expanded(self, modes: Array, coefficients: Array) -> Array:
-        """Φ coefficients, for coefficients `(members, count, channels)`."""
-        library = ops(modes)
-        stacked = library.matmul(self._stacked(modes), coefficients)
-        if stacked.shape[0] == 1:
-            return library.xp.reshape(stacked, stacked.shape[1:])
-        owners = self._complex._level(self._degree).owners
-        if not ops(owners).is_concrete(owners):
-            return library.xp.sum(stacked, axis=0)
-        places = np.flatnonzero(self._layout()[1])
-        rows = library.take(library.xp.reshape(stacked, (-1, stacked.shape[2])), places)
-        # Padding comes last, and belongs to no member.
-        filler = library.xp.zeros_like(library.take(rows, np.zeros(len(owners) - len(places), int)))
-        return library.xp.concat([rows, filler], axis=0)
-
-    def _stacked(self, rows: Array) -> Array:
-        """`(members, longest, width)`: each member's rows, and zeros where it has no more."""
-        library, members = ops(rows), self._spectrum.eigenvalues.shape[0]
-        if members == 1:
-            return rows[None, ...]
-        owners = self._complex._level(self._degree).owners
-        if ops(owners).is_concrete(owners):
-            index, is_own = self._layout()
-            return scale_rows(library.take(rows, index), is_own)
-        # A tracer hides the members' sizes, so each gets all rows, with the others' zeroed.
-        numbers = library.move(library.xp.arange(members), rows)
-        return scale_rows(rows[None, ...], owners[None, :] == numbers[:, None])
-
-    def _layout(self) -> tuple[HostArray, HostArray]:
-        members = np.arange(self._spectrum.eigenvalues.shape[0])
-        starts, sizes = self._complex._spans(self._degree, members)
-        steps = np.arange(sizes.max())
-        is_own = steps < sizes[:, None]
-        return (starts[:, None] + steps) * is_own, is_own
 
     def __getitem__(self, members: Any) -> Self:
         if self._complex.batch_size is None:
@@ -220,7 +179,7 @@ def _spectrum_of(mesh: Mesh, dim: int, degree: int, count: int) -> Spectrum:
     values, vectors, pieces = np.zeros(0), np.zeros((size, 0)), np.zeros(size, np.int64)
     is_complete = size <= count
     if degree == 0:
-        values, vectors, masses, pieces, is_complete = slowest_modes(mesh, dim, count)
+        values, vectors, mass, pieces, is_complete = slowest_modes(mesh, dim, count)
     elif size:
         values, found = hodge_eigenvectors(mesh, degree, min(count, size), metric="whitney")
         vectors = found.values
@@ -230,8 +189,9 @@ def _spectrum_of(mesh: Mesh, dim: int, degree: int, count: int) -> Spectrum:
         vectors *= np.sqrt(np.clip((1 - values / values[-1]) / _FADING, 0, 1))
     missing = (0, count - len(values))
     modes = np.pad(vectors, ((0, 0), missing))
-    masses = mass_matrix(mesh, degree) @ modes if degree else masses[:, None]
-    return Spectrum(np.pad(values, missing)[None], modes, masses, pieces)
+    mass = mass_matrix(mesh, degree) if degree else mass
+    masses = mass @ np.ones((size, 1))
+    return Spectrum(np.pad(values, missing)[None], modes, mass @ modes, masses, pieces)
 
 
 def _checked(times: Any, like: Array) -> Array:

@@ -1,6 +1,5 @@
 """The slowest modes of heat on one mesh, however poor, through SciPy."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,95 +21,94 @@ class Modes(NamedTuple):
 
     eigenvalues: HostArray
     vectors: HostArray
-    masses: HostArray
-    """Each vertex's share of the volume."""
+    mass: Any
     pieces: HostArray
     """For each vertex, how many places before it the first vertex of its piece comes."""
     is_complete: bool
 
 
 def slowest_modes(mesh: Mesh, dim: int, count: int) -> Modes:
-    """At most `count` modes of linear elements on the `dim`-simplices, with lumped masses."""
+    """At most `count` modes of linear elements on the `dim`-simplices."""
     from scipy.sparse.csgraph import connected_components
 
-    stiffness, masses = _laplacian(mesh, dim)
-    labels = connected_components(stiffness, directed=False)[1]
+    stiffness, mass = laplacian(mesh, dim)
+    labels = connected_components(mass, directed=False)[1]
     firsts = np.unique(labels, return_index=True)[1]
-    available = len(masses) - len(firsts)
-    count, used = min(count, available), np.flatnonzero(masses)
-    values, vectors = np.zeros(count), np.zeros((len(masses), count))
+    available = len(labels) - len(firsts)
+    count, used = min(count, available), np.flatnonzero(mass.diagonal())
+    values, vectors = np.zeros(count), np.zeros((len(labels), count))
     if count:
-        values, vectors[used] = _solved(
-            stiffness[used][:, used], masses[used], labels[used], dim, count
-        )
-    pieces = np.arange(len(masses)) - firsts[labels]
-    return Modes(values, vectors, masses, pieces, count == available)
+        matrices = stiffness[used][:, used], mass[used][:, used]
+        values, vectors[used] = _solved(*matrices, labels[used], dim, count)
+    pieces = np.arange(len(labels)) - firsts[labels]
+    return Modes(values, vectors, mass, pieces, count == available)
 
 
-def _laplacian(mesh: Mesh, dim: int) -> tuple[Any, HostArray]:
-    """The stiffness matrix, and the masses. Vertices in no simplex that has a size get zeros."""
-    size = mesh.complex.count(0)
-    if not (mesh.complex.count(dim) and np.ptp(mesh.points[mesh.complex.simplices(dim)], 1).any()):
-        return scipy.sparse.csr_array((size, size)), np.zeros(size)
-    rows = mesh.complex.vertices.searchsorted(np.sort(mesh.complex.simplices(dim), axis=1))
-    corners = thickened_corners(mesh, dim)
+def laplacian(mesh: Mesh, dim: int) -> tuple[Any, Any]:
+    """The stiffness and the mass matrix. Vertices in no simplex of this dimension get zeros.
+
+    Lumped masses give eigenvalues that are too low, and Whitney's too high. Their mean cancels
+    most of the error, so that a coarse mesh and its refinement have nearly the same spectrum.
+    """
+    shape, simplices = (mesh.complex.count(0),) * 2, mesh.complex.simplices(dim)
+    if not (len(simplices) and np.ptp(mesh.points[simplices], axis=1).any()):
+        return scipy.sparse.csr_array(shape), scipy.sparse.csr_array(shape)
+    rows = mesh.complex.vertices.searchsorted(np.sort(simplices, axis=1))
+    corners, identity = thickened_corners(mesh, dim), np.eye(dim + 1)
     sizes, gradients = volumes(corners), np.stack(barycentric_gradients(corners), axis=1)
-    local = gradients @ gradients.swapaxes(1, 2) * sizes[:, None, None]
+    local_mass = (identity + (1 + identity) / (dim + 2)) / (2 * dim + 2)
     places = np.repeat(rows, dim + 1, axis=1).ravel(), np.tile(rows, dim + 1).ravel()
-    masses = np.bincount(rows.ravel(), np.repeat(sizes / (dim + 1), dim + 1), size)
-    return scipy.sparse.csr_array((local.ravel(), places), (size, size)), masses
+    stiffness, mass = (
+        scipy.sparse.csr_array(((local * sizes[:, None, None]).ravel(), places), shape)
+        for local in (gradients @ gradients.swapaxes(1, 2), local_mass)
+    )
+    return stiffness, mass
 
 
 def _solved(
-    stiffness: Any, masses: HostArray, labels: HostArray, dim: int, count: int
+    stiffness: Any, mass: Any, labels: HostArray, dim: int, count: int
 ) -> tuple[HostArray, HostArray]:
-    """The pairs, from the largest eigenvalues of √M (S + σM)⁻¹ √M, which tiny masses leave tame."""
+    """The pairs, from the largest eigenvalues of (S + σM)⁻¹ M, which tiny masses leave tame."""
     from scipy.linalg import eigh
 
-    size, shift, roots = len(masses), masses.sum() ** (-2 / dim), np.sqrt(masses)
-    solve = factorised(stiffness + scipy.sparse.diags_array(shift * masses))
+    size, shift, masses = len(labels), mass.sum() ** (-2 / dim), mass.sum(axis=1)
+    shifted = stiffness + shift * mass
     # A mesh may have more pieces than modes are wanted, so their constants are projected out.
-    units = roots / np.sqrt(np.bincount(labels, masses)[labels])
-    constants = scipy.sparse.csr_array((units, (labels, np.arange(size))))
-
-    def smoothed(columns: HostArray) -> HostArray:
-        return solve(roots[:, None] * (columns - constants.T @ (constants @ columns)))
-
-    def operator(columns: HostArray) -> HostArray:
-        return roots[:, None] * smoothed(columns)  # type: ignore[no-any-return]
-
-    if size <= max(_DENSE_SIZE, 4 * count):
-        gains, basis = eigh(operator(np.eye(size)), subset_by_index=(size - count, size - 1))
-    else:
-        gains, basis = _largest(operator, size, count)
-    gains, basis = gains[::-1], basis[:, ::-1]
-    return 1 / gains - shift, smoothed(basis) / gains
+    heights = np.bincount(labels, masses)[labels] ** -0.5
+    constants = scipy.sparse.csr_array((heights, (np.arange(size), labels)))
+    if size > max(_DENSE_SIZE, 4 * count):
+        values, vectors = _by_lanczos(shifted, mass, constants, count)
+        return values - shift, vectors
+    weighted = mass @ constants
+    deflated = (mass - weighted @ weighted.T).toarray()
+    gains, vectors = eigh(deflated, shifted.toarray(), subset_by_index=(size - count, size - 1))
+    return 1 / gains[::-1] - shift, (vectors / np.sqrt(gains))[:, ::-1]
 
 
-def _largest(
-    operator: Callable[[HostArray], HostArray], size: int, count: int
+def _by_lanczos(
+    stiffness: Any, mass: Any, constants: Any, count: int
 ) -> tuple[HostArray, HostArray]:
-    """The largest eigenvalues of a symmetric operator, ascending, with their vectors."""
+    """The lowest pairs of a definite problem that are orthogonal to `constants`."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    rng = np.random.default_rng(0)
-    gains, basis = np.zeros(0), np.zeros((size, 0))
+    solve, rng, size = factorised(stiffness), np.random.default_rng(0), mass.shape[0]
+    values, vectors, transposed = np.zeros(0), np.zeros((size, 0)), constants.T
 
-    def on_the_rest(vector: HostArray) -> HostArray:
-        image = operator(vector.reshape(size, 1))
-        return image - basis @ (basis.T @ image)  # type: ignore[no-any-return]
+    def on_the_rest(load: HostArray) -> HostArray:
+        image = solve(load)
+        weighted = mass @ image
+        return image - constants @ (transposed @ weighted) - vectors @ (weighted @ vectors)  # type: ignore[no-any-return]
 
-    rest = LinearOperator((size, size), matvec=on_the_rest, dtype=np.float64)
-    wanted, tolerance = count, _TOLERANCE
-    # Lanczos can miss copies of a multiple eigenvalue, so a rough search of the rest follows.
-    while True:
+    inverse = LinearOperator(mass.shape, matvec=on_the_rest, dtype=np.float64)
+
+    def lowest(wanted: int, tolerance: float) -> tuple[HostArray, HostArray]:
         start = rng.standard_normal(size)
-        found, vectors = eigsh(rest, wanted, which="LA", v0=start, tol=tolerance)
-        if len(gains) and found.max() <= gains[0] * (1 + 1e-6):
-            return gains, basis
-        if tolerance > _TOLERANCE:
-            wanted, tolerance = -(-count // 4), _TOLERANCE
-            continue
-        gains, basis = np.append(gains, found), np.hstack([basis, vectors])
-        kept = np.argsort(gains)[-count:]
-        gains, basis, wanted, tolerance = gains[kept], basis[:, kept], 1, 1e-2
+        return eigsh(inverse, wanted, mass, sigma=0.0, OPinv=inverse, v0=start, tol=tolerance)
+
+    values, vectors = lowest(count, _TOLERANCE)
+    # Lanczos can miss copies of a multiple eigenvalue, so a rough search of the rest follows.
+    while lowest(1, 1e-2)[0][0] < values.max() * (1 - 1e-6):
+        others, candidates = lowest(-(-count // 4), _TOLERANCE)
+        kept = np.argsort(values := np.append(values, others))[:count]
+        values, vectors = values[kept], np.hstack([vectors, candidates])[:, kept]
+    return np.sort(values), vectors[:, np.argsort(values)]
