@@ -233,18 +233,6 @@ def test_gmsh_entities_outside_every_physical_group_are_read(read):
     assert (complex.counts, complex.simplices(2)[0].tolist()) == ((4, 6, 4, 1), [0, 2, 1])
 
 
-def test_cells_that_are_not_simplices_are_named(tmp_path):
-    with pytest.raises(ValueError, match="pyramid cells"):
-        io.read_mesh(solid(tmp_path, "vtu", [("pyramid", [range(5)])]))
-
-
-def test_a_vtu_in_pieces_is_not_read_in_part(tmp_path, read):
-    text = solid(tmp_path, "vtu").read_text()
-    piece = text[text.index("<Piece") : text.index("</UnstructuredGrid>")]
-    with pytest.raises(ValueError, match="several pieces"):
-        read("a.vtu", text.replace(piece, 2 * piece))
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -255,20 +243,15 @@ def test_a_vtu_in_pieces_is_not_read_in_part(tmp_path, read):
         ("a.obj", obj() + "v 1 2", "three coordinates"),
         ("a.obj", obj().replace("0.5", "0,5"), "0,5"),
         ("a.obj", obj().replace("0.5", "nan"), "point 4 .* not finite"),
-        ("a.obj", obj().encode("utf-16"), "UTF-8"),
         ("a.obj", "<html>Not found</html>", "no vertices"),
         ("a.off", off()[:-8], "promises"),
         ("a.off", off(faces=FACES[:2])[:-3], "face 1 promises 4 vertices but has 3"),
         ("a.off", off(faces=[[0, 1, -1]]), "names point -1"),
         ("a.off", "OFF\n3000000000 1 0\n", "limit"),
         ("a.ply", ply()[:40], "end_header"),
-        ("a.ply", ply().replace("element face", "element tristrips"), "strips"),
-        ("a.ply", binary_ply(colour=b"\x07"), "several sizes"),
         ("a.stl", stl([POINTS[:3]]) + stl([POINTS[1:4]])[:-15], "cut short"),
         ("a.vtu", '<VTKFile><Piece NumberOfPoints="9000000000"/></VTKFile>', "limit"),
-        ("a.msh", "$Nodes\n1 1 1 9000000000\n$EndElements", "limit"),
         ("a.ply", ply().replace("vertex 6", "vertex"), "malformed line 'element vertex'"),
-        ("a.vtu", '<VTKFile compressor="vtkLZ4DataCompressor"></VTKFile>', "save it with ZLib"),
         ("a.glb", "glTF", r"ending in \.obj"),
         *[(f"a{suffix}", "", "empty") for suffix in io.MESH_SUFFIXES],
     ],

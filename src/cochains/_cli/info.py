@@ -12,7 +12,7 @@ from ._data_arguments import add_smiles
 
 if TYPE_CHECKING:
     from cochains._complex.mesh import Mesh
-    from cochains.io._problems import Problem
+    from cochains.io import Problem
 
 _ROWS_SHOWN = 10
 
@@ -36,20 +36,18 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _mesh_report(path: Path) -> dict[str, Any]:
-    from cochains.io._problems import file_problems, mesh_problems
-    from cochains.io._reading import read_mesh_file
+    from cochains.io import file_problems, mesh_problems, read_mesh_file
 
     file = read_mesh_file(path)
     found = (*file_problems(file), *mesh_problems(file.mesh))
     problems = [_entry(problem) for problem in found if len(problem.places)]
-    return {"kind": "mesh", **_topology(file.mesh, has_boundary=True), "problems": problems}
+    report = {"kind": "mesh", **_topology(file.mesh, has_boundary=True), "problems": problems}
+    return report | {"notes": file.notes} if file.notes else report
 
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
-    from cochains.data._dataset import reading_report
-    from cochains.data._molecules import MoleculeReading
-    from cochains.data._reading import read_rows
-    from cochains.io._problems import mesh_problems
+    from cochains.data import MoleculeReading, read_rows, reading_report
+    from cochains.io import mesh_problems
 
     data = read_rows(path, smiles, MoleculeReading())
     owners, problems = data.meshes.complex.owners(0), []
@@ -69,7 +67,7 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
 
 
 def _topology(mesh: "Mesh", has_boundary: bool) -> dict[str, Any]:
-    from cochains._discrete.topology import betti_numbers, boundary_complex
+    from cochains._discrete.topology import betti_numbers
 
     complex = mesh.complex
     facts = {
@@ -79,7 +77,8 @@ def _topology(mesh: "Mesh", has_boundary: bool) -> dict[str, Any]:
         "betti_numbers": betti_numbers(complex),
     }
     if has_boundary and complex.dim >= 2:
-        facts["boundary_faces"] = boundary_complex(complex).count(complex.dim - 1)
+        cofaces = abs(complex.boundary(complex.dim)).sum(axis=1)
+        facts["boundary_faces"] = int((cofaces == 1).sum())
     return facts
 
 
@@ -93,7 +92,7 @@ def _entry(problem: "Problem") -> dict[str, Any]:
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    from cochains.io._problems import NAMES
+    from cochains.io import SIMPLEX_NAMES
 
     facts = {}
     if "rows_read" in report:
@@ -105,9 +104,13 @@ def _as_text(report: dict[str, Any]) -> str:
         if report["smiles_column"] is not None:
             facts["SMILES column"] = repr(report["smiles_column"])
     facts["coordinates"] = str(report["ambient_dim"])
-    facts |= {name: f"{count:,}" for name, count in zip(NAMES, report["counts"], strict=False)}
+    facts |= {
+        name: f"{count:,}" for name, count in zip(SIMPLEX_NAMES, report["counts"], strict=False)
+    }
     if "boundary_faces" in report:
-        facts[f"boundary {NAMES[len(report['counts']) - 2]}"] = f"{report['boundary_faces']:,}"
+        facts[f"boundary {SIMPLEX_NAMES[len(report['counts']) - 2]}"] = (
+            f"{report['boundary_faces']:,}"
+        )
     facts["Euler characteristic"] = str(report["euler_characteristic"])
     facts["Betti numbers"] = ", ".join(map(str, report["betti_numbers"]))
 
@@ -115,6 +118,7 @@ def _as_text(report: dict[str, Any]) -> str:
         f"{problem['description']}: {problem['count']:,} (first: {problem['first']})"
         for problem in report["problems"]
     ]
+    problems += report.get("notes", [])
     if skipped := report.get("skipped"):
         problems.append(f"unreadable rows: {len(skipped):,}")
         problems += ["  row {row}: {reason}".format(**entry) for entry in skipped[:_ROWS_SHOWN]]

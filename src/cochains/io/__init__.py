@@ -19,8 +19,15 @@ from ._numbers import looks_measured as looks_measured
 from ._numbers import looks_numeric as looks_numeric
 from ._numbers import read_numbers as read_numbers
 from ._paths import from_path, from_paths
+from ._ply import write_ply as write_ply
+from ._problems import SIMPLEX_NAMES as SIMPLEX_NAMES
+from ._problems import Problem as Problem
+from ._problems import file_problems as file_problems
+from ._problems import mesh_problems as mesh_problems
 from ._pyg import from_pyg, to_pyg
 from ._reading import MESH_SUFFIXES, read_mesh
+from ._reading import MeshFile as MeshFile
+from ._reading import read_mesh_file as read_mesh_file
 from ._sdf import SDF_SUFFIXES as SDF_SUFFIXES
 from ._sdf import SdfRecord as SdfRecord
 from ._sdf import read_sdf as read_sdf

@@ -12,12 +12,11 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
 from cochains._discrete.elimination import signed_components
-from cochains._forms.exterior import minors
 
 from ._reading import MeshFile
-from ._values import is_proper, machine_numbers
+from ._values import is_flat, is_proper, machine_numbers
 
-NAMES = ("vertices", "edges", "triangles", "tetrahedra")
+SIMPLEX_NAMES = ("vertices", "edges", "triangles", "tetrahedra")
 
 
 class Problem(NamedTuple):
@@ -32,9 +31,9 @@ class Problem(NamedTuple):
 def file_problems(file: MeshFile) -> Iterator[Problem]:
     """What reading left out, for each size of simplex; some have no places."""
     mesh = file.mesh
-    for rows in file.listed:
+    for rows in filter(len, file.listed):
         proper = is_proper(rows)
-        name = NAMES[rows.shape[1] - 1]
+        name = SIMPLEX_NAMES[rows.shape[1] - 1]
         yield Problem("degenerate", f"degenerate {name}, which name a vertex twice", rows[~proper])
         yield Problem(
             "duplicate", f"duplicate {name}", _repeats(rows[proper], np.sort(rows[proper]))
@@ -53,11 +52,10 @@ def mesh_problems(mesh: Mesh) -> Iterator[Problem]:
     yield Problem("coincident_vertices", description, _repeats(complex.simplices(0), keys))
     if top >= 1:
         rows = complex.simplices(top)
-        sides = np.moveaxis(points[rows[:, 1:]] - points[rows[:, :1]], 1, 0)
-        sizes = np.linalg.norm(minors(sides), axis=-1)
-        flat = sizes <= 1e-14 * np.linalg.norm(sides, axis=-1).prod(axis=0)
+        reach = np.abs(points).max(axis=1)[rows].max(axis=1)
+        flat = is_flat(points[rows], np.spacing(reach))
         measure = ("length", "area", "volume")[top - 1]
-        yield Problem("flat", f"{NAMES[top]} of zero {measure}", rows[flat])
+        yield Problem("flat", f"{SIMPLEX_NAMES[top]} of zero {measure}", rows[flat])
     if top >= 2:
         yield from _manifold_problems(complex)
 
@@ -66,13 +64,13 @@ def _manifold_problems(complex: SimplicialComplex) -> Iterator[Problem]:
     top = complex.dim
     for k in range(top):
         loose = np.delete(complex.simplices(k), complex._host_level(k + 1).faces.ravel(), axis=0)
-        yield Problem("loose", f"loose {NAMES[k]}, on no {NAMES[k + 1]}", loose)
+        yield Problem("loose", f"loose {SIMPLEX_NAMES[k]}, on no {SIMPLEX_NAMES[k + 1]}", loose)
 
     faces, incidence = complex.simplices(top - 1), complex.boundary(top)
     cofaces = np.diff(incidence.indptr)
-    description = f"non-manifold {NAMES[top - 1]}, on three or more {NAMES[top]}"
+    description = f"non-manifold {SIMPLEX_NAMES[top - 1]}, on three or more {SIMPLEX_NAMES[top]}"
     yield Problem("non_manifold_faces", description, faces[cofaces > 2])
-    description = f"non-manifold vertices, where {NAMES[top]} touch in separate fans"
+    description = f"non-manifold vertices, where {SIMPLEX_NAMES[top]} touch in separate fans"
     yield Problem("non_manifold_vertices", description, _pinched(complex))
 
     start = incidence.indptr[:-1][cofaces == 2]
@@ -80,7 +78,7 @@ def _manifold_problems(complex: SimplicialComplex) -> Iterator[Problem]:
     clash = incidence.data[start] == incidence.data[start + 1]
     signs = signed_components(complex.count(top), sides[start], sides[start + 1], clash)[1]
     curable, inner = signs[sides[start]] != 0, faces[cofaces == 2]
-    between = f"{NAMES[top - 1]} between {NAMES[top]} of opposite orientation"
+    between = f"{SIMPLEX_NAMES[top - 1]} between {SIMPLEX_NAMES[top]} of opposite orientation"
     yield Problem("inconsistent_orientation", between, inner[clash & curable])
     yield Problem(
         "non_orientable", f"{between}, in a non-orientable piece", inner[clash & ~curable]

@@ -11,6 +11,7 @@ from cochains._base.checks import instance
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
+from cochains._forms.exterior import minors
 
 
 def machine_numbers(values: Array) -> HostArray:
@@ -55,6 +56,19 @@ def named_cochains(
 def is_proper(rows: HostArray) -> HostArray:
     """Which rows name no vertex twice."""
     return np.asarray(np.diff(np.sort(rows, axis=1), axis=1).all(axis=1))
+
+
+def is_flat(corners: HostArray, rounding: float | HostArray) -> HostArray:
+    """Which simplices `(m, k+1, n)` could be flat if their corners moved by `rounding`."""
+    sides = (corners[:, 1:] - corners[:, :1]) / (2 * np.reshape(rounding, (-1, 1, 1)))
+    if sides.shape[1] > sides.shape[2]:
+        return np.ones(len(sides), bool)
+    # The least singular value is the distance to a flat simplex, and at least volume / |sides|ᵏ⁻¹.
+    lengths = np.linalg.norm(sides, axis=(1, 2)).clip(1)
+    volumes = np.linalg.norm(minors(np.moveaxis(sides, 1, 0) / lengths[:, None]), axis=-1)
+    flat = volumes * lengths <= 2
+    flat[flat] = np.linalg.svd(sides[flat], compute_uv=False)[:, -1] <= 2
+    return np.asarray(flat)
 
 
 def proper_rows(rows: HostArray) -> HostArray:

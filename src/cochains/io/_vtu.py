@@ -1,21 +1,24 @@
 """Writing a mesh with its cochains for ParaView."""
 
+import base64
 import html
 import os
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._base.optional import require
 from cochains._base.storage import replacing
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 
 from ._values import machine_numbers, named_cochains, points_in_space
 
-_CELL_TYPES = ("vertex", "line", "triangle", "tetra")
+_CELL_TYPES = (1, 3, 5, 10)
+"""VTK's numbers for the simplices of dimension 0 to 3."""
+_BLOCK = 1 << 20
 
 
 def write_vtu(
@@ -46,24 +49,43 @@ def write_vtu(
             rows = np.delete(rows, complex._host_level(k + 1).faces.ravel(), axis=0)
         if len(rows):
             cells[k] = rows
-    point_data = {}
-    cell_data = {"dim": [np.full(len(rows), k, np.uint8) for k, rows in cells.items()]}
+    dims = np.repeat(list(cells), list(map(len, cells.values())))
+    point_data, cell_data = {}, {"dim": dims.astype(np.uint8)}
     for name, cochain in named.items():
-        values = _components(cochain, name)
-        if cochain.degree == 0:
-            point_data[_as_xml(name)] = spread = _missing(len(points), values)
-            spread[complex.vertices] = values
-        else:
-            cell_data[_as_xml(name)] = [
-                values if k == cochain.degree else _missing(len(rows), values)
-                for k, rows in cells.items()
-            ]
+        if not name or not name.isprintable() or name == "dim":
+            raise ValueError(
+                f'Expected a printable name other than "dim" for a field, got {name!r}.'
+            )
+        values, on_points = _components(cochain, name), cochain.degree == 0
+        spread = np.full((len(points if on_points else dims), *values.shape[1:]), np.nan)
+        spread[complex.vertices if on_points else dims == cochain.degree] = values
+        (point_data if on_points else cell_data)[name] = spread
 
-    meshio = require("meshio", extra="meshes")
-    blocks = [(_CELL_TYPES[k], rows) for k, rows in cells.items()]
-    grid = meshio.Mesh(points, blocks, point_data, cell_data)
-    with replacing(path) as draft:
-        meshio.vtu.write(draft, grid)
+    sections = {
+        "Points": {"Points": points},
+        "Cells": {
+            "connectivity": np.concatenate([rows.ravel() for rows in cells.values()]),
+            "offsets": np.cumsum(dims + 1),
+            "types": np.array(_CELL_TYPES, np.uint8)[dims],
+        },
+        "PointData": point_data,
+        "CellData": cell_data,
+    }
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="ascii", errors="xmlcharrefreplace") as file,
+    ):
+        file.write(
+            '<?xml version="1.0"?>\n<VTKFile type="UnstructuredGrid" version="1.0" '
+            'byte_order="LittleEndian" header_type="UInt64" compressor="vtkZLibDataCompressor">\n'
+            "<UnstructuredGrid>\n"
+            f'<Piece NumberOfPoints="{len(points)}" NumberOfCells="{len(dims)}">\n'
+        )
+        for tag, arrays in sections.items():
+            file.writelines(
+                [f"<{tag}>\n", *map(_data_array, arrays, arrays.values()), f"</{tag}>\n"]
+            )
+        file.write("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n")
 
 
 def _components(cochain: Cochain, name: str) -> HostArray:
@@ -73,12 +95,12 @@ def _components(cochain: Cochain, name: str) -> HostArray:
     return (values.reshape(len(values), -1) if values.ndim > 1 else values).astype(np.float64)
 
 
-def _missing(count: int, like: HostArray) -> HostArray:
-    return np.full((count, *like.shape[1:]), np.nan)
-
-
-def _as_xml(name: str) -> str:
-    """meshio writes names into the XML unescaped, and in the locale's encoding."""
-    if not name or not name.isprintable() or name == "dim":
-        raise ValueError(f'Expected a printable name other than "dim" for a cochain, got {name!r}.')
-    return html.escape(name).encode("ascii", "xmlcharrefreplace").decode()
+def _data_array(name: str, values: HostArray) -> str:
+    data = values.astype(values.dtype.newbyteorder("<")).tobytes()
+    blocks = [zlib.compress(data[i : i + _BLOCK], 1) for i in range(0, len(data), _BLOCK)]
+    header = np.array([len(blocks), _BLOCK, len(data) % _BLOCK, *map(len, blocks)], "<u8")
+    text = (base64.b64encode(header.tobytes()) + base64.b64encode(b"".join(blocks))).decode()
+    kind = values.dtype.name.title().replace("Ui", "UI")
+    width = f' NumberOfComponents="{values.shape[1]}"' if values.ndim > 1 else ""
+    start = f'<DataArray type="{kind}" Name="{html.escape(name)}"{width} format="binary">'
+    return f"{start}\n{text}\n</DataArray>\n"
