@@ -13,6 +13,7 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
 
 from ._cliques import cliques, refuse_oversized
+from ._delaunay import delaunay_simplices
 from ._values import machine_numbers
 
 
@@ -20,9 +21,14 @@ def delaunay_complex(points: Any) -> Mesh:
     """The Delaunay triangulation of points `(N, n)`, with every n-simplex positively oriented.
 
     So ∫ dx₁∧…∧dxₙ over it is the volume of the convex hull. Of equal points only one is a vertex.
-    """
-    from scipy.spatial import Delaunay, QhullError
+    Where n + 2 points lie on a sphere, as on a grid, one of the possible triangulations is chosen,
+    and none of its simplices is flat.
 
+    >>> cube = np.indices((2, 2, 2)).reshape(3, -1).T
+    >>> solid = cc.io.delaunay_complex(cube * 1.0)
+    >>> round(float(cc.integrate_volume(1, solid).sum()), 12), cc.betti_numbers(solid)
+    (1.0, (1, 0, 0, 0))
+    """
     points, cloud = _cloud(points)
     count, dim = cloud.shape
     remedy = "Use fewer coordinates, or rips_complex or knn_complex."
@@ -32,37 +38,8 @@ def delaunay_complex(points: Any) -> Mesh:
     entries = expected * (dim + 1) * 2**dim
     refuse_above(MAX_CLOSURE_ENTRIES, entries, "vertex entries over all faces", remedy)
 
-    # Qhull squares the coordinates, which loses a small cloud that lies far from the origin.
-    cloud = cloud - cloud.mean(axis=0)
-    flat = ValueError(
-        f"Expected points that span {dim} dimensions, got {count} that lie in a hyperplane. Drop a "
-        "coordinate, or use rips_complex or knn_complex."
-    )
-    if np.linalg.matrix_rank(cloud) < dim:
-        raise flat
-    if dim == 1:
-        order = np.unique(cloud, return_index=True)[1]
-        return Mesh(np.column_stack([order[:-1], order[1:]]), points)
-    try:
-        triangulation = Delaunay(cloud / np.abs(cloud).max())
-    except QhullError as error:
-        raise flat from error
-    return Mesh(_positively_oriented(triangulation.simplices, triangulation.points), points)
-
-
-def _positively_oriented(simplices: HostArray, cloud: HostArray) -> HostArray:
-    """Points on a grid give simplices of no volume; those take the side of their neighbours."""
-    simplices = simplices.astype(np.int64)
-    volumes = np.linalg.det(cloud[simplices[:, 1:]] - cloud[simplices[:, :1]])
-    signs = np.sign(volumes) * (np.abs(volumes) > 1e-9 * np.abs(volumes).mean())
-    if not signs.all():
-        boundary = SimplicialComplex(simplices).boundary(cloud.shape[1])
-        # Neighbours agree when they induce opposite orientations on the face between them.
-        agreement = -(boundary.T @ boundary)
-        while (votes := np.sign(agreement @ signs) * (signs == 0)).any():
-            signs += votes
-    simplices[signs < 0, :2] = simplices[signs < 0, 1::-1]
-    return simplices
+    dtype = machine_numbers(points).dtype
+    return Mesh(delaunay_simplices(cloud, dtype if dtype == np.float32 else cloud.dtype), points)
 
 
 def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
@@ -80,6 +57,7 @@ def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
         raise ValueError(f"Expected max_length to be at least 0, got {max_length}.")
     if integer(max_dim, "max_dim") == 0:
         return _flag_mesh(points, np.zeros((0, 2), np.int64), 0)
+    cloud, max_length = _rescaled(cloud, max_length)
     tree = KDTree(cloud)
     if len(cloud) ** 2 > MAX_SIMPLICES:
         refuse_oversized([len(cloud), (tree.count_neighbors(tree, max_length) - len(cloud)) / 2])
@@ -100,12 +78,20 @@ def knn_complex(points: Any, k: int, *, max_dim: int = 1) -> Mesh:
     if integer(k, "k", 1) >= len(cloud):
         raise ValueError(f"Expected k below the number of points, {len(cloud)}; got {k}.")
     refuse_oversized([len(cloud), len(cloud) * k])
+    cloud = _rescaled(cloud)[0]
     nearest = np.asarray(KDTree(cloud).query(cloud, k + 1)[1])
     others = nearest != np.arange(len(cloud))[:, None]
     # Among equal points, one need not be listed as its own neighbour.
     others[others.all(axis=1), -1] = False
     edges = np.column_stack([np.nonzero(others)[0], nearest[others]])
     return _flag_mesh(points, edges, integer(max_dim, "max_dim", 1))
+
+
+def _rescaled(cloud: HostArray, length: float = 0) -> tuple[HostArray, float]:
+    """In a unit in which squares stay in range; a power of two, so that no digit changes."""
+    exponent = -np.frexp(np.abs(cloud).max())[1]
+    with np.errstate(over="ignore"):
+        return np.ldexp(cloud, exponent), float(np.ldexp(float(length), exponent))
 
 
 def _flag_mesh(points: Array, edges: HostArray, max_dim: int) -> Mesh:
