@@ -46,6 +46,16 @@ def is_open_paths(complex: SimplicialComplex) -> bool:
     )
 
 
+def is_walks(complex: SimplicialComplex) -> bool:
+    """Whether each member is one path or loop, each edge starting where the one before ends."""
+    if complex.dim != 1:
+        return False
+    edges, owners = complex.simplices(1), complex.owners(1)
+    follows = (edges[1:, 0] == edges[:-1, 1]) | (owners[1:] != owners[:-1])
+    covers = len(np.unique(edges)) == complex.count(0)
+    return bool(follows.all() and covers and len(np.unique(owners)) == (complex.batch_size or 1))
+
+
 class Spans(NamedTuple):
     """For each of some positions on paths, the first and the last vertex of its path."""
 

@@ -11,6 +11,7 @@ from ._molecules import listed_dataset as listed_dataset
 from ._packed import load_dataset
 from ._packing import is_packed as is_packed
 from ._packing import require_free as require_free
+from ._paths import path_dataset as path_dataset
 from ._reading import read_dataset
 from ._reading import read_rows as read_rows
 from ._smiles import quiet_rdkit as quiet_rdkit

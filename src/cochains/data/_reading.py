@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cochains.io import column_named
 
-from . import _meshes, _molecules, _sdf, _tu
+from . import _meshes, _molecules, _paths, _sdf, _tu
 from ._dataset import Dataset, not_empty
 from ._packed import load_dataset
 from ._packing import is_packed
@@ -30,6 +30,7 @@ _READERS: tuple[Callable[[Source], Dataset | None], ...] = (
     _tu.read,
     _meshes.read,
     _sdf.read,
+    _paths.read,
     _molecules.read,
 )
 

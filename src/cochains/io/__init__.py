@@ -18,6 +18,11 @@ from ._networkx import from_networkx, to_networkx
 from ._numbers import looks_measured as looks_measured
 from ._numbers import looks_numeric as looks_numeric
 from ._numbers import read_numbers as read_numbers
+from ._path_reading import array_paths as array_paths
+from ._path_reading import read_paths
+from ._path_tables import constant_channel as constant_channel
+from ._path_tables import is_long_table as is_long_table
+from ._path_tables import table_paths as table_paths
 from ._paths import from_path, from_paths
 from ._ply import write_ply as write_ply
 from ._problems import SIMPLEX_NAMES as SIMPLEX_NAMES
@@ -28,6 +33,7 @@ from ._pyg import from_pyg, to_pyg
 from ._reading import MESH_SUFFIXES, read_mesh
 from ._reading import MeshFile as MeshFile
 from ._reading import read_mesh_file as read_mesh_file
+from ._samples import TimedPaths as TimedPaths
 from ._sdf import SDF_SUFFIXES as SDF_SUFFIXES
 from ._sdf import SdfRecord as SdfRecord
 from ._sdf import read_sdf as read_sdf
@@ -43,6 +49,7 @@ from ._text import read_text as read_text
 from ._text import suffix_of as suffix_of
 from ._text import visible_files as visible_files
 from ._trimesh import from_trimesh, to_trimesh
+from ._ts import ts_paths as ts_paths
 from ._tu import read_tu as read_tu
 from ._tu import tu_indicators as tu_indicators
 from ._values import proper_rows as proper_rows
@@ -64,6 +71,7 @@ __all__ = [
     "knn_complex",
     "read_graph",
     "read_mesh",
+    "read_paths",
     "rips_complex",
     "to_networkx",
     "to_pyg",

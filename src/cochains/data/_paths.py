@@ -1,0 +1,51 @@
+"""Data sets of paths. A point is a sample's time, from 0 to 1 along its path, and its channels."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from cochains._discrete.paths import path_spans, unit_times
+from cochains.io import (
+    TimedPaths,
+    array_paths,
+    is_long_table,
+    suffix_of,
+    table_paths,
+    ts_paths,
+    visible_files,
+)
+
+from ._dataset import Dataset
+from ._source import Source
+
+
+def read(source: Source) -> Dataset | None:
+    """A `.ts` file or a folder of them, or one or several long tables."""
+    folder = source.path if source.path.is_dir() else None
+    candidates = [source.path] if folder is None else visible_files(folder)
+    if files := [file for file in candidates if suffix_of(file) == ".ts"]:
+        return _dataset(ts_paths(files, folder))
+    if source.smiles is None and source.table is not None and is_long_table(source.table):
+        return _dataset(table_paths(source.table, source.targets))
+    return None
+
+
+def path_dataset(paths: TimedPaths | Iterable[Any]) -> Dataset:
+    """The data set of arrays `(samples, channels)`, of tuples `(times, values)`, or as read."""
+    return _dataset(paths if isinstance(paths, TimedPaths) else array_paths(paths))
+
+
+def _dataset(timed: TimedPaths) -> Dataset:
+    times = unit_times(timed.times, path_spans(timed.paths.complex, timed.times)[1])
+    points = np.column_stack([times, timed.paths.points]).astype(np.float32)
+    return Dataset(
+        meshes=timed.paths.with_points(points),
+        table=timed.table,
+        rows=timed.rows,
+        skipped=timed.skipped,
+        kind="paths",
+        embedded=True,
+        channels=timed.channels,
+        task=timed.task,
+    )

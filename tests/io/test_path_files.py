@@ -1,0 +1,192 @@
+"""Paths from `.ts` files, long tables and arrays."""
+
+import gzip
+
+import numpy as np
+import pytest
+import torch
+
+from cochains import data, io
+
+HEADER = "# Two walks\n@problemName walks\n@timeStamps false\n@classLabel true up down\n@data\n"
+TS = HEADER + "0,1,2:5,6,7:up\n4,3:1,0.5:down\n"
+ROWS = ["a,0,0,5,up", "a,1,1,6,up", "a,2,2,7,up", "b,0,4,1,down", "b,1,3,0.5,down"]
+CSV = "\n".join(["id,time,x,y,label", *ROWS])
+WALKS = [[[0, 5], [1, 6], [2, 7]], [[4, 1], [3, 0.5]]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="walks.csv", encoding="utf-8"):
+        content = text.encode(encoding)
+        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        return io.read_paths(tmp_path / name)
+
+    return read
+
+
+def members(timed):
+    return [path.points.tolist() for path in timed.paths]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        (TS, "walks.ts"),
+        (TS.replace("\n", " \r\n\r\n").replace(",", ", "), "WALKS.TS", "utf-8-sig"),
+        (TS.replace("@classLabel true", "@CLASSLABEL\tTrue"), "walks.ts.gz", "utf-16"),
+        (HEADER + "0,?,2:5,6,7:up\n4,3,?:1,0.5,NaN:down\n", "gaps.ts"),
+        (CSV,),
+        (CSV.replace(",", ";").replace(".", ","),),
+        ("Walks of 2024\n\n" + CSV.replace("id,time", " ID ,Time").replace(",", "\t"), "walks.tsv"),
+        ("\n".join(["id,time,x,y,label", *(ROWS[at] for at in (2, 4, 0, 3, 1, 0))]),),
+        ("\n".join([",id,time,x,y,label", *(f"{at},{row}" for at, row in enumerate(ROWS))]),),
+        (CSV.replace("1,6,up", "NA,6,").replace("2,7,up", "2,7, Up"),),
+        (CSV.replace("a,1,1,6,up", "a,1,1,,up\na,1,,6,up"),),
+    ],
+    ids=range(11),
+)
+def test_every_spelling_gives_the_same_paths(read, file):
+    timed = read(*file)
+    assert members(timed) == WALKS
+    assert (timed.table["label"], timed.skipped) == (["up", "down"], {})
+    assert timed.paths.complex == io.from_paths(WALKS).complex
+
+
+def test_gaps_are_filled_in_time_and_within_their_path(read):
+    timed = read("id,time,x,y\n1,0,0,\n1,1,,2\n1,4,8,3\n1,5,,4\n2,0,,7\n2,9,1,6")
+    assert members(timed) == [[[0, 2], [2, 2], [8, 3], [8, 4]], [[1, 7], [1, 6]]]
+    assert timed.times.tolist() == [0, 1, 4, 5, 0, 9]
+    assert timed.channels == ("x", "y")
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ("2024-02-28 23:59:30", "2024-02-29T00:00:00Z", "2024-02-29 01:01:30.0+01:00"),
+        ("9:59:30", "10:00", "10:01:30"),
+        ("1700000000", "1700000030", "1.70000012e9"),
+    ],
+)
+def test_dates_and_clocks_are_times(read, stamps):
+    table = read("id,time,x\n" + "".join(f"a,{t},{x}\n" for x, t in enumerate(stamps)))
+    pairs = ",".join(f"({t},{x})" for x, t in enumerate(stamps))
+    ts = read(f"@timeStamps true\n@targetLabel true\n@data\n{pairs}:0.5", "a.ts")
+    for timed in (table, ts):
+        assert (timed.times - timed.times[0]).tolist() == [0, 30, 120]
+    assert (ts.task, ts.table["label"]) == ("regression", ["0.5"])
+
+
+def test_each_channel_of_a_ts_file_may_have_its_own_times(read):
+    timed = read("@timeStamps true\n@data\n(0,0),(4,8):(0,1),(1,2),(4,3)", "a.ts")
+    assert members(timed) == [[[0, 1], [2, 2], [8, 3]]]
+    assert timed.table.columns == ("id",)
+
+
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [
+        ("c,0,1,1,up", "one sample"),
+        ("c,0,1,1,up\nc,1,,,up", "one sample"),
+        ("c,0,,,up", "no samples"),
+        ("c,0,1,,up\nc,1,2,,up", "no value in channel 'y'"),
+        ("c,0,1,1,up\nc,1,2,2,down", "more than one label: 'up' and 'down'"),
+        ("c,0,1,1,up\nc,3,2,2,up\nc,3,4,2,up", "two values at time 3"),
+        ("c,0,1,1,up\nc,,2,2,up\nc,2,4,2,up", "without a time"),
+        ("c,0,1,1,up\nc,1,inf,2,up", "infinite"),
+        ("c,0,1,1,up\nc,1,oops,2,up", "'oops' in row 1 of column 'x'"),
+    ],
+)
+def test_a_faulty_path_of_a_table_is_named_and_left_out(read, rows, fault):
+    timed = read("\n".join(["id,time,x,y,label", rows, *ROWS]))
+    assert (members(timed), timed.rows.tolist(), list(timed.skipped)) == (WALKS, [1, 2], [0])
+    assert timed.skipped[0].startswith("Path 'c' ")
+    assert fault in timed.skipped[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("1:2:up", "one sample"),
+        ("1,2:3,", "2 field(s) between colons, not 2 channel(s) and a label"),
+        ("1,2,3:4,5:up", "[2, 3] samples"),
+        ("1,x:4,5:up", "'x'"),
+    ],
+)
+def test_a_faulty_line_of_a_ts_file_is_named_and_left_out(read, line, fault):
+    timed = read(TS + line, "walks.ts")
+    assert members(timed) == WALKS
+    assert timed.skipped[2].startswith("Path 2 of walks.ts, on line 8, ")
+    assert fault in timed.skipped[2]
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (("1,2,3:up", "a.ts"), "@data before line 1"),
+        ((HEADER, "a.ts"), "found none"),
+        (("id,x\n1,2\n1,3",), "no column 'time'"),
+        (("id,time,label\n1,0,a\n1,1,a",), "numbers that change"),
+        (("id,time,x\n1,0,2\n,1,3",), "none in row 1"),
+        (("id,time,x\n1,01/02/2024,2\n1,02/02/2024,3",), "like 2024-01-31.*01/02/2024"),
+    ],
+)
+def test_an_unreadable_file_says_why(read, file, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(*file)
+
+
+@pytest.mark.parametrize(("text", "suffix"), [(TS, "ts"), (CSV, "csv")], ids=["ts", "csv"])
+def test_a_folder_keeps_its_parts_apart(tmp_path, text, suffix):
+    for part in ("TRAIN", "TEST"):
+        (tmp_path / f"walks_{part}.{suffix}").write_text(text)
+    dataset = data.read_dataset(tmp_path)
+    assert (dataset.kind, dataset.table["label"]) == ("paths", ["up", "down"] * 2)
+    assert dataset.meshes[2].points.tolist() == [[0, 0, 5], [0.5, 1, 6], [1, 2, 7]]
+    assert data.has_given_parts(dataset)
+
+
+def test_files_with_other_channels_are_refused(tmp_path):
+    (tmp_path / "a.ts").write_text(TS)
+    (tmp_path / "b.ts").write_text(HEADER + "1,2:up")
+    with pytest.raises(ValueError, match=r"same channels.* 2 in .*a.ts and 1 in .*b.ts"):
+        data.read_dataset(tmp_path)
+
+
+def test_a_named_target_is_never_a_channel(tmp_path):
+    (tmp_path / "a.csv").write_text("id,time,x,area\n1,0,1,5\n1,1,2,5.0\n2,0,1,6\n2,1,3,7")
+    dataset = data.read_dataset(tmp_path / "a.csv", target="Area")
+    assert (dataset.channels, list(dataset.skipped)) == (("x",), [1])
+
+
+def test_a_header_says_whether_numbers_are_classes(tmp_path):
+    for key, task in (("classLabel", "multiclass"), ("targetLabel", "regression")):
+        lines = [f"@{key} true", "@data", *(f"1,2:{label % 3}" for label in range(9))]
+        (tmp_path / "a.ts").write_text("\n".join(lines))
+        assert data.select_targets(data.read_dataset(tmp_path / "a.ts")).task == task
+
+
+def test_arrays_may_be_padded_masked_or_timed():
+    days = np.array(["2024-01-01", "2024-01-02", "2024-01-05"], "datetime64[ns]")
+    dataset = data.path_dataset(
+        [
+            np.array([1, np.nan, 3, np.nan]),
+            torch.tensor([[1.0], [2], [3]], requires_grad=True),
+            np.ma.masked_equal([1, -9, 3], -9),
+            [7],
+            ([0, 4, 1], [[1], [3], [2]]),
+            (days, [1, 2, 3]),
+        ]
+    )
+    even, uneven = [[0, 1], [0.5, 2], [1, 3]], [[0, 1], [0.25, 2], [1, 3]]
+    found = [path.points.tolist() for path in dataset.meshes]
+    assert found == [[[0, 1], [1, 3]], even, [[0, 1], [1, 3]], uneven, uneven]
+    assert dataset.skipped == {3: "Path 3 has one sample, but a path needs two."}
+    with pytest.raises(ValueError, match=r"\(3, 5\) for path 1.*transpose"):
+        data.path_dataset([np.ones((3, 4)), np.ones((3, 5))])
+
+
+def test_no_readable_path_gives_the_first_reason(tmp_path):
+    (tmp_path / "a.ts").write_text(HEADER + "1:up")
+    with pytest.raises(ValueError, match="one sample"):
+        data.read_dataset(tmp_path / "a.ts")
