@@ -1,0 +1,57 @@
+"""Layers of 1-forms on the lift of a path, trained on distorted paths for a fixed time."""
+
+import math
+
+from cochains._complex.mesh import Mesh
+from cochains._discrete.paths import is_walks
+from cochains._nn.encoders.paths import PathEncoder
+from cochains._nn.heads.members import MemberHead
+from cochains._nn.interfaces import Recipe
+from cochains._nn.network import Network
+from cochains._nn.outputs import Outputs
+from cochains._nn.recipes.paths import Paths
+from cochains.data import Dataset
+
+from .._options import Options
+from .._preset import Preset, Schedule
+
+_EPOCHS = 40
+
+
+class PathPreset(Preset):
+    kinds = ("paths", "meshes")
+    precedence = 3
+
+    @classmethod
+    def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
+        is_asked = options.invariance not in (None, "intrinsic")
+        return dataset.kind == "paths" or (is_asked and is_walks(dataset.meshes.complex))
+
+    @property
+    def invariances(self) -> tuple[str, ...]:
+        return "none", "reparametrisation", "rigid", "similarity"
+
+    def recipe(self) -> Recipe:
+        if self.options.readout is not None or self.options.rank is not None:
+            raise ValueError("`readout` and `rank` do not apply to paths. Leave them out.")
+        # A distortion that keeps a class still changes a length, an area or a frequency.
+        distortion = 0.1 if getattr(self, "task", None) == "regression" else 1.0
+        return Paths(self.dataset.kind, self.invariance, self.options.degree != 0, distortion)
+
+    def network(self, sample: Mesh, outputs: Outputs) -> Network:
+        degree, cells = self.checked_degree(sample), len(sample.points) // len(sample)
+        encoder = PathEncoder(
+            sample.ambient_dim, cells, integrates=degree != 0, takes_max=degree != 1
+        )
+        dropout = 0.0 if outputs.task == "regression" else 0.2
+        head = MemberHead((), outputs.width, dropout, smoothing=0.1)
+        return Network(self.overridden(encoder, "channels"), head)
+
+    def schedule(self, members: int) -> Schedule:
+        batch_size = self.options.batch_size or (32 if members < 2000 else 64)
+        # An epoch is about 40 steps, however few the paths.
+        passes = max(1, round(40 / math.ceil(members / batch_size)))
+        epochs = min(_EPOCHS, max(10, round(200_000 / members)))
+        return Schedule(
+            epochs, None, batch_size, 6e-3, 0.1, passes=passes, anneal=True, warmup=0.05, refit=0.5
+        )
