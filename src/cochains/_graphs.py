@@ -4,7 +4,7 @@ import itertools
 import numbers
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
-from cochains.io import from_networkx, proper_rows
+from cochains.io import from_networkx, listing, named_ends, proper_rows
 
 
 class Adjacency(NamedTuple):
@@ -37,6 +37,8 @@ class Graph:
     """The mesh, the NetworkX graph or the table of edges that the complex came from."""
     labels: Sequence[Hashable] | None = None
     """What the user calls the vertices, if not what the complex does."""
+    frame: Any = None
+    """The data frame whose rows are the edges, if there is one."""
 
     @property
     def order(self) -> int:
@@ -126,11 +128,10 @@ class Graph:
 
     def _listed_values(self, given: Any, what: str) -> tuple[HostArray, HostArray]:
         """Edges, perhaps with repeats and loops, and the number given for each."""
-        if isinstance(given, Mapping):
-            listed = self.find(
-                itertools.chain.from_iterable(as_pairs(given, f"the keys of {what}"))
-            )
-            return listed.reshape(-1, 2), _floats(list(given.values()), what)
+        if isinstance(given, Mapping) or _is_indexed_by_pairs(given):
+            keys, values = zip(*given.items(), strict=True) if len(given) else ((), ())
+            ends = itertools.chain.from_iterable(as_pairs(keys, f"the keys of {what}"))
+            return self.find(ends).reshape(-1, 2), _floats(values, what)
         if isinstance(given, str):
             given = self._named_values(given, what)
         elif isinstance(given, Cochain):
@@ -164,12 +165,17 @@ class Graph:
                         f"{(start, end)}. Set it, or name another."
                     )
             return [value for _, _, value in triples]
+        if self.frame is not None and name in self.frame:
+            return self.frame[name]
         if name == "euclidean" and isinstance(self.source, Mesh):
             points, rows = _floats(self.source.points, "points"), self.complex.simplices(1)
-            return np.linalg.norm(points[rows[:, 1]] - points[rows[:, 0]], axis=1)
+            sides = points[rows[:, 1]] - points[rows[:, 0]]
+            # Scaling by a power of two is exact, and keeps the squares within range.
+            exponents = np.frexp(np.abs(sides).max(axis=1, initial=0))[1]
+            return np.ldexp(np.linalg.norm(np.ldexp(sides, -exponents[:, None]), axis=1), exponents)
         raise ValueError(
             f"Expected {what} as numbers, got {name!r}. A name is an edge attribute of a NetworkX "
-            "graph, or 'euclidean' for a mesh."
+            "graph, a column of a data frame, or 'euclidean' for a mesh."
         )
 
     def _positions(self, rows: HostArray) -> HostArray:
@@ -179,7 +185,7 @@ class Graph:
 
 
 def as_graph(graph: Any) -> Graph:
-    """Read a complex, a mesh, a NetworkX graph, or a list of edges or other simplices."""
+    """Read a complex, a mesh, a NetworkX graph, a data frame of edges, or a list of simplices."""
     if isinstance(graph, Graph):
         return graph
     if isinstance(graph, Mesh):
@@ -188,6 +194,8 @@ def as_graph(graph: Any) -> Graph:
         return Graph(graph)
     if is_networkx(graph):
         return Graph(from_networkx(graph), graph, list(graph))
+    if is_frame(graph):
+        return replace(as_graph(_edges_of_frame(graph)), frame=graph)
     if is_array(graph):
         graph = to_numpy(graph)
         if graph.dtype.kind in "iu" and graph.shape[1:] == (2,) and graph.min(initial=0) >= 0:
@@ -216,6 +224,7 @@ def as_graph(graph: Any) -> Graph:
 
 def as_pairs(pairs: Any, what: str) -> list[Any]:
     """`pairs` as a list, if each has two members."""
+    pairs = _edges_of_frame(pairs) if is_frame(pairs) else pairs
     listed = to_numpy(pairs).tolist() if is_array(pairs) else list(pairs)
     for pair in listed:
         if not _is_pair(pair):
@@ -225,6 +234,30 @@ def as_pairs(pairs: Any, what: str) -> list[Any]:
 
 def is_networkx(graph: Any) -> bool:
     return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
+
+
+def is_frame(value: Any) -> bool:
+    """Iterating over a data frame gives its headings, so it cannot pass for a list."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def _is_indexed_by_pairs(values: Any) -> bool:
+    is_series = "pandas" in sys.modules and isinstance(values, sys.modules["pandas"].Series)
+    return is_series and len(values) > 0 and _is_pair(values.index[0])
+
+
+def _edges_of_frame(frame: Any) -> list[tuple[Hashable, Hashable]]:
+    headings = list(map(str, frame.columns))
+    ends = named_ends(headings) or ((0, 1) if len(headings) == 2 else None)
+    if ends is None:
+        raise ValueError(
+            "Expected a data frame of edges with two columns, or with the columns 'source' and "
+            f"'target'; got {listing(headings)}. Select or rename the two."
+        )
+    table = frame.iloc[:, list(ends)]
+    if (gaps := table.isna().any(axis=1)).any():
+        raise ValueError(f"Expected two vertices in every row, but row {gaps.idxmax()} lacks one.")
+    return list(table.itertuples(index=False, name=None))
 
 
 def _spanned(rows: list[Any], given: Any) -> SimplicialComplex:

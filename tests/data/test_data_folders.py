@@ -89,6 +89,17 @@ def test_tu_files_saved_on_windows_or_by_pyg_read_the_same(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("separator", "mark"),
+    [("\t", "."), (" ", "."), (",\t", "."), (" , ", "."), (";", ","), ("\t", ",")],
+)
+def test_tu_files_may_have_any_separator(tmp_path, separator, mark):
+    files = TU | {"node_attributes": "0.5, -1\n" * 6, "graph_attributes": "1.5, 2\n3, 4.5\n5, 6\n"}
+    clean = read_dataset(tu_folder(tmp_path / "clean", **files))
+    saved = {part: text.replace(", ", separator).replace(".", mark) for part, text in files.items()}
+    assert contents(read_dataset(tu_folder(tmp_path / "T", **saved))) == contents(clean)
+
+
+@pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"A": "0, 1\n"}, "counts from 1"),

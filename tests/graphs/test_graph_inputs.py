@@ -2,11 +2,14 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cochains as cc
-from cochains.curvature import edge_labels, forman, ollivier_ricci, ollivier_ricci_pairs
+from cochains.curvature import edge_labels, forman, jumps, ollivier_ricci, ollivier_ricci_pairs
+from cochains.embeddings import node_walks
+from cochains.filtrations import FiltrationCurves, compare_graphs
 
 EDGES = [(3, 1), (1, 0), (0, 3), (3, 2), (2, 4)]
 LENGTHS = [1.0, 2.0, 2.5, 1.5, 4.0]
@@ -120,3 +123,74 @@ def test_lengths_may_be_the_values_of_a_dictionary_or_an_iterator():
 def test_lengths_too_far_apart_for_floats_are_refused():
     with pytest.raises(ValueError, match="within a factor"):
         ollivier_ricci([(0, 1), (1, 2)], lengths=[1e-200, 1e200])
+
+
+@pytest.mark.parametrize("names", ["abcde", range(5)])
+def test_a_data_frame_is_its_rows(names):
+    edges = [(names[i], names[j]) for i, j in EDGES]
+    frame = pd.DataFrame(edges, columns=["from", "to"], index=[4, 2, 0, 1, 3])
+    frame.insert(0, "km", LENGTHS)
+    expected = ollivier_ricci(edges, lengths=LENGTHS).values
+    by_edge = frame.set_index(["to", "from"])["km"].sort_values()
+    for lengths in ("km", frame["km"], frame[["km"]], by_edge):
+        assert_array_equal(ollivier_ricci(frame, lengths=lengths).values, expected)
+    assert edge_labels(frame[["from", "to"]].set_axis(["x", "y"], axis=1)) == edges
+    assert_allclose(ollivier_ricci_pairs(edges, frame, lengths=LENGTHS), expected, atol=1e-14)
+    assert_array_equal(node_walks(frame, weights="km"), node_walks(edges, weights=LENGTHS))
+    assert FiltrationCurves(by="km").fit([frame]).thresholds_.tolist() == [1, 1.5, 2, 4]
+
+
+def test_measures_in_a_data_frame_go_by_its_labels(rng):
+    dense = rng.dirichlet(np.ones(5), 5)
+    shuffled = pd.DataFrame(dense).iloc[[3, 0, 4, 1, 2], ::-1]
+    expected = ollivier_ricci(EDGES, measures=dense).values
+    assert_allclose(ollivier_ricci(EDGES, measures=shuffled).values, expected, atol=1e-14)
+
+
+def test_a_frame_that_is_no_list_of_edges_is_refused():
+    with pytest.raises(ValueError, match="Select or rename"):
+        forman(pd.DataFrame(np.eye(3, dtype=int)))
+    with pytest.raises(ValueError, match="row 1 lacks one"):
+        forman(pd.DataFrame([("a", "b"), ("b", None)]))
+
+
+def test_graphs_may_fill_a_column():
+    graphs = [nx.path_graph(3), nx.star_graph(3), nx.cycle_graph(5)]
+    column = pd.Series(graphs, index=[7, 5, 6], name="graph")
+    expected = FiltrationCurves().fit_transform(graphs)
+    for given in (column, column.to_frame()):
+        found = FiltrationCurves().set_output(transform="pandas").fit_transform(given)
+        assert found.index.tolist() == [7, 5, 6]
+        assert_array_equal(found, expected)
+
+
+MOVES = [(1, 1e9), (1e-180, 0), (1e180, 3e183), (1e-3, -70)]
+
+
+@pytest.mark.parametrize(("scale", "shift"), MOVES)
+def test_a_mesh_may_lie_anywhere_and_have_any_unit(scale, shift):
+    mesh, moved = cc.Mesh(EDGES, POINTS), cc.Mesh(EDGES, scale * np.array(POINTS) + shift)
+    for measure, unit in (
+        (lambda m: ollivier_ricci(m, lengths="euclidean").values, 1),
+        (lambda m: forman(m, weights="euclidean").values, 1),
+        (lambda m: jumps(m, lengths="euclidean").values, scale),
+        (lambda m: node_walks(m, weights="euclidean", q=1e-200), 1),
+    ):
+        assert_allclose(measure(moved) / unit, measure(mesh), atol=1e-9)
+
+
+@pytest.mark.parametrize(("scale", "shift"), MOVES)
+@pytest.mark.parametrize("spread", [0, 0.3])
+def test_a_comparison_of_meshes_follows_their_unit(scale, shift, spread, rng):
+    """With no spread all edges are equally long, but for rounding."""
+    corners = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5], [-0.5, 0.75**0.5], [-1, 0]])
+    shapes = [[[0, 1, 2]]] * 4 + [[[0, 1], [1, 2], [3, 4]]] * 4
+    points = corners + spread * rng.normal(size=(8, 5, 2))
+
+    def compared(points):
+        meshes = list(map(cc.Mesh, shapes, points))
+        return compare_graphs(meshes[:4], meshes[4:], by="euclidean", permutations=99)
+
+    here, there = compared(points), compared(scale * points + shift)
+    assert there.p_value == here.p_value < 0.5
+    assert_allclose(there.distance / scale**1.5, here.distance, rtol=1e-5)

@@ -1,9 +1,10 @@
 import csv
 import gzip
+import re
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from cochains._base import limits
@@ -27,6 +28,8 @@ SAVED = {
     "separator line": f"sep=;\n{SEMICOLONS}".encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "spaced header": CLEAN.replace("name,mol,y", "NAME, Mol , Y").encode(),
+    "spaces before quotes": re.sub(r",([^,\n]+)", r', "\1"', CLEAN).encode(),
+    "spaces around quotes": re.sub(r"[^;\n]+", r' "\g<0>" ', SEMICOLONS).encode(),
     "quoted": "".join(f'"{line}"\n'.replace(",", '","') for line in CLEAN.splitlines()).encode(),
 }
 
@@ -66,11 +69,55 @@ def test_a_workbook_reads_like_a_clean_table(tmp_path):
     assert read_table(workbook(tmp_path))["y"] == ["-1.5", "0.25", "3", "7.125"]
 
 
-@pytest.mark.parametrize("name", ["é", "µ", "β-pinène", "Übung ß", "常苍", "Сисо", "5 °C ± 1", "–"])
-def test_utf8_is_never_taken_for_another_encoding(tmp_path, name):
-    for rows in (1, 3000):
-        path = saved(tmp_path, "name,smiles\n" + "x,C[C@@H](N)C(=O)[O-]\n" * rows + f"{name},C\n")
-        assert read_table(path)["name"][-1] == name
+@pytest.mark.parametrize(
+    ("name", "cover"),
+    [
+        ("Sheet1", [["Exported from LIMS"]]),
+        ("Sheet1", [["Solubility study"], [], ["Author:", "QC lab"], ["Rows:", 4]]),
+        ("README", [["column", "meaning"], ["smiles", "the structure"], ["y", "log S"]]),
+        ("Sheet1", [["column", "meaning"], ["smiles", "the structure"], ["y", "log S"]]),
+    ],
+)
+def test_a_cover_sheet_is_passed_over(tmp_path, name, cover):
+    book = openpyxl.load_workbook(path := workbook(tmp_path))
+    book.active.title = name
+    for row in cover:
+        book.active.append(row)
+    book.create_sheet("later data").append(["smiles", "y"])
+    for _ in range(9):
+        book["later data"].append(["CCO", 1])
+    book.save(path)
+    assert_like_clean(path)
+
+
+@given(st.text(st.characters(categories=["L", "N", "S"]), min_size=1, max_size=4))
+@example("β")
+@example("Ã©")
+def test_valid_utf8_is_utf8(tmp_path, letters):
+    path = saved(tmp_path, f"name,smiles\n{letters}-alanine,NCCC(=O)O\nethanol,CCO\n")
+    assert read_table(path)["name"][0] == f"{letters}-alanine"
+
+
+@pytest.mark.parametrize("name", ["é", "5 °C ± 1", "–"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_late_character_settles_the_encoding(tmp_path, name, encoding):
+    text = "name,smiles\n" + "x,C[C@@H](N)C(=O)[O-]\n" * 3000 + f"{name},C\n"
+    assert read_table(saved(tmp_path, text.encode(encoding)))["name"][-1] == name
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('name, smiles\n"a, b", "CCO"\n"c ""d"", e" , "N"\n', ["a, b", 'c "d", e']),
+        ('smiles, name\nCCO, "a, b"\nN,"c, ""d"" , e"\n', ["a, b", 'c, "d" , e']),
+        ('name\tsmiles\n"Old" batch\tCCO\n5" vial\tN\n', ['"Old" batch', '5" vial']),
+        ('"name"\t"smiles"\n"1"\t"a"\t"CCO"\n"2"\t"b"\t"N"\n', ["a", "b"]),
+        ('smiles  name\nCCO "a, b"\nN   c\n', ["a, b", "c"]),
+    ],
+)
+def test_quotation_marks_as_people_and_programs_write_them(tmp_path, text, names):
+    table = read_table(saved(tmp_path, text))
+    assert (table["name"], table["smiles"]) == (names, ["CCO", "N"])
 
 
 def test_cells_stay_the_text_that_was_typed(tmp_path):
@@ -111,6 +158,7 @@ def test_a_smi_file_needs_no_header(tmp_path):
         ("mol,y\nC,1\nN,0,5\nO,1\n", "a.csv", "2 cells in row 1"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "a.csv.gz", "truncated"),
         (CLEAN, "a.xlsx", "not a workbook"),
+        ("name\n常苍\u3001\n".encode("shift_jis", "ignore"), "a.csv", "Expected text"),
         (bytes(range(256)), "a.csv", "Expected text"),
     ],
 )

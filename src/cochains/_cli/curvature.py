@@ -1,7 +1,7 @@
 """Write the Ollivier-Ricci and Forman curvature of every edge of a graph or a mesh.
 
 FILE is an edge table (CSV, TSV, a workbook), an edge list, GraphML, GEXF, GML, graph6 or a mesh.
-The result has one row for each edge, in the order of the file.
+The result has one row for each edge; those of a table or a list keep their order.
 """
 
 import argparse

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import as_array, to_numpy
-from cochains._graphs import Graph
+from cochains._graphs import Graph, is_frame
 
 
 def checked_idleness(idleness: Any) -> float:
@@ -28,6 +28,10 @@ def measure_matrix(graph: Graph, idleness: float, measures: Any) -> scipy.sparse
         moving = scipy.sparse.csr_array((shares, neighbours, starts), shape=shape)
         staying = scipy.sparse.diags_array(np.where(graph.degrees, idleness, 1.0), shape=shape)
         return scipy.sparse.csr_array(moving + staying)
+    if is_frame(measures) and set(measures.index) == set(measures.columns) == set(graph.names):
+        measures = measures.to_dict("index")
+    elif is_frame(measures):
+        measures = measures.to_numpy()
     if callable(measures) or isinstance(measures, Mapping):
         measures = _tabulate(graph, measures.get if isinstance(measures, Mapping) else measures)
     elif not scipy.sparse.issparse(measures):

@@ -17,7 +17,7 @@ from ._reading import read_rows as read_rows
 from ._smiles import quiet_rdkit as quiet_rdkit
 from ._source import MoleculeReading as MoleculeReading
 from ._splits import Split, split_dataset
-from ._splits import has_given_parts as has_given_parts
+from ._splits import pooled_members as pooled_members
 from ._targets import Targets, select_targets
 
 __all__ = [

@@ -1,6 +1,7 @@
 """One column read as classes or as numbers."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
@@ -13,24 +14,33 @@ from cochains.io import folded, looks_measured, looks_numeric, read_numbers
 from ._dataset import Dataset
 
 _MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
-# Among numbers these mean "no value"; among words they may be classes.
-_MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "nd", "n.d."}
+# Among numbers, and beside two opposites, these mean "no value"; elsewhere they may be classes.
+_NO_VALUE = re.compile(
+    r"none|[-–—.?]+|n[./]?[dt]\.?|tbd|missing|unknown|untested|no data|#\w+[!?]|#div/0!"
+    r"|not (determined|tested|measured|done|available|applicable)"
+)
 _POSITIVE = {"yes", "y", "true", "t", "active", "positive", "pos", "p", "+", "high", "toxic"}
 _NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|inactive|decoy|.*-|(no |non|not).+")
 # Only beside the bare word do these negate: an inhibitor is no "hibitor" denied.
 _DENIALS = ("in", "im", "un")
-_ANSWERS = dict.fromkeys(["yes", "y", "true", "t"], "yes") | dict.fromkeys(
-    ["no", "n", "false", "f"], "no"
+# The spellings of two opposites.
+_OPPOSITES = (
+    (
+        {"yes", "y", "true", "t", "1", "1.0", "active"},
+        {"no", "n", "false", "f", "0", "0.0", "inactive"},
+    ),
+    ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
 )
-_PAIRS = ({"yes", "no"}, {"active", "inactive"}, {"positive", "negative"})
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CLASSES = 100
+# Beside 0 and 1, a number like 99 or -999 often stands for none.
+_PLACEHOLDER = 9
 
 
 class Labels:
     """The cells of a column that belong to members, with the missing ones set aside."""
 
-    def __init__(self, dataset: Dataset, name: str) -> None:
+    def __init__(self, dataset: Dataset, name: str, task: str | None = None) -> None:
         self.name = name
         cells, rows = dataset.table[name], dataset.rows.tolist()
         self._texts = [cells[row].strip() for row in rows]
@@ -41,9 +51,17 @@ class Labels:
 
         missing = {""} if self._folder_names else _MISSING
         counts = {t: n for t, n in Counter(self._texts).items() if folded(t) not in missing}
-        known = {text: n for text, n in counts.items() if folded(text) not in _MISSING_NUMBER}
+        known = {text: n for text, n in counts.items() if not _NO_VALUE.fullmatch(folded(text))}
         self._numeric = not self._folder_names and _meant_as_numbers(known)
-        counts = known if self._numeric else counts
+        self._sides: dict[str, str] = {}
+        if not self._folder_names and not (self._numeric and all(map(looks_numeric, known))):
+            signs = {text: n for text, n in counts.items() if text in known or text == "-"}
+            readings = [counts] if task == "multiclass" else [counts, known, signs]
+            self._sides = next(filter(None, map(_two_sides, readings)), {})
+        if self._sides:
+            self._numeric, counts = False, {text: counts[text] for text in self._sides}
+        elif self._numeric:
+            counts = known
         self._count = sum(counts.values())
         first_rows = dict(zip(reversed(self._texts), reversed(rows), strict=True))
         self._first_rows = {text: first_rows[text] for text in counts}
@@ -58,10 +76,7 @@ class Labels:
                 return self._values()
             except ValueError:
                 pass  # The numbers' own message comes when they are needed as numbers.
-        keys = {text: folded(text) for text in self._first_rows}
-        if {_ANSWERS.get(key) for key in keys.values()} == {"yes", "no"}:
-            return {text: _ANSWERS[key] for text, key in keys.items()}
-        return keys
+        return self._sides or {text: folded(text) for text in self._first_rows}
 
     def is_plausible(self) -> bool:
         """Whether it varies, and is neither a running number nor free text."""
@@ -93,7 +108,7 @@ class Labels:
         if self._declared_task:
             return "binary" if self.is_binary() else "multiclass"
         if not self._numeric:
-            self._refuse_stray_word()
+            self._question_further_classes()
             self._refuse_identifiers()
             return "binary" if self.is_binary() else "multiclass"
         values = set(self._values().values())
@@ -101,21 +116,41 @@ class Labels:
             return "regression"
         if len(values) == 2:
             return "binary"
+        if (
+            len(values) == 3
+            and {0, 1} < values
+            and abs(odd := max(values, key=abs)) >= _PLACEHOLDER
+        ):
+            self._warn_of_class(next(t for t, value in self._values().items() if value == odd))
         few = len(values) <= _MOST_NUMBERED_CLASSES and 2 * len(values) <= self._count
         return "multiclass" if few or self._declared_classes else "regression"
 
-    def _refuse_stray_word(self) -> None:
-        """One odd word among yes and no is likelier a slip than a third class."""
+    def _question_further_classes(self) -> None:
+        """Beside yes and no, one odd word is likelier a slip than a class, and many may be."""
+        if self.is_binary() or self._folder_names:
+            return
         keys = self._keys()
         counts = Counter(keys[text] for text in self._texts if text in keys)
-        for pair in _PAIRS:
-            for text, key in keys.items():
-                if counts[key] == 1 and key not in pair and pair <= counts.keys():
-                    raise ValueError(
-                        f"Expected {' or '.join(sorted(pair))} in column {self.name!r}, got "
-                        f"{text!r} in row {self._first_rows[text]}. Correct it, leave the cell "
-                        'empty, or pass `task="multiclass"`.'
-                    )
+        pair = next((p for yes, no in _OPPOSITES if (p := _opposed(counts, yes, no))), ())
+        for text, key in keys.items():
+            if pair and key not in pair and counts[key] == 1:
+                raise ValueError(
+                    f"Expected {pair[0]} or {pair[1]} in column {self.name!r}, got {text!r} in row "
+                    f"{self._first_rows[text]}. Correct it, leave the cell empty, or pass "
+                    '`task="multiclass"`.'
+                )
+        for text, key in keys.items():
+            if key not in pair if pair else key != "none" and _NO_VALUE.fullmatch(key):
+                self._warn_of_class(text)
+                return
+
+    def _warn_of_class(self, text: str) -> None:
+        warnings.warn(
+            f"{text!r} in row {self._first_rows[text]} of column {self.name!r} is taken for a "
+            "label of its own. If it means that there is none, leave such cells empty; if not, "
+            "pass `task`.",
+            stacklevel=6,
+        )
 
     def _refuse_identifiers(self) -> None:
         if len(set(self._keys().values())) == self._count > _MOST_NUMBERED_CLASSES:
@@ -147,6 +182,25 @@ class Labels:
 
     def _per_member(self, values: dict[str, float]) -> HostArray:
         return np.array([values.get(text, np.nan) for text in self._texts], np.float32)
+
+
+def _two_sides(texts: Collection[str]) -> dict[str, str]:
+    """The class of each text, if they all spell one of two opposites."""
+    keys = {text: folded(text) for text in texts}
+    distinct = set(keys.values())
+    for yes, no in _OPPOSITES:
+        if distinct <= yes | no and distinct & yes and distinct & no:
+            return {text: "yes" if key in yes else "no" for text, key in keys.items()}
+    # `none` may well be the step below `low`.
+    is_opposed = len(distinct) == 2 and distinct != {"low", "high"}
+    return keys if is_opposed and -1 in _polarities(distinct).values() else {}
+
+
+def _opposed(keys: Collection[str], yes: set[str], no: set[str]) -> tuple[str, ...]:
+    """The words for no and for yes among the keys, if both occur. Letters may be any code."""
+    sides = [[key for key in keys if key in side] for side in (no, yes)]
+    is_pair = all(sides) and (len(keys) == 3 or min(len(side[0]) for side in sides) > 1)
+    return (sides[0][0], sides[1][0], *sides[0], *sides[1]) if is_pair else ()
 
 
 def _meant_as_numbers(counts: dict[str, int]) -> bool:

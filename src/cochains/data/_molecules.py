@@ -1,5 +1,6 @@
 """Molecules as graphs of their heavy atoms."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
@@ -11,17 +12,25 @@ from cochains._base.limits import refuse_above
 from cochains._base.optional import require
 from cochains._complex.cochain import Chain
 from cochains._complex.mesh import Mesh
-from cochains.io import Table, column_named, fill_cycles
+from cochains.io import WORKBOOKS, Table, column_named, fill_cycles, suffix_of, tables_in
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
-from ._smiles import SmilesParser, find_smiles_column, quiet_rdkit
+from ._smiles import SmilesParser, find_smiles_column, holds_molecules, quiet_rdkit
 from ._source import MoleculeReading, Source
+
+# In ångström: about where two atoms that share no bond touch.
+_FRAGMENT_GAP = 3.5
 
 
 def read(source: Source) -> Dataset | None:
-    table = source.table
-    return None if table is None else smiles_dataset(table, source.smiles, source.molecules)
+    if (table := source.table) is None:
+        return None
+    if suffix_of(source.path) in WORKBOOKS and not holds_molecules(table, source.smiles):
+        # What comes first in a workbook may be a description of the data.
+        others = itertools.islice(tables_in(source.path), 1, None)
+        table = next((other for other in others if holds_molecules(other, source.smiles)), table)
+    return smiles_dataset(table, source.smiles, source.molecules)
 
 
 def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool = False) -> Dataset:
@@ -38,6 +47,12 @@ def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool 
 def listed_dataset(smiles: Iterable[str], reading: MoleculeReading) -> Dataset:
     if isinstance(smiles, str):
         raise TypeError(f"Expected a list of SMILES, got one string. Write [{smiles!r}].")
+    if getattr(smiles, "ndim", 1) == 2:
+        # Iterating over a data frame would give its headings.
+        cells = np.asarray(smiles)
+        if cells.shape[1] != 1:
+            raise ValueError(f"Expected one column of SMILES, got shape {cells.shape}. Select it.")
+        smiles = cells[:, 0]
     table = Table({"smiles": list(map(_as_text, smiles))})
     return smiles_dataset(table, "smiles", reading)
 
@@ -45,7 +60,7 @@ def listed_dataset(smiles: Iterable[str], reading: MoleculeReading) -> Dataset:
 def _as_text(entry: object) -> str:
     if isinstance(entry, str):
         return str(entry)
-    if entry is None or (isinstance(entry, float) and np.isnan(entry)):
+    if str(entry) in ("None", "nan", "<NA>"):
         return ""
     raise TypeError(f"Expected each SMILES as a string, got {type(entry).__name__}.")
 
@@ -135,16 +150,28 @@ def _fill_rings(
 def conformer(molecule: Any) -> HostArray:
     """Positions by ETKDG (Riniker and Landrum, 2015), the same on every run."""
     geometry = require("rdkit.Chem.rdDistGeom", extra="molecules")
-    whole = require("rdkit.Chem", extra="molecules").AddHs(molecule)
+    chem = require("rdkit.Chem", extra="molecules")
+    whole = chem.AddHs(molecule)
     options = geometry.ETKDGv3()
     options.randomSeed, options.maxIterations = 1, 20
     for options.useRandomCoords in (False, True):
         try:
             if geometry.EmbedMolecule(whole, options) >= 0:
-                return positions_of(whole)[: molecule.GetNumAtoms()]
+                positions = positions_of(whole)[: molecule.GetNumAtoms()]
+                return _set_apart(positions, chem.GetMolFrags(molecule))
         except RuntimeError:
             break
     raise ValueError("RDKit found no 3-D conformer")
+
+
+def _set_apart(positions: HostArray, fragments: tuple[tuple[int, ...], ...]) -> HostArray:
+    """RDKit centres every fragment of a salt on the origin. All but the largest move aside."""
+    placed, *others = map(list, sorted(fragments, key=len, reverse=True))
+    for atoms, side in zip(others, itertools.cycle([*np.eye(3), *-np.eye(3)])):
+        overlap = (positions[placed] @ side).max() - (positions[atoms] @ side).min()
+        positions[atoms] += (overlap + _FRAGMENT_GAP) * side
+        placed += atoms
+    return positions
 
 
 def positions_of(molecule: Any) -> HostArray:

@@ -93,6 +93,13 @@ def find_smiles_column(table: Table, parser: SmilesParser, usual: str | None = N
     return found[0]
 
 
+def holds_molecules(table: Table, column: str | None) -> bool:
+    """Whether that column, or any, is mostly SMILES."""
+    with quiet_rdkit() as chem:
+        names = table.columns if column is None else matching_columns(table, column)
+        return any(_evidence(name, table[name], SmilesParser(chem)) == _CERTAIN for name in names)
+
+
 def _evidence(name: str, cells: list[str], parser: SmilesParser) -> int:
     """From 0 to 3. Short codes such as N, CI or NO are valid SMILES too, and prove little."""
     distinct = [text for text in dict.fromkeys(cells) if text.strip()]

@@ -83,9 +83,7 @@ def split_dataset(
         for name, part in parts._asdict().items():
             if not len(part):
                 raise ValueError(f"Split {str(split)!r} leaves no labelled {name} rows. {remedy}")
-    seen = np.unique(np.concatenate([part for parts in splits for part in parts[:2]]))
-    pooled = (_own_parts(dataset)[dataset.rows[seen]] == _TEST).sum()
-    if pooled and has_given_parts(dataset):
+    if pooled := pooled_members(dataset, splits):
         warnings.warn(
             f"The data has a test part of its own, but {pooled:,} of its rows are pooled with the "
             'rest for training and validation. To keep the parts, pass `split="given"`.',
@@ -94,9 +92,11 @@ def split_dataset(
     return splits
 
 
-def has_given_parts(dataset: Dataset) -> bool:
-    """Whether the members come divided into a training part and a test part."""
-    return bool(np.isin([_TRAIN, _TEST], _own_parts(dataset)[dataset.rows]).all())
+def pooled_members(dataset: Dataset, splits: list[Split]) -> int:
+    """How many members of the data's own test part the splits train or validate on."""
+    own = _own_parts(dataset)[dataset.rows]
+    seen = np.unique(np.concatenate([part for split in splits for part in split[:2]]))
+    return int((own[seen] == _TEST).sum()) if (own == _TRAIN).any() else 0
 
 
 def _own_parts(dataset: Dataset) -> HostArray:

@@ -58,7 +58,8 @@ def select_targets(
         one_of(task, "task", _TASKS)
     given = [names] if isinstance(names, str) else list(names)
     chosen = [column for name in given for column in _expand(dataset, name)]
-    columns = [Labels(dataset, name) for name in dict.fromkeys(chosen or [_only_target(dataset)])]
+    chosen = chosen or [_only_target(dataset)]
+    columns = [Labels(dataset, name, task) for name in dict.fromkeys(chosen)]
     for column in columns:
         column.require_variety()
     task = task or _common_task(columns)
@@ -114,6 +115,8 @@ def _only_target(dataset: Dataset) -> str:
     if dataset.kind != "molecules" and "label" in dataset.table:
         return "label"
     candidates = _candidates(dataset)
+    # Programs begin the names of their own notes with an underscore.
+    candidates = [column for column in candidates if column.name[:1] != "_"] or candidates
     if len(candidates) > 1:
         binary = all(column.is_binary() for column in candidates)
         raise ValueError(

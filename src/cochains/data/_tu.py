@@ -7,19 +7,18 @@ import numpy as np
 
 from cochains._base import limits
 from cochains._base.arrays import HostArray
-from cochains.io import listing, read_tu, tu_indicators
+from cochains._complex.rows import starts_of
+from cochains.io import TU_INDICATOR, TuFiles, listing, read_tu, tu_indicators
 
 from ._dataset import Dataset, graph_batch, readable_rows
-from ._source import Source
+from ._own_parts import part_of
+from ._source import Source, joined
 
 
 def read(source: Source) -> Dataset | None:
-    if not (indicators := tu_indicators(source.path)):
+    if not (found := _indicators(source)):
         return None
-    if len(indicators) > 1:
-        names = listing(file.name for file in indicators)
-        raise ValueError(f"Expected one TU data set in {source.path}, got {names}. Separate them.")
-    graphs, pairs, labels, points, attributes, table = read_tu(indicators[0])
+    graphs, pairs, labels, points, attributes, table = _joined(found, source.path)
     present, owners = np.unique(graphs, return_inverse=True)
     empty = np.setdiff1d(np.arange(len(table)), present)
     skipped = dict.fromkeys(empty.tolist(), "the graph has no nodes")
@@ -37,6 +36,40 @@ def read(source: Source) -> Dataset | None:
         embedded=embedded,
         vertex_labels=None if labels is None else labels[np.argsort(owners, kind="stable")],
         edge_attributes=None if attributes is None else attributes[lines],
+    )
+
+
+def _indicators(source: Source) -> dict[Path, Path]:
+    """The indicator of the one set, or of each of its parts, under a name that shows the part."""
+    found = tu_indicators(source.path)
+    if len(found) == 1:
+        return {source.path: found[0]}
+    found = found or [file for file in source.files([".txt"]) if file.name.endswith(TU_INDICATOR)]
+    named = {file.with_name(file.name.replace(TU_INDICATOR, ".txt")): file for file in found}
+    if not all(part_of(name.relative_to(source.path)) for name in named):
+        names = listing(file.name for file in found)
+        raise ValueError(f"Expected one TU data set in {source.path}, got {names}. Separate them.")
+    return named
+
+
+def _joined(indicators: dict[Path, Path], folder: Path) -> TuFiles:
+    sets = list(map(read_tu, indicators.values()))
+    graphs = starts_of(np.array([len(files.table) for files in sets]))
+    nodes = starts_of(np.array([len(files.graph_of_node) for files in sets]))
+
+    def stacked(field: str) -> HostArray | None:
+        arrays = [getattr(files, field) for files in sets]
+        if len({None if array is None else array.shape[1] for array in arrays}) > 1:
+            raise ValueError(f"Expected all parts in {folder} to have NAME_{field}.txt alike.")
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    return TuFiles(
+        np.concatenate([s.graph_of_node + first for s, first in zip(sets, graphs, strict=True)]),
+        np.concatenate([s.pairs + first for s, first in zip(sets, nodes, strict=True)]),
+        stacked("node_labels"),
+        stacked("node_attributes"),
+        stacked("edge_attributes"),
+        joined({name: s.table for name, s in zip(indicators, sets, strict=True)}, folder),
     )
 
 

@@ -53,7 +53,8 @@ def node_walks(
     back, away = 1 / _positive(p, "p"), 1 / _positive(q, "q")
     starts, neighbours, edge_of = graph.adjacency
     weights = graph.edge_values(1 if weights is None else weights, "weights")
-    choices = Choices(starts, weights[edge_of])
+    # Scaling by a power of two is exact, and keeps the sums and the odds within range.
+    choices = Choices(starts, np.ldexp(weights, -np.frexp(weights.max(initial=0))[1])[edge_of])
     paths, moving, rng = _start(choices, walks, length, seed)
     bias = _Bias(choices, neighbours, choices.owners * graph.order + neighbours, back, away)
     entries = choices.draw(paths[moving, 0], rng)

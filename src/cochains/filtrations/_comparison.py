@@ -9,10 +9,12 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 
-from ._edge_filtration import EdgeFiltration, edge_filtrations
+from ._edge_filtration import CURVATURES, EdgeFiltration, edge_filtrations
 from ._persistence import persistence_diagrams, persistence_landscapes
 
 _ENTRIES_AT_ONCE = 2**22
+# Lengths as close as this differ by the rounding of the points, which must not set the scale.
+_EQUAL_LENGTHS = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +77,7 @@ def compare_graphs(
     if not all(sets):
         raise ValueError(f"Expected graphs in both sets, got {len(sets[0])} and {len(sets[1])}.")
     if interval is None:
-        is_ollivier = isinstance(by, str) and by == "ollivier_ricci"
-        interval = _interval(sets[0] + sets[1], (2 * idleness - 2, 1) if is_ollivier else None)
+        interval = _interval(sets[0] + sets[1], by if isinstance(by, str) else "", idleness)
     if len(interval) != 2 or not -math.inf < interval[0] < interval[1] < math.inf:
         raise ValueError(f"Expected an interval (low, high), finite and ascending; got {interval}.")
 
@@ -85,24 +86,28 @@ def compare_graphs(
     landscapes = persistence_landscapes(diagrams, grid, depth=depth)
     means = np.stack([landscapes[:size].mean(axis=0), landscapes[size:].mean(axis=0)])
     # Trapezoid weights, folded into the landscapes, turn the integral into a vector norm.
-    scale = np.convolve(np.diff(grid), [0.5, 0.5]) ** (1 / norm)
-    distance = float(np.linalg.norm(((means[0] - means[1]) * scale).ravel(), norm))
+    # They are measured in the interval's length, so that no power leaves the range of floats.
+    span = float(grid[-1] - grid[0])
+    scale = np.convolve(np.diff(grid) / span, [0.5, 0.5]) ** (1 / norm) / span
+    gap = float(np.linalg.norm(((means[0] - means[1]) * scale).ravel(), norm))
     landscapes *= scale
     features = landscapes.reshape(len(landscapes), -1)
-    p_value = _p_value(features, size, distance, norm, permutations, np.random.default_rng(seed))
+    p_value = _p_value(features, size, gap, norm, permutations, np.random.default_rng(seed))
+    distance = gap * span * span ** (1 / norm)
     return Comparison(distance, p_value, grid, means, (diagrams[:size], diagrams[size:]))
 
 
-def _interval(
-    filtrations: list[EdgeFiltration], possible: tuple[float, float] | None
-) -> tuple[float, float]:
+def _interval(filtrations: list[EdgeFiltration], by: str, idleness: float) -> tuple[float, float]:
     """It depends on the pooled graphs alone, not on their grouping, so the test stays exact."""
     values = np.concatenate([filtration.values for filtration in filtrations])
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
-    if possible is not None and possible[0] <= low and high <= possible[1]:
-        low, high = possible
+    if by == "ollivier_ricci" and 2 * idleness - 2 <= low and high <= 1:
+        low, high = 2 * idleness - 2, 1
     # Without room above, a class that is born last would leave no trace.
-    return float(low), float(high + ((high - low) / 10 or 1))
+    room = (high - low) / 10
+    if room <= (_EQUAL_LENGTHS * high if by == "euclidean" else 0):
+        room = 1 if by in CURVATURES else abs(high) or 1
+    return float(low), float(high + room)
 
 
 def _p_value(

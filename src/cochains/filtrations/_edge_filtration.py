@@ -10,7 +10,7 @@ from cochains._base.arrays import HostArray, is_array, to_numpy
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh, complex_of
 from cochains._complex.rows import starts_of
-from cochains._graphs import Graph, as_graph, is_networkx
+from cochains._graphs import Graph, as_graph, is_frame, is_networkx
 from cochains.curvature import forman, ollivier_ricci
 from cochains.data import Dataset
 
@@ -95,8 +95,10 @@ def edge_filtrations(
 
 
 def _listed(graphs: Any) -> list[Any]:
+    if is_frame(graphs) and graphs.shape[1] == 1:
+        graphs = graphs.iloc[:, 0]
     single = isinstance(graphs, Mesh | SimplicialComplex | str) or is_networkx(graphs)
-    if single or not isinstance(graphs, Iterable):
+    if single or is_frame(graphs) or not isinstance(graphs, Iterable):
         raise TypeError(
             f"Expected a batch or a list of graphs, got one {type(graphs).__name__}. Write a "
             "single graph as [graph]."
@@ -107,10 +109,10 @@ def _listed(graphs: Any) -> list[Any]:
 def _weights(graph: Graph, given: Any, by: Any) -> HostArray:
     if callable(by):
         by = by(given)
-    elif isinstance(by, str) and by != "euclidean" and not is_networkx(graph.source):
+    elif isinstance(by, str) and by != "euclidean" and not (is_networkx(given) or is_frame(given)):
         raise ValueError(
             f"Expected `by` to be one of {', '.join(CURVATURES)}, euclidean, or an edge attribute "
-            f"of NetworkX graphs; got {by!r}."
+            f"of NetworkX graphs or data frames; got {by!r}."
         )
     return graph.edge_values(by, "filtration values", positive=False)
 

@@ -6,7 +6,9 @@ from ._cliques import clique_complex
 from ._clouds import delaunay_complex, knn_complex, rips_complex
 from ._cycles import fill_cycles
 from ._delimited import TABLE_SUFFIXES as TABLE_SUFFIXES
+from ._delimited import WORKBOOKS as WORKBOOKS
 from ._edge_lists import EdgeList as EdgeList
+from ._edge_lists import named_ends as named_ends
 from ._edge_lists import plain_heading as plain_heading
 from ._graph_files import GRAPH_SUFFIXES as GRAPH_SUFFIXES
 from ._graph_files import graphs_in as graphs_in
@@ -44,12 +46,15 @@ from ._table import folded as folded
 from ._table import listing as listing
 from ._table import matching_columns as matching_columns
 from ._table_reading import read_table as read_table
+from ._table_reading import tables_in as tables_in
 from ._table_writing import write_table as write_table
 from ._text import read_text as read_text
 from ._text import suffix_of as suffix_of
 from ._text import visible_files as visible_files
 from ._trimesh import from_trimesh, to_trimesh
 from ._ts import ts_paths as ts_paths
+from ._tu import TU_INDICATOR as TU_INDICATOR
+from ._tu import TuFiles as TuFiles
 from ._tu import read_tu as read_tu
 from ._tu import tu_indicators as tu_indicators
 from ._values import proper_rows as proper_rows

@@ -8,7 +8,17 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from ._delimited import TABLE_SUFFIXES, WORKBOOKS, Rows, separator_of, sheet_rows, text_rows
+from ._delimited import (
+    SAMPLE_LINES,
+    TABLE_SUFFIXES,
+    WORKBOOKS,
+    Rows,
+    is_filled,
+    separator_of,
+    sheets,
+    spaced_rows,
+    text_rows,
+)
 from ._header import find_header
 from ._numbers import looks_numeric
 from ._table import Table, distinct_names, folded, listing
@@ -26,6 +36,11 @@ _USUAL_HEADINGS = (
     ("head", "tail"),
 )
 _NUMBERED_HEADINGS = (("1", "2"), ("a", "b"))
+# BRCA1 and BRCA2 are vertices, so only common nouns are taken for numbered headings.
+_NOUN = re.compile(
+    r"[vx]|id|var|col|[a-z]*(node|vertex|protein|gene|interactor|symbol|name|user|person|author"
+    r"|actor|item|word|city|drug|species|entity|column)(id)?"
+)
 _CHOOSE = "Name the two columns with `source` and `target`, or pass `header=False`."
 
 
@@ -40,7 +55,7 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
     if (source is None) != (target is None):
         raise ValueError("Expected both `source` and `target`, got one. Pass the other too.")
     asked = None if source is None or target is None else (source, target)
-    rows, decimal_comma = _rows(path)
+    rows, decimal_comma = _rows(path, asked)
     headings, body = _split_header(rows, asked, header, path) if rows else ([], [])
     if not body:
         raise ValueError(f"Expected edges in {path}, one a line with two vertices; found none.")
@@ -79,21 +94,24 @@ def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
             return
 
 
-def _rows(path: Path) -> tuple[Rows, bool]:
+def _rows(path: Path, asked: tuple[str, str] | None) -> tuple[Rows, bool]:
     """Filled rows without their trailing empty cells, and whether commas are decimal marks."""
     separator = None
     if suffix_of(path) in WORKBOOKS:
-        rows = sheet_rows(path)
+        found = sheets(path)
+        headed = (rows for rows in found if any(named_ends(row, asked) for row in rows[:10]))
+        rows = next(headed, found[0])
     else:
         text, is_list = read_text(path), suffix_of(path) not in TABLE_SUFFIXES
         lines = [line.strip() for line in text.splitlines()]
         lines = [line for line in lines if line and not line.startswith(("#", "%"))]
         if is_list:
+            lines = [line.partition(" # ")[0].partition("\t# ")[0].rstrip() for line in lines]
             text = "\n".join(lines) + "\n"
         if lines and all(re.search(r"\s{.*}$", line) for line in lines):
             rows = _networkx_rows(lines, path)
         elif _is_spaced(lines):
-            rows = [line.split() for line in lines]
+            rows = list(filter(is_filled, spaced_rows(lines)))
         else:
             separator = separator_of(text)
             rows = text_rows(text, separator, path)
@@ -107,7 +125,8 @@ def _rows(path: Path) -> tuple[Rows, bool]:
 def _is_spaced(lines: list[str]) -> bool:
     """Whether spaces separate the cells: most lines have no other separator but decimal commas."""
     spaced = re.compile(r"[^,;|\t]*|([^\s,;|]+ +){2}\d+,\d+")
-    return 2 * sum(bool(spaced.fullmatch(line)) for line in lines) > len(lines) or not lines
+    bare = [re.sub(r'"[^"]*"', "x", line) for line in lines[:SAMPLE_LINES]]
+    return 2 * sum(bool(spaced.fullmatch(line)) for line in bare) > len(bare) or not lines
 
 
 def _networkx_rows(lines: list[str], path: Path) -> Rows:
@@ -133,7 +152,7 @@ def plain_heading(heading: str) -> str:
     return re.sub(r"[\s_#.:-]", "", folded(heading))
 
 
-def _named_ends(row: list[str], asked: tuple[str, str] | None) -> tuple[int, int] | None:
+def named_ends(row: list[str], asked: tuple[str, str] | None = None) -> tuple[int, int] | None:
     """Where a row has the headings of the two ends, if it has."""
     cells = list(map(plain_heading, row))
     for start, end in [map(plain_heading, asked)] if asked else _USUAL_HEADINGS:
@@ -148,7 +167,7 @@ def _twin_ends(row: list[str]) -> tuple[int, int] | None:
     for at, cell in enumerate(cells):
         twins = [b + cell[len(a) :] for a, b in _USUAL_HEADINGS if cell.startswith(a)]
         twins += [cell[: -len(a)] + b for a, b in _USUAL_HEADINGS if cell.endswith(a)]
-        if cell[:-1].isalpha() and len(cell) > 2:
+        if _NOUN.fullmatch(cell[:-1]):
             twins += [cell[:-1] + b for a, b in _NUMBERED_HEADINGS if cell.endswith(a)]
         if found := [twin for twin in twins if twin in cells]:
             return at, cells.index(found[0])
@@ -172,7 +191,7 @@ def _split_header(
         return not all(map(labels.isdisjoint, others(row)))
 
     def is_known(row: list[str]) -> bool:
-        if ends := _named_ends(row, asked):
+        if ends := named_ends(row, asked):
             return row is rows[0] or not recurs(row, ends)
         if ends := _twin_ends(row):
             # Vertices may be called `node1` and `node2` too, but then others are called alike.
@@ -186,6 +205,12 @@ def _split_header(
     if header or is_known(first) or (is_header and not recurs(first, (0, 1))):
         return first, [row for row in rows[start + 1 :] if row != first]
     first, *rest = rows
+    if _are_counts(first, rest):
+        warnings.warn(
+            f"{first} in {path} is read as an edge. If it counts the vertices and the edges, "
+            "remove it; if not, pass `header=False`.",
+            stacklevel=2,
+        )
     is_apart = not recurs(first, (0, 1))
     is_default = first == list(map(str, range(len(first)))) and is_header is None
     if rest and is_apart and (is_default or first[:2] in (["u", "v"], ["i", "j"])):
@@ -199,17 +224,27 @@ def _split_header(
     return [], rows
 
 
+def _are_counts(first: list[str], rest: Rows) -> bool:
+    """Whether the first row has the numbers of the vertices and the edges below it."""
+    if first[-1] != str(len(rest)) or len(rest) < 3:
+        return False
+    vertices = {cell for row in rest for cell in row[:2]}
+    return first[0] == str(len(vertices))
+
+
 def _end_columns(
     names: list[str], body: Rows, asked: tuple[str, str] | None, path: Path, *, has_header: bool
 ) -> tuple[int, int]:
-    if named := _named_ends(names, asked):
+    if named := named_ends(names, asked):
         return named
     if asked:
         raise ValueError(
             f"Expected the two columns {asked[0]!r} and {asked[1]!r} in {path}, whose columns "
             f"are {listing(names)}."
         )
-    if twins := _twin_ends(names):
+    # Later twins, such as `start_date` and `end_date`, may be attributes.
+    twins = _twin_ends(names)
+    if twins and (max(twins) == 1 or re.search("node|vertex", names[twins[0]], re.I)):
         return twins
     firsts = [row[0] for row in body]
     counting = firsts in ([str(at + base) for at in range(len(body))] for base in (0, 1))

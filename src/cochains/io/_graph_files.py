@@ -1,7 +1,6 @@
 """Graphs from the files that users have."""
 
 import contextlib
-import io
 import os
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,19 @@ from cochains._complex.mesh import Mesh
 
 from ._delimited import TABLE_SUFFIXES
 from ._edge_lists import LIST_SUFFIXES, EdgeList, read_edges
+from ._graph_markup import ListedGraph, read_gexf, read_gml, read_graphml
 from ._networkx import to_networkx
 from ._numbers import read_numbers
 from ._reading import MESH_SUFFIXES, read_mesh
 from ._table import Table
-from ._text import read_bytes, read_text, suffix_of
+from ._text import read_text, suffix_of
 
-_MARKUP_SUFFIXES = (".graphml", ".gexf", ".gml")
+_MARKUP = {".graphml": read_graphml, ".gexf": read_gexf, ".gml": read_gml}
 _GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
 GRAPH_SUFFIXES = (
     *TABLE_SUFFIXES,
     *LIST_SUFFIXES,
-    *_MARKUP_SUFFIXES,
+    *_MARKUP,
     *_GRAPH6_SUFFIXES,
     *MESH_SUFFIXES,
 )
@@ -56,18 +56,13 @@ def read_graph(
     found = only_graph(Path(path), source, target, header)
     if not isinstance(found, EdgeList):
         return to_networkx(found) if isinstance(found, Mesh) else found
-    networkx, table = require("networkx", extra="graphs"), found.attributes
+    table = found.attributes
     columns = {name: _typed(table, name) for name in table.columns}
-    edges = [
+    edges: list[Any] = [
         (*ends, {name: cells[row] for name, cells in columns.items() if cells[row] != ""})
         for row, ends in enumerate(found.edges)
     ]
-    graph = networkx.Graph()
-    graph.add_edges_from(edges)
-    if any(graph[start][end] != attributes for start, end, attributes in edges):
-        graph = networkx.MultiGraph()
-        graph.add_edges_from(edges)
-    return graph
+    return _as_networkx(ListedGraph([], edges, is_directed=False))
 
 
 def _typed(table: Table, name: str) -> list[Any]:
@@ -83,7 +78,8 @@ def only_graph(path: Path, source: str | None, target: str | None, header: bool 
     """The one graph of a file, as `graphs_in` gives it."""
     graphs = graphs_in(path, source, target, header)
     if len(graphs) != 1:
-        raise ValueError(f"Expected one graph in {path}, got {len(graphs)}. Split the file.")
+        remedy = " Split the file." if graphs else ""
+        raise ValueError(f"Expected one graph in {path}, got {len(graphs)}.{remedy}")
     return graphs[0]
 
 
@@ -102,26 +98,34 @@ def graphs_in(
         raise ValueError(f"{path} has no columns. Leave out `source`, `target` and `header=False`.")
     if suffix in MESH_SUFFIXES:
         return [read_mesh(path)]
-    return _graph6(path) if suffix in _GRAPH6_SUFFIXES else [_markup(path)]
+    return _graph6(path) if suffix in _GRAPH6_SUFFIXES else list(map(_as_networkx, _markup(path)))
 
 
-def _markup(path: Path) -> Any:
-    networkx, suffix = require("networkx", extra="graphs"), suffix_of(path)
-    content = read_text(path) if suffix == ".gml" else io.BytesIO(read_bytes(path))
+def _markup(path: Path) -> list[ListedGraph]:
+    suffix = suffix_of(path)
     try:
-        if suffix == ".gml":
-            # Nodes go by their ids where they have no labels.
-            return networkx.parse_gml(content, label="label" if "label" in content else "id")
-        graph = (networkx.read_graphml if suffix == ".graphml" else networkx.read_gexf)(content)
-    except Exception as error:
-        # On damaged input the parsers raise whatever they run into.
+        return _MARKUP[suffix](path)
+    except (ValueError, SyntaxError, LookupError, TypeError, RecursionError) as error:
+        cause = str(error).rstrip(".")
         raise ValueError(
-            f"Cannot read {path} as {suffix[1:].upper()}: {error}. Export it again."
+            f"Cannot read {path} as {suffix[1:].upper()}: {cause}. Export it again."
         ) from error
-    # GraphML may state an attribute once, for all edges that do not set it.
-    if isinstance(defaults := graph.graph.get("edge_default"), dict):
-        for *_, attributes in graph.edges(data=True):
-            attributes.update(defaults | attributes)
+
+
+def _as_networkx(listed: ListedGraph) -> Any:
+    """A multigraph only if an edge is repeated with other attributes, so that none is lost."""
+    networkx = require("networkx", extra="graphs")
+    kinds = (
+        (networkx.DiGraph, networkx.MultiDiGraph)
+        if listed.is_directed
+        else (networkx.Graph, networkx.MultiGraph)
+    )
+    for kind in kinds:
+        graph = kind()
+        graph.add_nodes_from(listed.nodes)
+        graph.add_edges_from(listed.edges)
+        if graph.is_multigraph() or all(graph[u][v] == found for u, v, found in listed.edges):
+            break
     return graph
 
 

@@ -13,7 +13,8 @@ _END_OF_RECORD = re.compile(r"^\$\$\$\$.*\n?", re.MULTILINE)
 _END_OF_ATOMS = re.compile(r"^M  END.*\n?", re.MULTILINE)
 _COUNTS = re.compile(r"^[ \d]{6}.* V[23]000 *$", re.MULTILINE)
 # A value may begin with ">" too, so a heading needs a name in brackets or a blank line above it.
-_HEADING = re.compile(r"^>(?:[ \t\d]|DT|\(.*\))*<.*>.*|(?<=\n\n)>.*", re.MULTILINE)
+_HEADING = re.compile(r"^>(?:[ \t\d]|DT|\([^)\n]*\))*<.*>.*|(?<=\n\n)>.*", re.MULTILINE)
+_BLANK_LINES = re.compile(r"\A\s*\n|\n\s*\Z")
 
 
 class SdfRecord(NamedTuple):
@@ -53,5 +54,5 @@ def _properties(text: str) -> dict[str, str]:
         line[line.index("<") + 1 : line.rindex(">")] if re.search("<.*>", line) else line[1:]
         for line in _HEADING.findall(text)
     ]
-    values = [value.strip("\n") for value in _HEADING.split(text)[1:]]
+    values = [_BLANK_LINES.sub("", value) for value in _HEADING.split(text)[1:]]
     return dict(zip(distinct_names(names), values, strict=True))

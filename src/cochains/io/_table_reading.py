@@ -1,28 +1,56 @@
 """Tables as people save them: finding the header, and naming the columns."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from ._delimited import WORKBOOKS, Rows, is_filled, separator_of, sheet_rows, text_rows
+from ._delimited import WORKBOOKS, Rows, is_filled, separator_of, sheets, spaced_rows, text_rows
 from ._header import find_header
 from ._table import Table, distinct_names, folded
 from ._text import read_text, suffix_of
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read CSV, TSV or the first filled sheet of a workbook, any of them gzipped.
+    """Read CSV, TSV or the first sheet of a workbook that holds a table, any of them gzipped.
 
     The separator and the encoding are found, and titles above the header are passed over. Rows
     count from 0, blank ones left out. A `.smi` file has the columns `smiles` and `name`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from cochains.data import read_table
+        >>> _ = Path("assay.csv").write_text("Plate 7\\n\\nsmiles;logP\\nCCO;-0,31\\n")
+        >>> table = read_table("assay.csv")
+        >>> table.columns, table["logp"]
+        (('smiles', 'logP'), ['-0,31'])
     """
-    path = Path(path)
-    if suffix_of(path) == ".smi":
-        return _smiles_list(read_text(path))
+    return next(tables_in(Path(path)))
+
+
+def tables_in(path: Path) -> Iterator[Table]:
+    """The table of a text file, or those of a workbook with the likeliest first."""
     if suffix_of(path) in WORKBOOKS:
-        return _tabulate(sheet_rows(path), path, decimal_comma=False)
+        yield from (_tabulate(rows, path, decimal_comma=False) for rows in sheets(path))
+        return
     text = read_text(path)
-    separator = separator_of(text)
-    return _tabulate(text_rows(text, separator, path), path, decimal_comma=separator == ";")
+    if suffix_of(path) == ".smi":
+        yield _smiles_list(text)
+    elif rows := _spaced_table(text):
+        yield _tabulate(rows, path, decimal_comma=False)
+    else:
+        separator = separator_of(text)
+        yield _tabulate(text_rows(text, separator, path), path, decimal_comma=separator == ";")
+
+
+def _spaced_table(text: str) -> Rows:
+    """The rows, if spaces alone divide all of them alike, under a heading `smiles`."""
+    header = text.lstrip()[:1000].partition("\n")[0]
+    if re.search(r"[,;|\t]", header) or "smiles" not in folded(header).replace('"', "").split():
+        return []
+    rows = spaced_rows(list(filter(str.strip, text.splitlines())))
+    is_even = len(rows) > 1 and {len(row) for row in rows} == {len(rows[0])} != {1}
+    return rows if is_even and not re.search(r"[;|\t]", text) else []
 
 
 def _smiles_list(text: str) -> Table:

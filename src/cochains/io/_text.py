@@ -8,6 +8,8 @@ from cochains._base import limits
 from cochains._base.optional import require
 
 _CHUNK = 1 << 24
+# Tried in this order, unless a byte-order mark names another.
+_ENCODINGS = ["utf-8", "windows-1252"]
 
 
 def refuse_oversized(size: int, path: Path) -> None:
@@ -40,12 +42,12 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252."""
-    decoder = require("charset_normalizer", extra="tables")
-    # SMILES look like noise to the library, so no amount of noise may rule an encoding out.
-    match = decoder.from_bytes(
-        read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    content = read_bytes(path)
+    if not content:
+        return ""
+    decoded = require("bs4", extra="tables").UnicodeDammit(content, user_encodings=_ENCODINGS)
+    text: str = decoded.unicode_markup
+    if not decoded.original_encoding.startswith(("utf", "windows-1252")) or "\0" in text:
         raise ValueError(f"Expected text in {path}, got other data. Save it as UTF-8 text.")
     return text
 

@@ -1,5 +1,6 @@
 """Folders of graphs in the format of TUDataset (Morris et al., 2020)."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 
+from ._numbers import looks_numeric
 from ._table import Table
 from ._text import read_text
 
-_INDICATOR = "_graph_indicator.txt"
+TU_INDICATOR = "_graph_indicator.txt"
 _MOST_EMPTY_GRAPHS = 10_000
+_DECIMAL_COMMA = re.compile(r"\d,\d+[;\t] *[-+\d]|\d[;\t] *[-+]?\d+,\d")
 
 
 class TuFiles(NamedTuple):
@@ -28,14 +31,14 @@ class TuFiles(NamedTuple):
 def tu_indicators(folder: Path) -> list[Path]:
     """The files that mark a TU data set: in the folder, or as unzipping or PyG leave them."""
     for place in (folder, folder / "raw", folder / folder.name):
-        if found := sorted(place.glob(f"[!.]*{_INDICATOR}")):
+        if found := sorted(place.glob(f"[!.]*{TU_INDICATOR}")):
             return found
     return []
 
 
 def read_tu(indicator: Path) -> TuFiles:
     def file(part: str) -> Path:
-        return indicator.with_name(f"{indicator.name.removesuffix(_INDICATOR)}_{part}.txt")
+        return indicator.with_name(f"{indicator.name.removesuffix(TU_INDICATOR)}_{part}.txt")
 
     def optional(part: str, dtype: type, count: int, each: str) -> HostArray | None:
         return _numbers(file(part), dtype, lines=(count, each)) if file(part).exists() else None
@@ -62,24 +65,31 @@ def read_tu(indicator: Path) -> TuFiles:
 
 
 def _lines(path: Path) -> list[str]:
-    return list(filter(str.strip, read_text(path).splitlines()))
+    """The filled lines, with decimal points, and with commas for tabs and semicolons."""
+    text = read_text(path)
+    if ";" in text or "\t" in text:
+        if _DECIMAL_COMMA.search(text):
+            text = text.replace(",", ".")
+        text = re.sub(r"[,;]?\t[,;]?|;", ",", text)
+    return [line for line in text.splitlines() if line.strip(", ")]
 
 
 def _numbers(
     path: Path, dtype: type, *, width: int | None = None, lines: tuple[int, str] | None = None
 ) -> HostArray:
-    """Comma-separated numbers; `lines` is how many lines there must be, and one for what."""
+    """A row for each line; `lines` is how many lines there must be, and one for what."""
     text = _lines(path)
     if lines:
         _require_lines(len(text), *lines, path)
     if not text:
         return np.zeros((0, width or 1), dtype)
     try:
-        values: HostArray = np.loadtxt(text, np.float64, delimiter=",", comments=None, ndmin=2)
+        spaced = "\n".join(text).replace(",", " ").split("\n")
+        values: HostArray = np.loadtxt(spaced, np.float64, comments=None, ndmin=2)
     except ValueError as error:
         cause = str(error).partition("; use")[0].rstrip(".")
         raise ValueError(
-            f"Expected equally many comma-separated numbers on each line of {path}: {cause}. "
+            f"Expected equally many numbers on each line of {path}: {cause}. "
             "Repair the line, or copy the file again."
         ) from error
     if width not in (None, values.shape[1]):
@@ -125,7 +135,11 @@ def _table(count: int, labels: Path, attributes: Path) -> Table:
 
 
 def _text_columns(path: Path, name: str, count: int) -> dict[str, list[str]]:
-    rows = [line.split(",") for line in _lines(path)]
+    # A label may hold a space, so spaces divide only numbers.
+    rows = [
+        line.split("," if "," in line or not all(map(looks_numeric, line.split())) else None)
+        for line in _lines(path)
+    ]
     _require_lines(len(rows), count, "graph", path)
     for line, row in enumerate(rows, 1):
         if len(row) != len(rows[0]):

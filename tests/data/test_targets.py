@@ -31,6 +31,15 @@ def labelled(smiles=None, **columns):
         ("TRUE|FALSE", "binary", ("FALSE", "TRUE"), [1, 0]),
         ("BBB+|BBB-", "binary", ("BBB-", "BBB+"), [1, 0]),
         ("binder|non-binder", "binary", ("non-binder", "binder"), [1, 0]),
+        ("yes|no|ND|n.d.|ND", "binary", ("no", "yes"), [1, 0, NAN, NAN, NAN]),
+        ("True|False|None|None", "binary", ("False", "True"), [1, 0, NAN, NAN]),
+        ("Y|N|-|-", "binary", ("N", "Y"), [1, 0, NAN, NAN]),
+        ("+|-|ND|ND", "binary", ("-", "+"), [1, 0, NAN, NAN]),
+        ("pos|negative|-|+", "binary", ("negative", "pos"), [1, 0, 0, 1]),
+        ("toxic|non-toxic|not tested", "binary", ("non-toxic", "toxic"), [1, 0, NAN]),
+        ("yes|no|1|0", "binary", ("no", "yes"), [1, 0, 1, 0]),
+        ("1|0|1|0|TRUE|unknown", "binary", ("0", "1"), [1, 0, 1, 0, 1, NAN]),
+        ("1|0|NT|#DIV/0!", "binary", ("0", "1"), [1, 0, NAN, NAN]),
         ("+|-", "binary", ("-", "+"), [1, 0]),
         ("<5|>5|<5|>5", "binary", ("<5", ">5"), [0, 1, 0, 1]),
         ("none|low|high|none|low|low", "multiclass", ("high", "low", "none"), [2, 1, 0, 2, 1, 1]),
@@ -43,6 +52,7 @@ def labelled(smiles=None, **columns):
         ("1.125|2.250|3", "regression", None, [1.125, 2.25, 3]),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_labels_as_people_write_them(cells, task, classes, values):
     targets = select_targets(labelled(y=cells))
     assert (targets.task, targets.classes) == (task, classes and (classes,))
@@ -72,6 +82,30 @@ def test_labels_as_people_write_them(cells, task, classes, values):
 def test_doubtful_labels_get_a_message_with_row_and_value(cells, message):
     with pytest.raises(ValueError, match=message):
         select_targets(labelled(y=cells))
+
+
+@pytest.mark.parametrize(
+    "cells", ["yes|no|maybe", "cat|dog|ND", "low|high|-", "0|1|-999", "positive|negative|0"]
+)
+def test_a_third_class_that_may_be_none_is_questioned(cells):
+    data = labelled(y=f"{cells}|{cells}")
+    with pytest.warns(UserWarning, match=f"'{cells.split('|')[2]}' in row 2"):
+        assert len(select_targets(data).classes[0]) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_marker_is_a_class_if_the_task_says_so():
+    assert select_targets(labelled(y="yes|no|ND"), "y", task="multiclass").classes == (
+        ("ND", "no", "yes"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("declared", "cells", "task"),
+    [("classification", "0.5|1.5|2.5", "multiclass"), ("regression", "1|2|1|2", "regression")],
+)
+def test_a_source_may_declare_its_task(declared, cells, task):
+    assert select_targets(dataclasses.replace(labelled(label=cells), task=declared)).task == task
 
 
 def test_the_task_can_be_told():

@@ -2,11 +2,13 @@ import gzip
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem import AllChem
+from scipy.spatial.distance import cdist, pdist
 from torch_geometric.utils import from_smiles as pyg_from_smiles
 
 import cochains as cc
@@ -166,6 +168,49 @@ def test_a_damaged_record_keeps_its_row_and_its_neighbours(tmp_path):
     assert data.table["y"] == ["0.50", "1.50", "", "2.50"]
     with pytest.raises(ValueError, match="truncated"):
         read_text(tmp_path, first + second[:80], "a.sdf")
+
+
+@pytest.mark.parametrize(
+    ("items", "properties"),
+    [
+        ("> <_id>\n7\n\n>  <__note>  (1)\nx\n\n", {"_id": "7", "__note": "x"}),
+        ("> <y>\n1\n\n> <y>\n2\n\n", {"y": "1", "y (2)": "2"}),
+        ("> DT12\n1\n\n> 25 (MD-08) <bp> FROM ARCHIVE\n2\n\n", {"DT12": "1", "bp": "2"}),
+        ("> <a>\n\n> <b>\n>10\n> <c>\n3\n", {"a": "", "b": ">10", "c": "3"}),
+        ("\n> <a>\none\n\n two\n \n\n> <IC50 <uM>>\n2\n\n", {"a": "one\n\n two", "IC50 <uM>": "2"}),
+        ("> <title>\nx\n\n> <smiles>\ny\n\n", {"title": "x", "smiles": "y"}),
+    ],
+)
+def test_every_property_of_a_record_reaches_the_table(tmp_path, items, properties):
+    block = sdf_records()[0][1].partition("M  END\n")[0]
+    table = read_text(tmp_path, f"{block}M  END\n{items}$$$$\n", "a.sdf").table
+    assert {name: table[name][0] for name in table.columns[1:-1]} == properties
+
+
+def test_a_blank_line_more_or_less_above_a_record_does_no_harm(tmp_path):
+    first, second, third = sdf_records()[0]
+    data = read_text(tmp_path, first.removeprefix("é0\n") + "\n" + second + third, "a.sdf")
+    assert (data.skipped, data.embedded, data.table["title"]) == ({}, True, ["", "é1", "é2"])
+
+
+@pytest.mark.parametrize("salt", ["[Na+].[Cl-]", "Cl.Nc1ccccc1.Cl", "CCN." * 2 + "O." * 7 + "CC"])
+def test_the_fragments_of_a_salt_lie_side_by_side_and_keep_their_shapes(salt):
+    points = from_smiles([salt], conformers=True).meshes.points
+    whole, options = Chem.AddHs(molecule := Chem.MolFromSmiles(salt)), AllChem.ETKDGv3()
+    options.randomSeed = 1
+    AllChem.EmbedMolecule(whole, options)
+    for atoms in map(list, Chem.GetMolFrags(molecule)):
+        assert 3.49 < cdist(points[atoms], np.delete(points, atoms, axis=0)).min() < 7
+        shape = pdist(whole.GetConformer().GetPositions()[atoms])
+        np.testing.assert_allclose(pdist(points[atoms]), shape, atol=1e-5)
+
+
+def test_smiles_may_come_from_pandas():
+    frame = pd.DataFrame({"CO": pd.array(["CC", None, "O"], "string")}, index=[9, 4, 2])
+    for given_as in (frame, frame["CO"], frame["CO"].astype("category")):
+        assert from_smiles(given_as).table["smiles"] == ["CC", "", "O"]
+    with pytest.raises(ValueError, match="one column"):
+        from_smiles(frame.assign(y=1))
 
 
 def test_a_drawing_is_not_passed_off_as_geometry(tmp_path):
