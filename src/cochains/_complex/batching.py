@@ -23,6 +23,11 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
     Each member keeps the order and orientation of its simplices. Vertices are renumbered
     consecutively, so points that no simplex names are left out. A batch among the members
     contributes each of its own. This is also the `collate_fn` for a `DataLoader` of bare meshes.
+
+    Examples:
+        >>> meshes = cc.batch([cc.Mesh([[0, 1]], np.eye(2)), cc.Mesh([[0]], [[5.0, 5]])])
+        >>> len(meshes), meshes.complex.owners(0)
+        (2, array([0, 0, 1]))
     """
     parts = list(members)
     if not parts:
@@ -48,6 +53,11 @@ def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh
         mesh: A mesh in which no simplex joins two members.
         owners: One non-negative integer for each row of the points, in any order.
         batch_size: The number of members, if the last ones may be empty.
+
+    Examples:
+        >>> meshes = cc.partition(cc.Mesh([[0, 2], [1]], np.eye(3)), [1, 0, 1])
+        >>> [member.complex.counts for member in meshes]
+        [(1,), (2, 1)]
     """
     instance(mesh, Mesh, "mesh")
     owners = to_numpy(as_array(owners, "owners"))

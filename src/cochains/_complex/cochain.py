@@ -1,22 +1,25 @@
 """Cochains and chains: values on the oriented simplices of one dimension."""
 
 import numbers
+import operator
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._base.arrays import Array, as_array, common_ops, is_array, ops, to_numpy
 from cochains._base.checks import instance, integer
-from cochains._base.constants import all_equal, divide, is_exact, move_axis, signed
+from cochains._base.constants import all_equal, divide, is_exact, move_axis
 
 from .complex import SimplicialComplex, require_same_complex
-from .mesh import complex_of
+from .integers import is_machine_integer, without_wrapping
+from .mesh import complex_of, describe_array
+from .pickling import PlainState
 
 _COMPLEX = "complex floating"
 
 
-class SimplexValues:
+class SimplexValues(PlainState):
     """The vector space structure that chains and cochains have in common."""
 
     __slots__ = ("_complex", "_degree", "_values")
@@ -64,9 +67,6 @@ class SimplexValues:
     def _with(self, values: Array) -> Self:
         return self._unchecked(self._complex, self._degree, values)
 
-    def _signed(self) -> Array:
-        return self._values if is_sparse(self._values) else signed(self._values)
-
     def __eq__(self, other: object) -> bool:
         if isinstance(other, numbers.Number) and not other:
             values = self._values.data if is_sparse(self._values) else to_numpy(self._values)
@@ -94,20 +94,28 @@ class SimplexValues:
             )
         if not any(map(is_sparse, (self._values, other._values))):
             common_ops(self._values, other._values, "both summands")
-        return self._with(self._signed() + other._signed())
+        return self._with(without_wrapping(operator.add, self._values, other._values, terms=2))
 
     def __radd__(self, other: int) -> Self:
         # Lets the built-in `sum` start.
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __neg__(self) -> Self:
-        return self._with(-self._signed())
+        return self._with(without_wrapping(operator.neg, self._values))
 
     def __sub__(self, other: Self) -> Self:
         return self + -other if type(other) is type(self) else NotImplemented
 
     def __mul__(self, scalar: Any) -> Self:
-        return self._with(self._signed() * scalar) if _is_scalar(scalar) else NotImplemented
+        if not _is_scalar(scalar):
+            return NotImplemented
+        if not is_machine_integer(self._values) or not (
+            is_array(scalar) or isinstance(scalar, int)
+        ):
+            return self._with(self._values * scalar)
+        if isinstance(scalar, int) and not isinstance(self._values, np.ndarray):
+            scalar = np.int64(scalar)  # Raises if it is too large.
+        return self._with(without_wrapping(operator.mul, self._values, as_array(scalar, "scalar")))
 
     __rmul__ = __mul__
 
@@ -117,24 +125,26 @@ class SimplexValues:
         return self._with(self._values / scalar) if _is_scalar(scalar) else NotImplemented
 
     def __repr__(self) -> str:
-        values = self._values
-        library = "sparse" if is_sparse(values) else ops(values).name
-        return (
-            f"{type(self).__name__}(degree={self._degree}, shape={tuple(values.shape)}, "
-            f"{library} {str(values.dtype).rpartition('.')[2]})"
-        )
+        shape, kind = tuple(self._values.shape), describe_array(self._values)
+        return f"{type(self).__name__}(degree={self._degree}, shape={shape}, {kind})"
 
 
 class Cochain(SimplexValues):
     """A k-cochain: a value on each oriented k-simplex, which changes sign with the orientation.
 
     Cochains add, and are scaled by numbers. `==` compares the values with no tolerance, and
-    `c == 0` asks whether all vanish.
+    `c == 0` asks whether all vanish. Machine integers never wrap around: they widen as needed, on
+    NumPy up to Python's own, and past the widest type of another library an error is raised.
 
     Args:
         complex: A complex, or a mesh.
         degree: k.
         values: Shape `(n_k, *channels)`, on any backend.
+
+    Examples:
+        >>> heights = cc.Cochain([[0, 1], [1, 2]], 0, [1, 4, 9])
+        >>> cc.d(2 * heights).values
+        array([ 6, 10])
     """
 
     __slots__ = ()
@@ -148,6 +158,11 @@ class Chain(SimplexValues):
         degree: k.
         values: The coefficients, of shape `(n_k, *channels)` on any backend; or a SciPy sparse
             matrix `(n_k, m)` whose columns are m chains.
+
+    Examples:
+        >>> path = cc.Chain.from_simplices([[0, 1], [2, 1]], [[0, 1], [1, 2]])
+        >>> path.values, cc.boundary(path).values
+        (array([ 1, -1]), array([-1,  0,  1]))
     """
 
     __slots__ = ()
@@ -175,6 +190,11 @@ def pair(cochain: Cochain, chain: Chain) -> Array:
     """⟨c, a⟩ = Σ_σ a_σ c(σ), of shape `(*chain channels, *cochain channels)`.
 
     A chain with NumPy or sparse coefficients pairs with a cochain on any backend.
+
+    Examples:
+        >>> path = [[0, 1], [1, 2]]
+        >>> int(cc.pair(cc.Cochain(path, 1, [3, 5]), cc.Chain(path, 1, [1, -2])))
+        -7
     """
     require_matching(instance(cochain, Cochain, "cochain"), instance(chain, Chain, "chain"))
     return weigh(cochain.values, chain.values)
@@ -183,15 +203,27 @@ def pair(cochain: Cochain, chain: Chain) -> Array:
 def weigh(values: Array, coefficients: Array) -> Array:
     """Contract the first axes of a cochain's values and a chain's coefficients."""
     library = ops(values)
-    xp = library.xp
-    if is_sparse(coefficients):
-        entries = coefficients.tocoo()
-        values, weights = _in_one_dtype(values, entries.data)
-        weights = xp.reshape(weights, (entries.nnz, *[1] * (values.ndim - 1)))
-        terms = library.take(values, entries.row.astype(np.int64)) * weights
-        return library.segment_sum(terms, entries.col.astype(np.int64), entries.shape[1])
-    values, weights = _in_one_dtype(values, coefficients)
-    return library.combine(move_axis(weights, 0, -1), values)
+    if not is_sparse(coefficients):
+        return without_wrapping(
+            lambda values, weights: library.combine(move_axis(weights, 0, -1), values),
+            *_in_one_dtype(values, coefficients),
+            terms=values.shape[0],
+        )
+    entries = coefficients.tocoo()
+    rows, columns = entries.row.astype(np.int64), entries.col.astype(np.int64)
+
+    def contract(values: Array, weights: Array) -> Array:
+        products = scale_rows(library.take(values, rows), weights)
+        return library.segment_sum(products, columns, entries.shape[1])
+
+    return without_wrapping(contract, *_in_one_dtype(values, entries.data), terms=entries.nnz)
+
+
+def scale_rows(values: Array, factors: Array) -> Array:
+    """Multiply by `factors`, whose axes are the leading ones of `values`."""
+    library = ops(values)
+    shape = (*factors.shape, *[1] * (values.ndim - factors.ndim))
+    return values * library.xp.reshape(library.cast(factors, values), shape)
 
 
 def require_matching(first: SimplexValues, second: SimplexValues) -> None:
@@ -202,20 +234,17 @@ def require_matching(first: SimplexValues, second: SimplexValues) -> None:
 
 
 def _in_one_dtype(values: Array, coefficients: Array) -> tuple[Array, Array]:
-    library = ops(values)
+    """Both in one library and type, unless both are machine integers."""
+    library, theirs = ops(values), ops(coefficients)
     if not isinstance(coefficients, np.ndarray):
         common_ops(values, coefficients, "the cochain and the chain")
-    elif coefficients.dtype == object and isinstance(values, np.ndarray):
+    if is_machine_integer(values) and is_machine_integer(coefficients):
         return values, coefficients
-    if values.dtype != object:
-        xp, theirs = library.xp, ops(coefficients)
-        if theirs.is_floating(coefficients) or coefficients.dtype == object:
-            values = library.floating(values)
-        elif not library.is_floating(values):
-            # Booleans, unsigned and narrow integers would wrap around.
-            values = xp.astype(values, xp.asarray(0).dtype)
-        if coefficients.dtype != object and theirs.xp.isdtype(coefficients.dtype, _COMPLEX):
-            values = xp.astype(values, xp.result_type(values.dtype, xp.complex64))
+    if is_exact(values) or (is_exact(coefficients) and isinstance(values, np.ndarray)):
+        return values.astype(object), coefficients.astype(object)
+    xp, values = library.xp, library.floating(values)
+    if not is_exact(coefficients) and theirs.xp.isdtype(coefficients.dtype, _COMPLEX):
+        values = xp.astype(values, xp.result_type(values.dtype, xp.complex64))
     return values, library.cast(coefficients, values)
 
 

@@ -10,10 +10,11 @@ from cochains._base.arrays import Array, HostArray, ops, to_numpy
 from cochains._base.checks import integer
 
 from .closure import Level, close, empty_level, simplex_tables
+from .pickling import PlainState
 from .rows import find_rows, parities
 
 
-class SimplicialComplex:
+class SimplicialComplex(PlainState):
     """A finite set of oriented simplices, closed under taking faces.
 
     A simplex keeps the orientation and the position in which it was given. Faces added by
@@ -23,6 +24,13 @@ class SimplicialComplex:
     Args:
         *simplices: Lists of simplices such as `[[0, 1, 2], [2, 3], [4]]`, or integer arrays with
             one simplex per row. Several arguments are read as one list.
+
+    Examples:
+        >>> triangle = cc.SimplicialComplex([[0, 2, 1]])
+        >>> triangle.counts, triangle.simplices(1).tolist()
+        ((3, 3, 1), [[0, 1], [0, 2], [1, 2]])
+        >>> triangle.boundary(2).toarray().T
+        array([[-1,  1, -1]])
     """
 
     __slots__ = ("_levels", "_members", "_starts")
@@ -39,6 +47,9 @@ class SimplicialComplex:
         complex = object.__new__(cls)
         complex._levels, complex._members, complex._starts = levels, members, {}
         return complex
+
+    def _restore(self) -> None:
+        self._levels, self._starts = tuple(Level(*tables) for tables in self._levels), {}
 
     def _level(self, dim: int) -> Level:
         """The tables of one dimension, wherever they are."""

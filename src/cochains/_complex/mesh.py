@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse
 
-from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_numpy
 from cochains._base.checks import integer
 
 from .complex import SimplicialComplex, describe
 from .members import member_numbers, select_members
+from .pickling import PlainState
 from .rows import ranks, row_ranks
 
 
@@ -22,7 +24,7 @@ class Shared(NamedTuple):
     """(n_k,): the kind of every simplex."""
 
 
-class Mesh:
+class Mesh(PlainState):
     """A simplicial complex mapped to Rⁿ, affinely on each simplex.
 
     A batch is a mesh too. It has a `len`, `meshes[3]` is one member, and `meshes[indices]` is a
@@ -32,6 +34,10 @@ class Mesh:
         complex: A `SimplicialComplex`, or a list of simplices.
         points: Shape `(vertices, n)`, on any backend; vertex `i` lies at row `i`. Integers,
             fractions and SymPy expressions are kept exact.
+
+    Examples:
+        >>> cc.Mesh([[0, 1, 2], [2, 3]], [[0, 0], [1, 0], [0, 1], [0, 2.5]])
+        Mesh(counts=(4, 4, 1), ambient_dim=2, NumPy float64)
     """
 
     __slots__ = ("_complex", "_points", "_shared")
@@ -51,6 +57,9 @@ class Mesh:
         mesh = object.__new__(cls)
         mesh._complex, mesh._points, mesh._shared = complex, points, shared or {}
         return mesh
+
+    def _restore(self) -> None:
+        self._shared = {k: Shared(*tables) for k, tables in self._shared.items()}
 
     def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
         """The mesh with the same points in another library, and its tables converted."""
@@ -130,11 +139,14 @@ class Mesh:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        points = self._points
-        return (
-            f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}, "
-            f"{ops(points).name} {str(points.dtype).rpartition('.')[2]})"
-        )
+        points = describe_array(self._points)
+        return f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}, {points})"
+
+
+def describe_array(array: Any) -> str:
+    """The library and the dtype, also of the mere shapes that `jax.eval_shape` gives."""
+    other = "sparse" if scipy.sparse.issparse(array) else "abstract"
+    return f"{ops(array).name if is_array(array) else other} {str(array.dtype).rpartition('.')[2]}"
 
 
 def complex_of(space: Any) -> SimplicialComplex:

@@ -25,6 +25,13 @@ class Buckets:
         batch_size: The number of members after padding; that of `typical` by default.
         margin: The size of the smallest bucket relative to `typical`.
         growth: The size of each bucket relative to the one before.
+
+    Examples:
+        >>> from cochains.backends.jax import Buckets
+        >>> meshes = cc.batch([cc.Mesh([[0, 1]], np.eye(2))] * 3)
+        >>> padded, mask = Buckets(meshes).pad(meshes[:2])
+        >>> padded.complex.counts, mask
+        ((10, 10), array([ True,  True, False]))
     """
 
     def __init__(

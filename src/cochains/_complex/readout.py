@@ -2,46 +2,89 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
-from cochains._base.arrays import Array, ops
+import numpy as np
+
+from cochains._base.arrays import Array, as_array, ops
 from cochains._base.checks import instance, one_of
+from cochains._base.constants import cast_like, is_exact
 
-from .cochain import Cochain
+from .cochain import Cochain, scale_rows
+from .integers import without_wrapping
 
 _GRAM_CHUNK_NUMBERS = 2**24
+_MOST_LANES, _ROWS_PER_LANE = 1024, 64
 
 
-def _sum(values: Array, owners: Array, members: int) -> Array:
-    return ops(values).segment_sum(values, owners, members)
+def _sum(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
+    library, rows = ops(values), values.shape[0]
+    xp = library.xp
+    if weights is not None:
+        values = scale_rows(values, weights)
+    if values.dtype != xp.float32 or rows < 16 * _ROWS_PER_LANE * max(members, 1):
+        return without_wrapping(
+            lambda terms: library.segment_sum(terms, owners, members), values, terms=rows
+        )
+    # One running sum of a million float32 terms is off by a percent, so each member keeps many.
+    lanes = min(_MOST_LANES, rows // (_ROWS_PER_LANE * max(members, 1)))
+    segments = library.move(owners, values) * lanes + library.move(xp.arange(rows), values) % lanes
+    partial = library.segment_sum(values, segments, members * lanes)
+    return xp.sum(xp.reshape(partial, (members, lanes, *values.shape[1:])), axis=1)
 
 
-def _mean(values: Array, owners: Array, members: int) -> Array:
+def _mean(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
     library = ops(values)
     xp = library.xp
-    if values.dtype != object:
+    if not is_exact(values):
         values = library.floating(values)
-    sizes = _sum(xp.ones_like(library.move(owners, values)), owners, members)
-    sizes = library.cast(xp.where(sizes > 0, sizes, sizes + 1), values)
-    return _sum(values, owners, members) / xp.reshape(sizes, (members, *[1] * (values.ndim - 1)))
+    if weights is None:
+        sizes = library.segment_sum(xp.ones_like(library.move(owners, values)), owners, members)
+    else:
+        sizes = _sum(weights, owners, members)
+    sizes = library.cast(xp.where(sizes != 0, sizes, sizes + 1), values)
+    total = _sum(values, owners, members, weights)
+    return total / xp.reshape(sizes, (members, *[1] * (values.ndim - 1)))
 
 
-def _max(values: Array, owners: Array, members: int) -> Array:
-    return ops(values).segment_max(values, owners, members)
+def _max(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
+    library = ops(values)
+    if weights is None:
+        return library.segment_max(values, owners, members)
+    owners = library.xp.where(weights != 0, library.move(owners, values), members)
+    return library.segment_max(values, owners, members + 1)[:members, ...]
 
 
-def _l1(values: Array, owners: Array, members: int) -> Array:
-    return _sum(ops(values).xp.abs(values), owners, members)
+def _l1(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
+    return without_wrapping(
+        lambda x: _sum(ops(x).xp.abs(x), owners, members, weights), values, terms=values.shape[0]
+    )
 
 
-def _squared_l2(values: Array, owners: Array, members: int) -> Array:
-    return _sum(values**2, owners, members)
+def _squared_l2(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
+    return _sum(without_wrapping(lambda x, _: x**2, values, values), owners, members, weights)
 
 
-def _l2(values: Array, owners: Array, members: int) -> Array:
-    return safe_sqrt(_squared_l2(ops(values).floating(values), owners, members))
+def _l2(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
+    library = ops(values)
+    xp, values = library.xp, library.floating(values)
+    root = math.sqrt(xp.finfo(values.dtype).max)
+    if library.is_concrete(values) and library.is_on_cpu(values):
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = _squared_l2(values, owners, members, weights)
+        if ops(squares).is_concrete(squares):
+            host = abs(library.to_numpy(squares))
+            if 1 / root < host.min(initial=1) and host.max(initial=1) < root:
+                return xp.sqrt(squares)
+    # Squares leave the range of floats long before the norm does, so change the unit first.
+    sizes = _l1(library.stop_gradient(values), owners, members)
+    is_extreme = (sizes > root**0.5) | ((sizes > 0) & (sizes < root**-0.5))
+    units = xp.where(is_extreme, xp.where(xp.isinf(sizes), root**2 / 4, sizes), 1.0)
+    scaled = values / library.take(units, owners)
+    return units * safe_sqrt(_squared_l2(scaled, owners, members, weights))
 
 
-def _gram(values: Array, owners: Array, members: int) -> Array:
+def _gram(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:
     library = ops(values)
     xp = library.xp
     channels = tuple(values.shape[1:])
@@ -50,16 +93,15 @@ def _gram(values: Array, owners: Array, members: int) -> Array:
     step = width
     if library.is_concrete(values):
         step = max(1, _GRAM_CHUNK_NUMBERS // max(1, math.prod(values.shape)))
-    blocks = [
-        _sum(
-            matrix[:, start : min(start + step, width), None] * matrix[:, None, :], owners, members
-        )
-        for start in range(0, width, step)
-    ]
+    blocks = []
+    for start in range(0, width, step):
+        factors = matrix[:, start : min(start + step, width), None], matrix[:, None, :]
+        products = without_wrapping(lambda left, right: left * right, *factors)
+        blocks.append(_sum(products, owners, members, weights))
     return xp.reshape(xp.concat(blocks, axis=1), (members, *channels, *channels))
 
 
-READOUTS: dict[str, Callable[[Array, Array, int], Array]] = {
+READOUTS: dict[str, Callable[..., Array]] = {
     "sum": _sum,
     "mean": _mean,
     "max": _max,
@@ -70,28 +112,59 @@ READOUTS: dict[str, Callable[[Array, Array, int], Array]] = {
 }
 
 
-def readout(cochain: Cochain, kind: str = "squared_l2") -> Array:
+def readout(cochain: Cochain, kind: str = "squared_l2", *, weights: Any = None) -> Array:
     """Reduce the integration matrix X of each complex over its simplices.
 
     | `kind` | for each channel | ignores orientation |
     |---|---|---|
-    | `"sum"`, `"mean"`, `"max"` | Σ x, its mean, max x | no |
-    | `"l1"`, `"l2"` | Σ abs(x), √(Σ x²) | yes |
-    | `"squared_l2"` | Σ x², which is diag(XᵀX) | yes |
-    | `"gram"` | all of XᵀX | yes |
+    | `"sum"`, `"mean"`, `"max"` | Σ w x, Σ w x / Σ w, max x where w ≠ 0 | no |
+    | `"l1"`, `"l2"` | Σ w abs(x), √(Σ w x²) | yes |
+    | `"squared_l2"` | Σ w x², which is diag(XᵀWX) | yes |
+    | `"gram"` | all of XᵀWX | yes |
 
     All ignore the order of the simplices, and give zero for a complex with none.
+
+    Args:
+        cochain: X, with values `(n_k, *channels)`.
+        kind: One of the above.
+        weights: w ≥ 0, of shape `(n_k,)`; ones by default. With volumes as weights, a readout of
+            densities approximates an integral, and so ignores how evenly a shape is meshed.
 
     Returns:
         Shape `(members, *channels)` for a batch and `(*channels,)` for a single complex;
         `"gram"` has the channel axes twice.
+
+    Examples:
+        >>> path = cc.Cochain([[0, 1], [1, 2]], 1, [3.0, -4.0])
+        >>> float(cc.readout(path, "l2")), float(cc.readout(path, "mean", weights=[6, 1]))
+        (5.0, 2.0)
     """
     reduce = READOUTS[one_of(kind, "the readout", READOUTS)]
     complex = instance(cochain, Cochain, "the readout's input").complex
-    owners = complex._level(cochain.degree).owners
-    if complex.batch_size is None:
-        return reduce(cochain.values, owners, 1)[0, ...]
-    return reduce(cochain.values, owners, complex.batch_size)
+    owners, library = complex._level(cochain.degree).owners, ops(cochain.values)
+    values = library.at_least_single(cochain.values)
+    is_widened = values.dtype != cochain.values.dtype
+    if weights is not None:
+        values = values if is_exact(values) else library.floating(values)
+        weights = _checked_weights(weights, values)
+    reduced = reduce(
+        values, owners, 1 if complex.batch_size is None else complex.batch_size, weights
+    )
+    if is_widened:
+        reduced = library.cast(reduced, cochain.values)
+    return reduced[0, ...] if complex.batch_size is None else reduced
+
+
+def _checked_weights(given: Any, values: Array) -> Array:
+    weights = as_array(given, "weights")
+    if tuple(weights.shape) != (values.shape[0],):
+        raise ValueError(
+            f"Expected weights of shape ({values.shape[0]},), one for each simplex, got "
+            f"{tuple(weights.shape)}."
+        )
+    if isinstance(weights, np.ndarray) and weights.dtype != object and not (weights >= 0).all():
+        raise ValueError(f"Expected weights of at least 0, got {weights.min()}.")
+    return cast_like(weights, values)
 
 
 def safe_sqrt(squares: Array) -> Array:

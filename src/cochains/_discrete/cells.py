@@ -12,6 +12,7 @@ from cochains._complex.closure import vertex_labels
 from cochains._complex.cochain import is_sparse
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import complex_of
+from cochains._complex.pickling import PlainState
 
 
 class Incidence(NamedTuple):
@@ -24,7 +25,7 @@ class Incidence(NamedTuple):
     cell_degrees: Array
 
 
-class CellComplex:
+class CellComplex(PlainState):
     """A complex of cells of any shape, such as polygons, cubes or rings.
 
     It is known by its boundary matrices alone, which is enough for `betti_numbers`, the
@@ -92,6 +93,9 @@ class CellComplex:
         made._incidences = tuple(incidences)
         return made
 
+    def _restore(self) -> None:
+        self._incidences = tuple(Incidence(*tables) for tables in self._incidences)
+
     @property
     def counts(self) -> tuple[int, ...]:
         """The number of cells of each dimension."""
@@ -132,6 +136,9 @@ def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
             f"Expected boundary {k} to be a matrix of integers, got {matrix.dtype.name} of shape "
             f"{matrix.shape}. Pass each boundary matrix as an argument of its own."
         )
+    # This also bounds every entry of ∂∂, by the Cauchy–Schwarz inequality.
+    if np.linalg.norm(matrix.data.astype(float)) >= 2**31:
+        raise OverflowError(f"Expected boundary {k} to have entries whose squares sum below 2^62.")
     integers: scipy.sparse.csr_array = matrix.astype(np.int64)
     integers.sum_duplicates()
     integers.eliminate_zeros()

@@ -9,9 +9,10 @@ import scipy.sparse
 
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
-from cochains._base.constants import signed
 from cochains._complex.cochain import Chain, Cochain, is_sparse, weigh
+from cochains._complex.cochain import scale_rows as scale_rows
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.integers import without_wrapping
 
 
 def coboundary(cochain: Cochain) -> Cochain:
@@ -24,33 +25,43 @@ def boundary(chain: Chain) -> Chain:
     """∂[v₀, …, v_k] = Σ (-1)ⁱ [v₀, …, v̂ᵢ, …, v_k], extended linearly to a k-chain with k ≥ 1.
 
     It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`.
+
+    Examples:
+        >>> cc.boundary(cc.Chain([[0, 1, 2]], 2, [1])).values  # on [0, 1], [0, 2] and [1, 2]
+        array([ 1, -1,  1])
     """
     complex, degree = instance(chain, Chain, "chain").complex, chain.degree
     if degree == 0:
         raise ValueError("Expected a chain of degree at least 1, got 0: points have no boundary.")
-    if is_sparse(chain.values):
-        return Chain._unchecked(complex, degree - 1, complex.boundary(degree) @ chain.values)
     return Chain._unchecked(complex, degree - 1, spread_to_faces(complex, degree, chain.values))
 
 
 def sum_over_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
     """∂ᵀ times `values`, from the faces to the simplices of dimension `dim`."""
-    values, level = signed(values), complex._level(dim)
-    if level.faces.shape[0] == 0:
-        return values[:0, ...]
-    library = ops(values)
-    terms = scale_rows(library.take(values, level.faces), level.signs)
-    return library.xp.sum(terms, axis=1, dtype=terms.dtype)
+    library, level = ops(values), complex._level(dim)
+
+    def total(values: Array) -> Array:
+        if level.faces.shape[0] == 0:
+            return values[:0, ...]
+        terms = scale_rows(library.take(values, level.faces), level.signs)
+        return library.xp.sum(terms, axis=1, dtype=terms.dtype)
+
+    return without_wrapping(total, values, terms=dim + 1)
 
 
 def spread_to_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
-    """∂ times `values`, from the simplices of dimension `dim` to their faces."""
-    library, level = ops(values), complex._level(dim)
-    xp = library.xp
-    terms = scale_rows(signed(values)[:, None, ...], level.signs)
-    flat = xp.reshape(terms, (values.shape[0] * (dim + 1), *values.shape[1:]))
-    faces = xp.reshape(library.move(level.faces, values), (-1,))
-    return library.segment_sum(flat, faces, complex.count(dim - 1))
+    """∂ times dense or sparse `values`, from the simplices of dimension `dim` to their faces."""
+
+    def total(values: Array) -> Array:
+        if is_sparse(values):
+            return complex.boundary(dim) @ values
+        library, level = ops(values), complex._level(dim)
+        terms = scale_rows(values[:, None, ...], level.signs)
+        flat = library.xp.reshape(terms, (values.shape[0] * (dim + 1), *values.shape[1:]))
+        faces = library.xp.reshape(library.move(level.faces, values), (-1,))
+        return library.segment_sum(flat, faces, complex.count(dim - 1))
+
+    return without_wrapping(total, values, terms=values.shape[0])
 
 
 def multiply(matrix: scipy.sparse.csr_array | scipy.sparse.csc_array, values: Array) -> Array:
@@ -90,10 +101,3 @@ def is_maximal(complex: SimplicialComplex, dim: int) -> Array:
     faces, signs = (library.xp.reshape(library.move(table, rows), (-1,)) for table in above[1:3])
     free = library.segment_sum(library.cast(signs != 0, rows), faces, rows.shape[0]) == 0
     return library.cast(free & (level.signs[:, 0] != 0) if dim else free, rows)
-
-
-def scale_rows(values: Array, factors: Array) -> Array:
-    """Multiply by `factors`, whose axes are the leading ones of `values`."""
-    library = ops(values)
-    shape = (*factors.shape, *[1] * (values.ndim - factors.ndim))
-    return values * library.xp.reshape(library.cast(factors, values), shape)

@@ -12,12 +12,13 @@ from cochains._complex.closure import vertex_labels
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import complex_of
+from cochains._complex.pickling import PlainState
 from cochains._complex.rows import find_rows, parities
 
 from .incidence import multiply
 
 
-class SimplicialMap:
+class SimplicialMap(PlainState):
     """A map f of vertices that sends each simplex to a simplex, perhaps of lower dimension.
 
     `pullback(f, c)` is the cochain σ ↦ c(f(σ)), which is zero where f collapses σ. `g @ f` is the
@@ -28,6 +29,11 @@ class SimplicialMap:
         target: A complex, or a mesh.
         vertices: Where each vertex goes: a dictionary, a function, or a list whose entry `v` is
             f(v). By default each keeps its label, so that pulling back restricts to a subcomplex.
+
+    Examples:
+        >>> fold = cc.SimplicialMap([[0, 1], [1, 2]], [[0, 1]], [0, 1, 0])
+        >>> cc.pullback(fold, cc.Cochain(fold.target, 1, [5])).values
+        array([ 5, -5])
     """
 
     __slots__ = ("_images", "_matrices", "_source", "_target")

@@ -27,6 +27,7 @@ __all__ = [
 ]
 
 _NUMPY_OPS = Ops(np, "NumPy")
+_as_python = np.frompyfunc(lambda x: int(x) if isinstance(x, np.integer) else x, 1, 1)
 
 
 def _known_ops(array: Array) -> Ops | None:
@@ -86,6 +87,9 @@ def as_array(values: Any, what: str) -> Array:
         # NumPy rounds integers that straddle its signed and unsigned types.
         exact = np.array(values, object)
         return exact if all(isinstance(entry, int) for entry in exact.flat) else array
+    if array.dtype == object:
+        # NumPy's scalars would still wrap around among exact numbers.
+        return np.asarray(_as_python(array), object)
     return array
 
 

@@ -55,6 +55,12 @@ class Ops:
         """`array`, raising `message` if differentiated where `tracks_gradient` cannot tell."""
         return array
 
+    def provided(self, holds: Array, array: Array, error: type[Exception], message: str) -> Array:
+        """`array`, raising unless the scalar `holds`; compiled code raises when it runs."""
+        if not holds:
+            raise error(message)
+        return array
+
     def stop_gradient(self, array: Array) -> Array:
         return array
 
@@ -71,6 +77,11 @@ class Ops:
             raise TypeError(
                 "Expected numbers that convert to floats, got symbols. Substitute values first."
             ) from error
+
+    def at_least_single(self, array: Array) -> Array:
+        """`array`, in float32 if it is in half precision, which stops counting at 256 or 2,048."""
+        is_half = self.is_floating(array) and self.xp.finfo(array.dtype).bits < 32
+        return self.xp.astype(array, self.xp.float32) if is_half else array
 
     def cast(self, values: Array, like: Array) -> Array:
         """Host values, or an array of this library, with the dtype and device of `like`."""

@@ -46,6 +46,17 @@ class JaxOps(Ops):
     def forbid_gradient(self, array: Array, message: str) -> Array:
         return _constant(message, array)
 
+    def provided(self, holds: Array, array: Array, error: type[Exception], message: str) -> Array:
+        if self.is_concrete(holds):
+            return super().provided(holds, array, error, message)
+
+        def check(flags: Array) -> Array:
+            return Ops.provided(self, np.all(flags), flags, error, message)
+
+        return jnp.where(
+            jax.pure_callback(check, holds, holds, vmap_method="expand_dims"), array, 0
+        )
+
     def stop_gradient(self, array: Array) -> Array:
         return jax.lax.stop_gradient(array)
 
@@ -64,8 +75,7 @@ class JaxOps(Ops):
 
     def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
         # Segments past `count` are dropped, which is how padding disappears.
-        narrow = values.dtype in (jnp.bfloat16, jnp.float16)
-        terms = values.astype(jnp.float32) if narrow else values
+        terms = self.at_least_single(values)
         return jax.ops.segment_sum(terms, segments, count).astype(values.dtype)
 
     def segment_max(self, values: Array, segments: Array, count: int) -> Array:

@@ -8,6 +8,8 @@ from typing import Any
 import array_api_compat.torch as xp
 import numpy as np
 import torch
+from torch._subclasses import FakeTensor
+from torch.autograd import forward_ad
 from torch.nn import functional
 
 from .base import Array, HostArray, Ops, host_table
@@ -20,8 +22,14 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": functional.gelu,
     "softplus": functools.partial(functional.softplus, threshold=40),
 }
-# These stop counting at 256 or 2,048, so they are added up in float32.
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
+_FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
+
+
+def _is_recording() -> bool:
+    """Whether operations are being faked or recorded, so that no value may be read or kept."""
+    mode = torch._C._get_dispatch_mode
+    return bool(mode(_FAKE) or mode(_PROXY) or torch.jit.is_tracing())
 
 
 def _table_as_lists(build: Callable[..., HostArray], *arguments: Hashable) -> Any:
@@ -51,41 +59,59 @@ def _table(
         pinned = [operator.index(a) if isinstance(a, int) else a for a in arguments]
         entries, shape = _table_as_lists(build, *pinned)
         return torch.tensor(entries, dtype=dtype, device=device).reshape(shape)
-    return _table_on_device(build, arguments, dtype, device)
+    make = _table_on_device.__wrapped__ if _is_recording() else _table_on_device
+    return make(build, arguments, dtype, device)
 
 
 def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
     """A tensor that shares the host's memory where it can, and keeps any gradient."""
     if isinstance(values, np.ndarray) and not torch.compiler.is_compiling():
         values = np.require(values, requirements=["C", "W"])
-    # Only a copy away from the host may be left unfinished.
-    leaves_host = device is not None and torch.device(device).type != "cpu"
+    # Only CUDA has read pageable memory by the time that an unfinished copy returns.
+    to_cuda = device is not None and torch.device(device).type == "cuda"
     if not isinstance(values, torch.Tensor):
         values = torch.as_tensor(values, dtype=dtype)
-    return values.to(dtype=dtype, device=device, non_blocking=leaves_host)
+    return values.to(dtype=dtype, device=device, non_blocking=to_cuda)
 
 
 class TorchOps(Ops):
     def to_numpy(self, array: Array) -> HostArray:
-        widened = array.float() if array.dtype == torch.bfloat16 else array
-        return np.asarray(widened.numpy(force=True))
+        # Inside `torch.func`, even detaching a constant would give a tensor with no storage.
+        with torch._C._DisableFuncTorch():
+            widened = array.float() if array.dtype == torch.bfloat16 else array
+            return np.asarray(widened.numpy(force=True))
 
     def is_concrete(self, array: Array) -> bool:
-        if torch.compiler.is_compiling() or array.is_meta:
+        if torch.compiler.is_compiling() or array.is_meta or isinstance(array, FakeTensor):
             return False
-        return torch.func.debug_unwrap(array) is array
+        return torch.func.debug_unwrap(array) is array and not _is_recording()
 
     def is_on_cpu(self, array: Array) -> bool:
         return bool(array.device.type == "cpu")
 
     def tracks_gradient(self, array: Array) -> bool:
-        return bool(array.requires_grad and torch.is_grad_enabled())
+        if array.requires_grad and torch.is_grad_enabled():
+            return True
+        # A tensor that `vmap` has wrapped does not tell what the transforms around it want.
+        if not torch.compiler.is_compiling() and torch.func.debug_unwrap(array) is not array:
+            return True
+        return forward_ad.unpack_dual(array).tangent is not None
+
+    def provided(self, holds: Array, array: Array, error: type[Exception], message: str) -> Array:
+        holds = holds if torch.compiler.is_compiling() else torch.func.debug_unwrap(holds)
+        if self.is_concrete(holds):
+            return super().provided(self.to_numpy(holds).all(), array, error, message)
+        torch._assert_async(holds.all(), message)
+        return array
 
     def stop_gradient(self, array: Array) -> Array:
         return array.detach()
 
     def is_floating(self, array: Array) -> bool:
         return bool(array.is_floating_point() or array.is_complex())
+
+    def at_least_single(self, array: Array) -> Array:
+        return array.float() if array.dtype in _HALF_PRECISION else array
 
     def cast(self, values: Array, like: Array) -> Array:
         return as_tensor(values, like.dtype, like.device)
@@ -125,14 +151,17 @@ class TorchOps(Ops):
         largest = fixed.new_zeros((count, *values.shape[1:]))
         largest = largest.scatter_reduce(0, index, fixed, "amax", include_self=False)
         is_concrete = self.is_concrete(values)
-        if not values.is_floating_point() or (is_concrete and not values.requires_grad):
+        if not values.is_floating_point() or (is_concrete and not self.tracks_gradient(values)):
             return largest
-        # Torch's own backward pass is slow, and counts the initial zero among tied maxima.
+        # Torch's own backward pass is slow, and counts the initial zero among tied maxima. So
+        # add the winners' mean of a zero that has the gradient of the values.
         bar = self.take(largest, segments)
         wins = bar.eq_(fixed) if is_concrete else (bar == fixed).to(values.dtype)
         ties = self.segment_sum(wins, segments, count).clamp(min=1)
-        total = self.segment_sum(values * wins, segments, count)
-        return largest + (total - total.detach()) / ties
+        zeros = values - fixed
+        if not (is_concrete and self.is_on_cpu(values) and fixed.sum().isfinite()):
+            zeros = zeros.nan_to_num()
+        return largest + self.segment_sum(zeros * wins, segments, count) / ties
 
     def matmul(self, left: Array, right: Array) -> Array:
         kind = left.device.type
