@@ -8,7 +8,7 @@ import torch
 
 import cochains as cc
 from cochains._complex.padding import Buckets
-from cochains._nn.ect import EctEncoder
+from cochains._nn.encoders.ect import EctEncoder
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
 from cochains.ect import ect, local_ect, spread_directions

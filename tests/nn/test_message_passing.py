@@ -80,8 +80,10 @@ def test_simplicial_and_cell_complexes_follow_the_boundary_matrices(complex, rng
 
 def test_the_one_implementation_runs_on_every_library(backend, rng):
     given, weights = inputs(SQUARE, 1, rng), weights_of(torch_layer(rng, 3, 4, **ALL_SOURCES))
-    moved = {name: backend.array(weight) for name, weight in weights.items()}
-    result = pass_messages(moved, None, 1, "tanh", space=SQUARE, **arrays(given, backend.array))
+    maps = {n: (lambda h, w=w: h @ backend.array(w.T), w.shape[1]) for n, w in weights.items()}
+    result = pass_messages(
+        maps, backend.array(0), 1, "tanh", space=SQUARE, **arrays(given, backend.array)
+    )
     assert_close(backend.numpy(result), by_matrices(weights, SQUARE.complex, 1, **arrays(given)))
 
 

@@ -1,25 +1,29 @@
 """Neural forms as Equinox modules."""
 
-import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import equinox as eqx
 import jax
 
-from cochains._base.checks import integer, one_of
 from cochains._complex.mesh import Mesh
-from cochains._complex.readout import READOUTS
-from cochains._complex.readout import readout as read_out
-from cochains._forms.form import Form, FormLike, as_form
-from cochains._forms.integration import integrate
-from cochains._forms.neural import NetworkForm, Perceptron, layer_widths
+from cochains._forms.form import Form, FormLike
+
+from .._mixins import IntegrationMixin, NeuralFormMixin
 
 
-class NeuralForm(eqx.Module, FormLike):
+class NeuralForm(eqx.Module, NeuralFormMixin):
     """As the Torch `NeuralForm`, with a `key` for the random initial parameters.
 
     `network` is any callable from one point `(n,)` to `(channels · C(n, k),)`, such as an
     Equinox or Flax NNX module; it is mapped over the points.
+
+    Examples:
+        >>> import jax
+        >>> from cochains.backends.jax import NeuralForm
+        >>> form = NeuralForm(ambient_dim=3, degree=1, channels=8, key=jax.random.key(0))
+        >>> form(jax.numpy.zeros((5, 3))).shape
+        (5, 8, 3)
     """
 
     layers: tuple[eqx.nn.Linear, ...]
@@ -42,50 +46,47 @@ class NeuralForm(eqx.Module, FormLike):
         network: Callable[[jax.Array], jax.Array] | None = None,
         key: jax.Array | None = None,
     ) -> None:
-        widths = layer_widths(ambient_dim, degree, channels, hidden, activation, rank)
         if network is not None and not callable(network):
             raise TypeError(f"Expected network to be callable, got {type(network).__name__}.")
-        self.ambient_dim, self.degree, self.channels = int(ambient_dim), int(degree), int(channels)
-        self.activation, self.network, self.layers, self.frame = activation, network, (), None
+        sizes = self._configure(ambient_dim, degree, channels, hidden, activation, rank, network)
+        self.layers, self.frame = (), None
         if network is not None and rank is None:
             return
         if key is None:
             raise TypeError("Expected a key for the initial parameters: key=jax.random.key(0).")
-        frame_key, *keys = jax.random.split(key, len(widths))
+        frame_key, *keys = jax.random.split(key, len(sizes) + 1)
         if network is None:
-            sizes = zip(itertools.pairwise(widths), keys, strict=True)
-            self.layers = tuple(eqx.nn.Linear(*size, key=key) for size, key in sizes)
+            self.layers = tuple(eqx.nn.Linear(*size, key=keys[i]) for i, size in enumerate(sizes))
         if rank is not None:
             shape = (rank, degree, ambient_dim)
             self.frame = jax.random.normal(frame_key, shape) * ambient_dim**-0.5
 
     def as_form(self) -> Form:
         """The same forms as a plain `Form`, with the parameters that this module holds."""
-        layers = [(layer.weight, layer.bias) for layer in self.layers]
-        network = (
-            Perceptron(layers, self.activation) if self.network is None else jax.vmap(self.network)
-        )
-        return NetworkForm(network, self.degree, self.ambient_dim, self.channels, self.frame)
+        are_plain = all(type(layer) is eqx.nn.Linear for layer in self.layers)
+        return self._form(are_plain, jax.vmap(self._call_network))
 
-    def __call__(self, points: jax.Array) -> jax.Array:
+    def __call__(self, points: jax.Array, *, key: Any = None) -> jax.Array:
         return self.as_form()(points)  # type: ignore[no-any-return]
 
 
-class IntegrationLayer(eqx.Module):
-    """As the Torch `IntegrationLayer`: maps a mesh to the integrals of a form, as an array."""
+class IntegrationLayer(eqx.Module, IntegrationMixin):
+    """As the Torch `IntegrationLayer`: maps a mesh to the integrals of a form, as an array.
+
+    Examples:
+        >>> import equinox, jax
+        >>> from cochains.backends.jax import IntegrationLayer, NeuralForm, as_mesh
+        >>> layer = IntegrationLayer(NeuralForm(3, 1, channels=8, key=jax.random.key(0)))
+        >>> equinox.filter_jit(layer)(as_mesh(cc.Mesh([[0, 1, 2]], np.eye(3)))).shape
+        (8,)
+    """
 
     form: FormLike
     readout: str | None = eqx.field(static=True)
     exact_to: int | None = eqx.field(static=True)
 
-    def __init__(
-        self, form: FormLike, readout: str | None = "squared_l2", exact_to: int | None = 5
-    ) -> None:
-        as_form(form)
-        self.form = form
-        self.readout = None if readout is None else one_of(readout, "the readout", READOUTS)
-        self.exact_to = None if exact_to is None else integer(exact_to, "exact_to")
+    # Equinox would otherwise write one from the fields.
+    __init__ = IntegrationMixin.__init__
 
-    def __call__(self, mesh: Mesh) -> jax.Array:
-        matrix = integrate(self.form, mesh, exact_to=self.exact_to)
-        return matrix.values if self.readout is None else read_out(matrix, self.readout)  # type: ignore[no-any-return]
+    def __call__(self, mesh: Mesh, *, key: Any = None) -> jax.Array:
+        return self._integrals(mesh)  # type: ignore[no-any-return]

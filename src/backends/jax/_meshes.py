@@ -11,6 +11,7 @@ from cochains._base.checks import instance
 from cochains._complex.cochain import Chain, Cochain, SimplexValues
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
+from cochains._discrete.cells import CellComplex
 
 
 def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:
@@ -20,6 +21,11 @@ def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:
         mesh: A mesh or a batch, on any backend.
         dtype: JAX's default float type unless given.
         device: A device or a sharding; JAX's default unless given.
+
+    Examples:
+        >>> from cochains.backends.jax import as_mesh
+        >>> as_mesh(cc.Mesh([[0, 1]], [[0], [1]]))
+        Mesh(counts=(2, 1), ambient_dim=1, JAX float32)
     """
 
     def convert(array: Any, dtype: Any = None) -> jax.Array:
@@ -43,6 +49,11 @@ jax.tree_util.register_pytree_node(
     Mesh,
     lambda mesh: ((mesh._complex, mesh._points, mesh._shared), None),
     lambda _, children: Mesh._unchecked(*children),
+)
+jax.tree_util.register_pytree_node(
+    CellComplex,
+    lambda cells: (cells._incidences, None),
+    lambda _, incidences: CellComplex._from_incidences(incidences),
 )
 for _kind in (Cochain, Chain):
     jax.tree_util.register_pytree_node(

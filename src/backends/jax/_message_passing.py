@@ -5,20 +5,21 @@ from typing import Any
 import equinox as eqx
 import jax
 
-from cochains._discrete.cells import CellComplex
-from cochains._nn.message_passing import input_widths, pass_messages
+from cochains._nn.message_passing import pass_messages
 
-__all__ = ["MessagePassing"]
-
-jax.tree_util.register_pytree_node(
-    CellComplex,
-    lambda cells: (cells._incidences, None),
-    lambda _, incidences: CellComplex._from_incidences(incidences),
-)
+from .._mixins import MessagePassingMixin
 
 
-class MessagePassing(eqx.Module):
-    """As the Torch `MessagePassing`, with a `key` for the random initial parameters."""
+class MessagePassing(eqx.Module, MessagePassingMixin):
+    """As the Torch `MessagePassing`, with a `key` for the random initial parameters.
+
+    Examples:
+        >>> import equinox, jax
+        >>> from cochains.backends.jax import MessagePassing
+        >>> layer = MessagePassing(2, 16, degree=1, key=jax.random.key(0))
+        >>> equinox.filter_jit(layer)(cc.Cochain([[0, 1, 2]], 1, np.ones((3, 2))))
+        Cochain(degree=1, shape=(3, 16), JAX float32)
+    """
 
     linears: dict[str, eqx.nn.Linear]
     degree: int = eqx.field(static=True)
@@ -38,19 +39,23 @@ class MessagePassing(eqx.Module):
         key: jax.Array,
     ) -> None:
         options = (upper, face_channels, coface_channels, bias)
-        widths = input_widths(in_channels, out_channels, degree, activation, *options)
-        self.degree, self.activation = int(degree), activation
-        keys = jax.random.split(key, len(widths))
-        self.linears = {
-            name: eqx.nn.Linear(width, out_channels, use_bias=bias and name == "own", key=key)
-            for (name, width), key in zip(widths.items(), keys, strict=True)
-        }
+        sizes = self._configure(in_channels, out_channels, degree, activation, *options)
+        keyed = zip(sizes.items(), jax.random.split(key, len(sizes)), strict=True)
+        self.linears = {name: eqx.nn.Linear(*size, key=key) for (name, size), key in keyed}
 
     def __call__(
-        self, features: Any, space: Any = None, *, faces: Any = None, cofaces: Any = None
+        self,
+        features: Any,
+        space: Any = None,
+        *,
+        faces: Any = None,
+        cofaces: Any = None,
+        key: Any = None,
     ) -> Any:
-        weights = {name: linear.weight for name, linear in self.linears.items()}
-        bias = self.linears["own"].bias
-        return pass_messages(
-            weights, bias, self.degree, self.activation, features, space, faces, cofaces
-        )
+        # `WeightNorm` keeps the map that it wraps as its `layer`.
+        linears = {
+            name: (jax.vmap(linear), getattr(linear, "layer", linear).in_features)
+            for name, linear in self.linears.items()
+        }
+        like, inputs = jax.tree.leaves(self.linears)[0], (features, space, faces, cofaces)
+        return pass_messages(linears, like, self.degree, self.activation, *inputs)

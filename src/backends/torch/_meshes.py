@@ -22,6 +22,11 @@ def as_mesh(
         mesh: A mesh or a batch, on any backend. Tensors keep their gradient.
         dtype: Torch's default float type unless given.
         device: Where the points are now, or Torch's default device, unless given.
+
+    Examples:
+        >>> from cochains.backends.torch import as_mesh
+        >>> as_mesh(cc.Mesh([[0, 1]], [[0], [1]]))
+        Mesh(counts=(2, 1), ambient_dim=1, Torch float32)
     """
     points = instance(mesh, Mesh, "mesh").points
     if not isinstance(points, torch.Tensor):
@@ -40,6 +45,12 @@ def collate(samples: Sequence[Any]) -> Any:
     """The `collate_fn` for a `DataLoader` whose samples are meshes, or tuples or dicts with some.
 
     Meshes become one Torch batch; everything else is collated as Torch does by default.
+
+    Examples:
+        >>> from cochains.backends.torch import collate
+        >>> edge = cc.Mesh([[0, 1]], [[0], [1]])
+        >>> collate([(edge, 0), (edge, 1)])
+        (Mesh(batch_size=2, counts=(4, 2), ambient_dim=1, Torch float32), tensor([0, 1]))
     """
     first = samples[0]
     if isinstance(first, Mesh):

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import torch
 from torch import nn
 
-from cochains._nn.message_passing import input_widths, pass_messages
+from cochains._nn.message_passing import pass_messages
 
-__all__ = ["MessagePassing"]
+from .._mixins import MessagePassingMixin
 
 
-class MessagePassing(nn.Module):
+class MessagePassing(MessagePassingMixin, nn.Module):
     """hᵢ ← σ(W₁hᵢ + W₂ Σ_{j∼i} hⱼ) on vertices, and its generalisation to k-cochains.
 
     In degree k it is h ← σ(W_own h + W_upper A↑h + W_lower A↓h + W_faces ∂ᵀf + W_cofaces ∂g), where
@@ -29,6 +30,13 @@ class MessagePassing(nn.Module):
         face_channels: The width of f, a (k-1)-cochain that is then passed as `faces=`.
         coface_channels: The width of g, a (k+1)-cochain that is then passed as `cofaces=`.
         bias: Whether to add a constant, which only degree 0 allows.
+
+    Examples:
+        >>> import torch
+        >>> from cochains.backends.torch import MessagePassing
+        >>> edges = cc.Cochain([[0, 1, 2]], 1, torch.ones(3, 2))
+        >>> MessagePassing(2, 16, degree=1)(edges)
+        Cochain(degree=1, shape=(3, 16), Torch float32)
     """
 
     def __init__(
@@ -45,23 +53,15 @@ class MessagePassing(nn.Module):
     ) -> None:
         super().__init__()
         options = (upper, face_channels, coface_channels, bias)
-        widths = input_widths(in_channels, out_channels, degree, activation, *options)
-        self.degree, self.activation = int(degree), activation
-        self.linears = nn.ModuleDict(
-            {
-                name: nn.Linear(width, out_channels, bias=bias and name == "own")
-                for name, width in widths.items()
-            }
-        )
+        sizes = self._configure(in_channels, out_channels, degree, activation, *options)
+        self.linears = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
 
     def forward(
         self, features: Any, space: Any = None, *, faces: Any = None, cofaces: Any = None
     ) -> Any:
-        weights = {name: linear.weight for name, linear in self.linears.items()}
-        bias = self.linears["own"].bias
-        return pass_messages(
-            weights, bias, self.degree, self.activation, features, space, faces, cofaces
-        )
+        linears: Any = {name: (linear, linear.in_features) for name, linear in self.linears.items()}
+        like, inputs = next(self.parameters(), torch.empty(0)), (features, space, faces, cofaces)
+        return pass_messages(linears, like, self.degree, self.activation, *inputs)
 
     def extra_repr(self) -> str:
         return f"degree={self.degree}, activation={self.activation!r}"

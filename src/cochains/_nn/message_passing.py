@@ -1,4 +1,4 @@
-"""Message passing on k-cochains through the boundary operators, from plain weight arrays.
+"""Message passing on k-cochains through the boundary operators, from plain linear maps.
 
 On graphs this is the layer of Morris et al. (AAAI 2019). In higher degrees it has the four
 neighbourhoods of Bodnar et al. (ICML 2021), with signs that make it equivariant to orientation.
@@ -7,8 +7,7 @@ neighbourhoods of Bodnar et al. (ICML 2021), with signs that make it equivariant
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cochains._base.arrays import ACTIVATIONS, Array, as_array, common_ops, ops
-from cochains._base.checks import integer, one_of
+from cochains._base.arrays import Array, as_array, common_ops, ops
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
@@ -16,44 +15,12 @@ from cochains._discrete.cells import CellComplex
 from cochains._discrete.incidence import scale_rows, spread_to_faces, sum_over_faces
 
 Complex = SimplicialComplex | CellComplex
-
-
-def input_widths(
-    in_channels: int,
-    out_channels: int,
-    degree: int,
-    activation: str | None,
-    upper: bool,
-    face_channels: int | None,
-    coface_channels: int | None,
-    bias: bool,
-) -> dict[str, int]:
-    """Check the arguments of a layer, and give the input width of each of its weights."""
-    integer(out_channels, "out_channels", 1)
-    if activation is not None:
-        one_of(activation, "activation", ACTIVATIONS)
-    widths = {"own": integer(in_channels, "in_channels", 1)}
-    if integer(degree, "degree"):
-        widths["lower"] = widths["own"]
-    if upper:
-        widths["upper"] = widths["own"]
-    if face_channels is not None:
-        if degree == 0:
-            raise ValueError("Expected no `face_channels` at degree 0, as vertices have no faces.")
-        widths["faces"] = integer(face_channels, "face_channels", 1)
-    if coface_channels is not None:
-        widths["cofaces"] = integer(coface_channels, "coface_channels", 1)
-    if bias and degree:
-        raise ValueError(
-            f"Expected no bias at degree {degree}, as it would not change sign with a simplex's "
-            "orientation. Leave it out."
-        )
-    return widths
+Linear = Callable[[Array], Array]
 
 
 def pass_messages(
-    weights: Mapping[str, Array],
-    bias: Array | None,
+    linears: Mapping[str, tuple[Linear, int]],
+    like: Array,
     degree: int,
     activation: str | None,
     features: Any,
@@ -61,35 +28,33 @@ def pass_messages(
     faces: Any,
     cofaces: Any,
 ) -> Any:
-    """One layer, with a weight `(outputs, inputs)` for each name that `input_widths` gave."""
+    """One layer, from each neighbourhood's map and its input width. `like` is any weight."""
     complex, k = _complex(features, space), degree
-    own = _values(features, "features", complex, k, weights["own"])
-    library = ops(own)
-    total = library.linear(own, weights["own"], bias)
-    if "upper" in weights and complex.count(k + 1):
-        total = total + _send(lambda h: _upper_sum(complex, k, h), own, weights["upper"])
-    if "lower" in weights and complex.count(k):
-        total = total + _send(lambda h: _lower_sum(complex, k, h), own, weights["lower"])
-    if _is_expected(faces, "faces", weights):
-        values = _values(faces, "faces", complex, k - 1, weights["faces"])
+    own = _values(features, "features", complex, k, linears["own"][1], like)
+    total = linears["own"][0](own)
+
+    def heard(name: str, operator: Callable[..., Array], dim: int, values: Array) -> Array:
+        """The operator commutes with the weight, so it runs on the narrower side."""
+        linear, width = linears[name]
+        if total.shape[1] < width:
+            return operator(complex, dim, linear(values))
+        return linear(operator(complex, dim, values))
+
+    if "upper" in linears and complex.count(k + 1):
+        total = total + heard("upper", _upper_sum, k, own)
+    if "lower" in linears and complex.count(k):
+        total = total + heard("lower", _lower_sum, k, own)
+    if _is_expected(faces, "faces", linears):
+        values = _values(faces, "faces", complex, k - 1, linears["faces"][1], like)
         if complex.count(k):
-            total = total + _send(lambda h: _coboundary(complex, k, h), values, weights["faces"])
-    if _is_expected(cofaces, "cofaces", weights):
-        values = _values(cofaces, "cofaces", complex, k + 1, weights["cofaces"])
+            total = total + heard("faces", _coboundary, k, values)
+    if _is_expected(cofaces, "cofaces", linears):
+        values = _values(cofaces, "cofaces", complex, k + 1, linears["cofaces"][1], like)
         if complex.count(k + 1):
-            total = total + _send(
-                lambda h: _boundary(complex, k + 1, h), values, weights["cofaces"]
-            )
+            total = total + heard("cofaces", _boundary, k + 1, values)
     if activation is not None:
-        total = library.activate(activation, total)
+        total = ops(total).activate(activation, total)
     return features._with(total) if isinstance(features, Cochain) else total
-
-
-def _send(operator: Callable[[Array], Array], values: Array, weight: Array) -> Array:
-    """The operator commutes with the weight, so it runs on the narrower side."""
-    if weight.shape[0] < weight.shape[1]:
-        return operator(ops(values).linear(values, weight))
-    return ops(values).linear(operator(values), weight)
 
 
 def _upper_sum(complex: Complex, k: int, values: Array) -> Array:
@@ -148,8 +113,8 @@ def _complex(features: Any, space: Any) -> Complex:
     return space
 
 
-def _is_expected(given: Any, name: str, weights: Mapping[str, Array]) -> bool:
-    if (given is None) == (name in weights):
+def _is_expected(given: Any, name: str, linears: Mapping[str, Any]) -> bool:
+    if (given is None) == (name in linears):
         raise ValueError(
             f"Expected `{name}=` exactly when the layer is made with `{name[:-1]}_channels`, got "
             "only one of the two."
@@ -157,7 +122,7 @@ def _is_expected(given: Any, name: str, weights: Mapping[str, Array]) -> bool:
     return given is not None
 
 
-def _values(given: Any, name: str, complex: Complex, degree: int, weight: Array) -> Array:
+def _values(given: Any, name: str, complex: Complex, degree: int, width: int, like: Array) -> Array:
     if isinstance(given, Cochain):
         if given.degree != degree:
             raise ValueError(
@@ -167,11 +132,11 @@ def _values(given: Any, name: str, complex: Complex, degree: int, weight: Array)
         if isinstance(complex, SimplicialComplex):
             require_same_complex(given.complex, complex)
     values = given.values if isinstance(given, Cochain) else as_array(given, name)
-    library = common_ops(values, weight, f"the {name} and the layer's parameters")
-    shape = (complex.count(degree), weight.shape[1])
+    library = common_ops(values, like, f"the {name} and the layer's parameters")
+    shape = (complex.count(degree), width)
     if tuple(values.shape) != shape:
         raise ValueError(
             f"Expected {name} of shape {shape}, a row for each cell of dimension {degree} and a "
             f"column for each channel, got {tuple(values.shape)}."
         )
-    return values if library.is_floating(values) else library.cast(values, weight)
+    return values if library.is_floating(values) else library.cast(values, like)

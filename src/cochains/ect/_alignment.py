@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cochains._base.arrays import HostArray, as_array, ops, to_numpy
-from cochains._base.checks import instance, integer
+from cochains._base.checks import instance, integer, positive
 from cochains._base.limits import refuse_above
 from cochains._complex.batching import vertex_points
 from cochains._complex.mesh import Mesh
 
-from ._arguments import checked_directions, checked_thresholds, positive, real
+from ._arguments import checked_directions, checked_thresholds, real
 from ._curves import refuse_oversized, sigmoids
 from ._morse import critical_pairs, skeleton_of
 from ._transform import ect
@@ -24,7 +24,15 @@ _ITERATIONS = 100
 
 
 class Alignment(NamedTuple):
-    """The best rotation that `align` found, and the distance that it leaves."""
+    """The best rotation that `align` found, and the distance that it leaves.
+
+    Examples:
+        >>> from cochains.ect import align
+        >>> edge = cc.Mesh([[0, 1]], [[0, 0], [1, 0]])
+        >>> distance, rotation = align(edge, edge, np.eye(2), [-0.5, 0.5], starts=1)
+        >>> distance, rotation.tolist()
+        (0.0, [[1.0, 0.0], [0.0, 1.0]])
+    """
 
     distance: float
     """The root mean square difference of the two transforms."""
@@ -57,6 +65,13 @@ def align(
         sharpness: That of the transforms which are compared; None for exact ones.
         starts: The number of rotations to descend from.
         seed: Chooses the random ones.
+
+    Examples:
+        >>> from cochains.ect import align, spread_directions
+        >>> flat, upright = (cc.Mesh([[0, 1]], [[0, 0], end]) for end in np.eye(2))
+        >>> found = align(flat, upright, spread_directions(8, 2), np.linspace(-1, 1, 8), 4.0)
+        >>> found.rotation.round().astype(int).tolist()
+        [[0, 1], [-1, 0]]
     """
     first, second = _on_host(first, "first"), _on_host(second, "second")
     dim = first.ambient_dim

@@ -1,13 +1,12 @@
 """Checks of the transforms' arguments, which end up in the library and dtype of the points."""
 
-import math
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
+from cochains._base.checks import positive
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
 
@@ -30,7 +29,7 @@ def _real_for(like: Array, values: Any, what: str) -> Array:
     return real(values, what)
 
 
-def _beside(array: Array, like: Array, what: str) -> Array:
+def _cast_like(array: Array, like: Array, what: str) -> Array:
     """Host arrays may accompany points of any library; other arrays only their own."""
     if not isinstance(array, (np.ndarray, np.generic)):
         common_ops(like, array, f"the points and the {what}")
@@ -42,7 +41,7 @@ def _can_inspect(array: Array, like: Array) -> bool:
 
 
 def checked_directions(values: Any, points: Array) -> Array:
-    """Directions `(D, n)` beside `points`."""
+    """Directions `(D, n)` in the library and type of `points`."""
     directions, dim = _real_for(points, values, "directions"), points.shape[1]
     if directions.ndim != 2 or directions.shape[1] != dim:
         raise ValueError(
@@ -57,11 +56,11 @@ def checked_directions(values: Any, points: Array) -> Array:
             raise ValueError(
                 f"Expected finite, non-zero directions, got {host[row]} in row {row}. Remove it."
             )
-    return _beside(directions, points, "directions")
+    return _cast_like(directions, points, "directions")
 
 
 def checked_thresholds(values: Any, like: Array) -> Array:
-    """Thresholds `(T,)` beside `like`."""
+    """Thresholds `(T,)` in the library and type of `like`."""
     thresholds = _real_for(like, values, "thresholds")
     if thresholds.ndim != 1:
         raise ValueError(
@@ -70,20 +69,11 @@ def checked_thresholds(values: Any, like: Array) -> Array:
         )
     if _can_inspect(thresholds, like) and np.isnan(to_numpy(thresholds)).any():
         raise ValueError("Expected numbers as thresholds, got NaN. Remove it.")
-    return _beside(thresholds, like, "thresholds")
-
-
-def positive(value: Any, name: str) -> float:
-    """`value` as a float, if it is positive and finite."""
-    if isinstance(value, bool) or not isinstance(value, (int, float, numbers.Real)):
-        raise TypeError(f"Expected {name} to be a number, got {value!r}.")
-    if not 0 < float(value) < math.inf:
-        raise ValueError(f"Expected {name} to be positive and finite, got {value}.")
-    return float(value)
+    return _cast_like(thresholds, like, "thresholds")
 
 
 def checked_sharpness(value: Any, like: Array) -> Array | None:
-    """None, or a scalar array beside `like`."""
+    """None, or a scalar array in the library and type of `like`."""
     if value is None:
         return None
     if not hasattr(value, "ndim"):
@@ -93,11 +83,11 @@ def checked_sharpness(value: Any, like: Array) -> Array | None:
         raise ValueError(f"Expected one number as sharpness, got shape {tuple(sharpness.shape)}.")
     if _can_inspect(sharpness, like):
         positive(float(to_numpy(sharpness)), "sharpness")
-    return _beside(sharpness, like, "sharpness")
+    return _cast_like(sharpness, like, "sharpness")
 
 
 def checked_weights(values: Any, complex: SimplicialComplex, like: Array) -> list[Array] | None:
-    """None, or one array `(n_k,)` for each dimension, beside `like`."""
+    """None, or one array `(n_k,)` for each dimension, in the library and type of `like`."""
     if values is None:
         return None
     expected = [(count,) for count in complex.counts]
@@ -110,4 +100,4 @@ def checked_weights(values: Any, complex: SimplicialComplex, like: Array) -> lis
         raise ValueError(f"Expected weights of shapes {expected}, got {shapes[:8]}. {advice}")
     if any(_can_inspect(part, like) and not np.isfinite(to_numpy(part)).all() for part in weights):
         raise ValueError("Expected finite weights, got NaN or infinity. Replace them.")
-    return [_beside(part, like, "weights") for part in weights] or [like[:, 0]]
+    return [_cast_like(part, like, "weights") for part in weights] or [like[:, 0]]

@@ -9,10 +9,10 @@ from ._morse import (
     Skeleton,
     Terms,
     all_terms,
-    beside_numpy,
     critical_terms,
+    detached,
     is_readable,
-    moved,
+    moved_to,
     runs,
 )
 
@@ -40,11 +40,11 @@ def euler_curves(
     refuse_oversized(count * shape[2], "values of Euler curves")
     readable, like = is_readable(heights, skeleton), heights
     if readable:
-        values = beside_numpy(heights)
+        values = detached(heights)
         _require_finite(values)
         if sharpness is None and weights is None and library.is_concrete(thresholds):
             # Counts have no gradient, and NumPy is the quickest at small arrays of any shape.
-            heights, thresholds = values, moved(thresholds, values)
+            heights, thresholds = values, moved_to(thresholds, values)
     if readable and weights is None:
         terms = critical_terms(heights, skeleton)
     else:

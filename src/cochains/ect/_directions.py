@@ -1,11 +1,14 @@
-"""Unit vectors that cover a sphere evenly."""
+"""The grid of a transform: unit vectors that cover a sphere evenly, and thresholds."""
+
+from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, ops
-from cochains._base.checks import integer
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
+from cochains._base.checks import integer, positive
 from cochains._complex.readout import safe_sqrt
 
+from ._arguments import checked_directions, checked_thresholds
 from ._curves import refuse_oversized
 
 _MOST_TO_REPEL = 1024
@@ -25,6 +28,11 @@ def spread_directions(count: int, ambient_dim: int, *, seed: int = 0) -> HostArr
 
     Returns:
         A NumPy array `(count, n)`, which `ect` accepts beside a mesh on any backend.
+
+    Examples:
+        >>> from cochains.ect import spread_directions
+        >>> spread_directions(4, 2).round().astype(int).tolist()
+        [[1, 0], [0, 1], [-1, 0], [0, -1]]
     """
     count, dim = integer(count, "count"), integer(ambient_dim, "ambient_dim", 1)
     rng = np.random.default_rng(integer(seed, "seed"))
@@ -47,6 +55,26 @@ def spread_directions(count: int, ambient_dim: int, *, seed: int = 0) -> HostArr
         normal = MultivariateNormalQMC(np.zeros(dim), engine=Sobol(dim, seed=rng))
         return np.asarray(unit_rows(normal.random(1 << (count - 1).bit_length())[:count]))
     return _repelled(unit_rows(rng.standard_normal((count, dim))))
+
+
+def direction_set(directions: Any, ambient_dim: int, seed: int = 0) -> Array:
+    """Unit directions from their number or from vectors, on the host unless those are traced."""
+    like = np.zeros((0, integer(ambient_dim, "ambient_dim", 1)))
+    given = as_array(directions, "directions")
+    if given.ndim == 0:
+        return spread_directions(integer(given.item(), "directions", 1), ambient_dim, seed=seed)
+    if ops(given).is_concrete(given):
+        return unit_rows(checked_directions(to_numpy(given), like))
+    return unit_rows(checked_directions(given, ops(given).floating(ops(given).move(like, given))))
+
+
+def threshold_set(thresholds: Any, radius: float) -> HostArray:
+    """Thresholds on the host, from heights or from their number, which spans ±`radius`."""
+    radius = positive(radius, "radius")
+    given = to_numpy(as_array(thresholds, "thresholds"))
+    if given.ndim == 0:
+        return np.linspace(-radius, radius, integer(given.item(), "thresholds", 2))
+    return np.asarray(checked_thresholds(given, np.zeros(0)))
 
 
 def unit_rows(vectors: Array) -> Array:

@@ -1,6 +1,7 @@
 """The transform of every vertex's neighbourhood."""
 
 import itertools
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.batching import partition, vertex_points
 from cochains._complex.closure import vertex_labels
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, starts_of
 
 from ._arguments import checked_sharpness
 from ._curves import euler_curves, refuse_oversized
 from ._morse import Skeleton
-from ._transform import vertex_heights
+from ._transform import heights_of
 
 # About the most (simplex, direction) pairs in the neighbourhoods of one chunk of centres.
 _CHUNK_PAIRS = 2**23
@@ -51,19 +53,28 @@ def local_ect(
 
     Returns:
         Shape `(vertices, D, T)`.
+
+    Examples:
+        >>> from cochains.ect import local_ect
+        >>> path = cc.Mesh([[0, 1], [1, 2]], [[0], [2], [1]])
+        >>> local_ect(path, [[1]], [0, 1, 2]).tolist()
+        [[[1, 1, 1]], [[1, 2, 1]], [[0, 1, 1]]]
     """
     finder = _Finder(instance(mesh, Mesh, "mesh").complex, hops)
-    centres = finder.positions(vertices)
-    exact = sharpness is None and not centred
-    heights, thresholds = vertex_heights(mesh, directions, thresholds, exact=exact)
-    sharpness = checked_sharpness(sharpness, heights)
-    count = heights.shape[1]
-    refuse_oversized(len(centres) * count * thresholds.shape[0], "values of Euler curves")
+    centres, points = finder.positions(vertices), vertex_points(mesh)
+    heights, levels = heights_of(points, directions, thresholds, sharpness)
+    slope, count = checked_sharpness(sharpness, heights), heights.shape[1]
+    refuse_oversized(len(centres) * count * levels.shape[0], "values of Euler curves")
     curves = []
-    for chunk in finder.chunks(centres, _CHUNK_PAIRS // max(1, count)):
+    for chunk in finder.chunks(centres, _CHUNK_PAIRS // max(1, count, centred * mesh.ambient_dim)):
         skeleton, sources = finder.union(chunk)
-        copies = _copies(heights, sources, chunk[skeleton.owners] if centred else None)
-        curves.append(euler_curves(copies, skeleton, thresholds, sharpness))
+        if centred:
+            # Differences of heights would carry the rounding of the distance from the origin.
+            offsets = _copies(points, sources, chunk[skeleton.owners])
+            copies, levels = heights_of(offsets, directions, thresholds, sharpness)
+        else:
+            copies = _copies(heights, sources, None)
+        curves.append(euler_curves(copies, skeleton, levels, slope))
     return ops(heights).xp.concat(curves, axis=0)
 
 
@@ -73,6 +84,12 @@ def neighbourhoods(
     """The neighbourhoods that `local_ect` transforms, as a batch with one member for each vertex.
 
     The arguments are those of `local_ect`. Simplices keep their orientation.
+
+    Examples:
+        >>> from cochains.ect import neighbourhoods
+        >>> path = cc.Mesh([[0, 1], [1, 2]], [[0], [2], [1]])
+        >>> [part.points.ravel().tolist() for part in neighbourhoods(path, centred=True)]
+        [[0, 2], [-2, 0, -1], [1, 0]]
     """
     finder = _Finder(instance(mesh, Mesh, "mesh").complex, hops)
     centres, remedy = finder.positions(vertices), "Ask for fewer `vertices` or `hops`."
@@ -85,10 +102,10 @@ def neighbourhoods(
 
 
 def _copies(values: Array, sources: HostArray, origins: HostArray | None) -> Array:
-    take = ops(values).take
-    return (
-        take(values, sources) if origins is None else take(values, sources) - take(values, origins)
-    )
+    copies = ops(values).take(values, sources)
+    if origins is None:
+        return copies
+    return without_wrapping(operator.sub, copies, ops(values).take(values, origins), terms=2)
 
 
 class _Finder:

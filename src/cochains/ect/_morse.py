@@ -55,14 +55,14 @@ def is_readable(heights: Array, skeleton: Skeleton) -> bool:
     return all(ops(array).is_concrete(array) for array in arrays)
 
 
-def beside_numpy(array: Array) -> Array:
+def detached(array: Array) -> Array:
     """Readable values without gradient, in NumPy unless that means leaving an accelerator."""
     array = ops(array).stop_gradient(array)
     return to_numpy(array) if "cpu" in str(array.device).lower() else array
 
 
-def moved(table: Array, like: Array) -> Array:
-    """A table of any library beside `like`."""
+def moved_to(table: Array, like: Array) -> Array:
+    """A table of any library, in that of `like` and on its device."""
     library = ops(like)
     return library.move(table if ops(table).name == library.name else to_numpy(table), like)
 
@@ -78,7 +78,7 @@ def morse_indices(heights: Array, skeleton: Skeleton, weights: Sequence[Array] |
     else:
         total = xp.broadcast_to(weights[0][:, None], heights.shape)
     for dim, rows in enumerate(skeleton.simplices, start=1):
-        corners = _ascending_columns(moved(rows, heights))
+        corners = _ascending_columns(moved_to(rows, heights))
         tops = _tops([library.take(heights, corner) for corner in corners])
         shares = xp.astype(xp.stack(tops), total.dtype)
         if weights is not None:
@@ -170,10 +170,10 @@ def _packed(part: Array) -> Array:
 def critical_terms(heights: Array, skeleton: Skeleton) -> Terms:
     """The terms whose index is not zero, for readable heights `(V, F)`."""
     library = ops(heights)
-    values = beside_numpy(heights)
+    values = detached(heights)
     vertices, functions, indices = critical_pairs(values, skeleton)
     count = heights.shape[1]
-    curves = ops(values).take(moved(skeleton.owners, values), vertices) * count + functions
+    curves = ops(values).take(moved_to(skeleton.owners, values), vertices) * count + functions
     chosen = library.take(library.xp.reshape(heights, (-1,)), vertices * count + functions)
     return Terms(chosen, library.move(indices, heights), library.move(curves, heights))
 
@@ -187,7 +187,7 @@ def all_terms(heights: Array, skeleton: Skeleton, weights: Sequence[Array] | Non
     indices = [morse_indices(_packed(values[:, block]), skeleton, weights) for block in blocks]
     count = heights.shape[1]
     functions = library.index_table(np.arange, count, like=heights)
-    curves = moved(skeleton.owners, heights)[:, None] * count + functions[None, :]
+    curves = moved_to(skeleton.owners, heights)[:, None] * count + functions[None, :]
     return Terms(
         *(xp.reshape(part, (-1,)) for part in (heights, xp.concat(indices, axis=1), curves))
     )

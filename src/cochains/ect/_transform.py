@@ -48,9 +48,15 @@ def ect(
     Returns:
         Shape `(D, T)`, or `(B, D, T)` for a batch, in the library of the points: integers if
         exact and unweighted, and otherwise floats like the points.
+
+    Examples:
+        >>> from cochains.ect import ect
+        >>> loop = cc.Mesh([[0, 1], [1, 2], [2, 0]], [[0, 0], [1, 1], [0, 2]])
+        >>> ect(loop, [[0, 1]], [-1, 0, 1, 2])  # nothing, a point, an edge, the loop
+        array([[0, 1, 1, 0]])
     """
     complex = instance(mesh, Mesh, "mesh").complex
-    heights, thresholds = vertex_heights(mesh, directions, thresholds, exact=sharpness is None)
+    heights, thresholds = heights_of(vertex_points(mesh), directions, thresholds, sharpness)
     curves = euler_curves(
         heights,
         skeleton_of(complex, consecutive=complex.count(0) == mesh.points.shape[0]),
@@ -81,6 +87,11 @@ def euler_curve(
 
     Returns:
         Shape `(*channels, T)`, or `(B, *channels, T)` for a batch.
+
+    Examples:
+        >>> from cochains.ect import euler_curve
+        >>> euler_curve([[0, 1], [1, 2]], [0, 2, 1], thresholds=[0, 1, 2])
+        array([1, 2, 1])
     """
     complex = complex_of(complex)
     if isinstance(values, Cochain):
@@ -111,15 +122,14 @@ def euler_curve(
     return xp.reshape(curves, (*members, *channels, levels.shape[0]))
 
 
-def vertex_heights(
-    mesh: Mesh, directions: Any, thresholds: Any, *, exact: bool
+def heights_of(
+    given: Array, directions: Any, thresholds: Any, sharpness: Any
 ) -> tuple[Array, Array]:
-    """The heights `(V, D)` and thresholds `(T,)`; if `exact`, only their order is promised."""
-    given = vertex_points(mesh)
+    """The points' heights `(V, D)` and the thresholds; with no sharpness, only their order."""
     points = real(given, "points")
     vectors, levels = checked_directions(directions, points), checked_thresholds(thresholds, points)
     refuse_oversized(points.shape[0] * vectors.shape[0], "heights of vertices")
-    if exact and _are_exact(given, directions, thresholds):
+    if sharpness is None and _are_exact(given, directions, thresholds):
         return _ranked(given.astype(object) @ np.asarray(directions, object).T, thresholds)
     return ops(points).matmul(points, vectors.T), levels
 

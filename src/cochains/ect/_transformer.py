@@ -12,7 +12,7 @@ from cochains._complex.batching import vertex_points
 from cochains._complex.mesh import Mesh
 
 from ._arguments import real
-from ._layer import direction_set, threshold_set
+from ._directions import direction_set, threshold_set
 from ._local import local_ect
 
 _base = require("sklearn.base", extra="sklearn")
@@ -40,7 +40,17 @@ class LocalEctTransformer(_base.TransformerMixin, _base.BaseEstimator):  # type:
     Attributes:
         directions_: The directions `(D, n)`, once fitted.
         thresholds_: The thresholds `(T,)`, once fitted.
+
+    Examples:
+        >>> from cochains.ect import LocalEctTransformer
+        >>> path = cc.Mesh([[0, 1], [1, 2]], [[0], [2], [1]])
+        >>> LocalEctTransformer(path, directions=[[1]], thresholds=[0, 1, 2]).fit_transform([0, 1])
+        array([[1., 1., 1.],
+               [1., 2., 1.]])
     """
+
+    # Pickles name the package, which loads this class on first use.
+    __module__ = "cochains.ect"
 
     def __init__(
         self,

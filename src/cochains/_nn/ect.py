@@ -1,3 +1,0 @@
-"""Moved to `encoders`."""
-
-from .encoders.ect import EctEncoder as EctEncoder
