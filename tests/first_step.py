@@ -19,9 +19,8 @@ def first_step(path, backend, device="cpu"):
     members = np.arange(83), np.arange(83, 105)
     fit = Fit(
         engine,
-        preset_for(options, dataset),
+        preset_for(options, dataset, data.select_targets(dataset, "family")),
         dataset,
-        data.select_targets(dataset, "family"),
         *members,
     )
     list(fit.epochs(progress))

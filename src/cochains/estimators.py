@@ -1,18 +1,21 @@
 """Neural k-forms as scikit-learn estimators.
 
-`X` is a list of SMILES (or a one-column table of them), a list of meshes, or a batch. A share of
-the training data is held out for early stopping. A molecule that cannot be read is an error here,
-because a pipeline has no way to drop its row.
+`X` is a list or one column of SMILES or of meshes, a list of paths, a batch or a `Dataset`. A share
+of the training data is held out for validation. A member that cannot be read is an error here,
+because a pipeline has no way to drop its row; only `fit` leaves out such a path, with a warning.
 """
 
 import dataclasses
+import reprlib
+import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains.data import Dataset, MoleculeReading, Targets
+from cochains.data import Dataset, MoleculeReading, Targets, not_empty
 from cochains.models import Model, Options, as_dataset, fitted_model
 
 require("sklearn", extra="sklearn")
@@ -24,12 +27,13 @@ from sklearn.base import (  # noqa: E402
     TransformerMixin,
 )
 from sklearn.utils import check_random_state  # noqa: E402
-from sklearn.utils.multiclass import check_classification_targets, type_of_target  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d  # noqa: E402
 
 __all__ = ["NeuralFormClassifier", "NeuralFormRegressor", "NeuralFormTransformer"]
 
 _FORMAT_VERSION = 2
+_MOST_FLOAT_CLASSES = 10
 
 
 class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
@@ -74,12 +78,23 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
         options = Options(seed=seed, **choices)
-        self.model_ = fitted_model(_readable(X), targets, options, backend, device)
+        dataset = as_dataset(X, MoleculeReading())
+        if (
+            dataset.kind == "paths"
+            and dataset is not X
+            and len(targets.values) == len(dataset.table)
+        ):
+            for row, reason in dataset.skipped.items():
+                warnings.warn(f"Row {row} is left out: {reason}", stacklevel=4)
+            targets = dataclasses.replace(targets, values=targets.values[dataset.rows])
+        else:
+            dataset = _readable(X, dataset)
+        self.model_ = fitted_model(not_empty(dataset), targets, options, backend, device)
         return self
 
     def _fit_classes(self, X: Any, y: Any) -> Self:
-        check_classification_targets(y)
-        self.classes_, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        check_classification_targets(y := column_or_1d(y, warn=True))
+        self.classes_, indices = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"Expected at least two classes in y, got {self.classes_.tolist()}.")
         task = "multiclass" if len(self.classes_) > 2 else "binary"
@@ -97,6 +112,9 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "model_")
         return self.model_
 
+    def _apply(self, method: Callable[[Model, Dataset], Any], X: Any) -> Any:
+        return method(model := self._fitted(), _readable(X, model._as_dataset(X)))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.string = False, True
@@ -105,11 +123,18 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: ignore[misc]
-    """Classifies molecules or meshes. The parameters are those of `cochains.models.Options`.
+    """Classifies molecules, meshes or paths. The parameters are those of `models.Options`.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
         model_: The trained `cochains.models.Model`.
+
+    Examples:
+        >>> from cochains.estimators import NeuralFormClassifier
+        >>> smiles = ["C" * n + end for n in range(1, 11) for end in "ON"]
+        >>> classifier = NeuralFormClassifier(epochs=30).fit(smiles, ["alcohol", "amine"] * 10)
+        >>> classifier.predict(["CC(C)CN"]).tolist()
+        ['amine']
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -118,7 +143,7 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
 
     def predict_proba(self, X: Any) -> HostArray:
         """The probability of each class, `(members, classes)`."""
-        chances = self._fitted().predict(_readable(X))
+        chances = self._apply(Model.predict, X)
         return chances if len(self.classes_) > 2 else np.hstack([1 - chances, chances])
 
     def predict(self, X: Any) -> HostArray:
@@ -128,7 +153,14 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
 
 
 class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore[misc]
-    """Predicts one or several numbers; NaN marks a missing one. Parameters as the classifier's."""
+    """Predicts one or several numbers; NaN marks a missing one. Parameters as the classifier's.
+
+    Examples:
+        >>> from cochains.estimators import NeuralFormRegressor
+        >>> chains, lengths = ["C" * n for n in range(1, 11)], np.arange(1.0, 11)
+        >>> NeuralFormRegressor(epochs=1).fit(chains, lengths).predict(["CCC", "CCO"]).shape
+        (2,)
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on values `(members,)` or `(members, targets)`."""
@@ -136,22 +168,28 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
 
     def predict(self, X: Any) -> HostArray:
         """Values shaped like those that `fit` was given."""
-        return self._fitted().predict(_readable(X)).reshape(-1, *self._target_shape)
+        return self._apply(Model.predict, X).reshape(-1, *self._target_shape)
 
 
 class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ignore[misc]
-    """Learns forms from labels or values, and gives their readouts as features."""
+    """Learns forms from labels or values, and gives their readouts as features.
+
+    Examples:
+        >>> from cochains.estimators import NeuralFormTransformer
+        >>> transformer = NeuralFormTransformer(degree=1, channels=4, epochs=1)
+        >>> transformer.fit_transform(["CO", "CN"] * 5, [0, 1] * 5).shape
+        (10, 4)
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on classes, or on values if `y` is continuous."""
+        """Train on classes if `y` holds words or recurring whole numbers, and else on values."""
         if y is None:
             raise ValueError("Expected labels or values y to learn the forms from, got None.")
-        is_classes = type_of_target(y) in ("binary", "multiclass")
-        return self._fit_classes(X, y) if is_classes else self._fit_values(X, y)
+        return self._fit_classes(X, y) if _is_classes(y) else self._fit_values(X, y)
 
     def transform(self, X: Any) -> HostArray:
         """The features `(members, features)`."""
-        return self._fitted().embed(_readable(X))
+        return self._apply(Model.embed, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> HostArray:
         """`feature_0`, `feature_1`, ..."""
@@ -159,12 +197,24 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
         return np.array([f"feature_{number}" for number in range(width)], object)
 
 
-def _readable(X: Any) -> Dataset:
-    dataset = as_dataset(X, MoleculeReading())
+def _is_classes(y: Any) -> bool:
+    values = np.asarray(y)
+    if values.size != len(values):
+        return False
+    if values.dtype.kind not in "iuf":
+        return not any(isinstance(value, float) for value in values.ravel().tolist())
+    count = len(distinct := np.unique(values))
+    if not (np.isfinite(distinct).all() and (distinct % 1 == 0).all()):
+        return False
+    is_few = values.dtype.kind != "f" or count <= _MOST_FLOAT_CLASSES
+    return count == 2 or (is_few and 2 * count <= len(values))
+
+
+def _readable(X: Any, dataset: Dataset) -> Dataset:
     if dataset.skipped and dataset is not X:
-        row = min(dataset.skipped)
+        row = (rows := sorted(dataset.skipped))[0]
         raise ValueError(
-            f"Expected readable molecules, but {len(dataset.skipped)} are not. Row {row}: "
-            f"{dataset.skipped[row]}. Leave out the rows in cochains.data.from_smiles(X).skipped."
+            f"Expected readable {dataset.kind}, but {len(dataset.skipped)} are not. Row {row}: "
+            f"{dataset.skipped[row].rstrip('.')}. Leave out the rows {reprlib.repr(rows)}."
         )
     return dataclasses.replace(dataset, skipped={})

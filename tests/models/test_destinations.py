@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from cochains import models
+from cochains import data, models
 from cochains.models._checkpoint import checkpoint_path
+from cochains.models._fitting import Fit
+
+V1 = Path(__file__).parents[1] / "stored/v1"
 
 
 @pytest.fixture
@@ -96,3 +99,85 @@ def test_predictions_replace_tables_only_and_keep_them_private(
         status, _, _ = cli("predict", model_folder, molecules, "--out", path)
         assert (status == 0) == bool(path.read_text()) == (name == "out.csv")
         assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture
+def graphs(tmp_path):
+    """A TU folder and its model, which may be damaged."""
+    return [shutil.copytree(V1 / name, tmp_path / name) for name in ("TOY", "graphs")]
+
+
+@pytest.mark.parametrize("command", ["predict", "embed"])
+def test_no_file_of_the_data_or_the_model_is_written_over_by_any_name(
+    cli, graphs, tmp_path, command
+):
+    source, model = graphs
+    before = [snapshot(folder) for folder in graphs]
+    for number, file in enumerate([*source.iterdir(), *model.iterdir()]):
+        (soft := tmp_path / f"soft{number}.csv").symlink_to(file)
+        (hard := tmp_path / f"hard{number}.csv").hardlink_to(file)
+        for out in (file, soft, hard):
+            assert "input itself" in cli(command, model, source, "--out", out)[2]
+    assert [snapshot(folder) for folder in graphs] == before
+
+
+@pytest.mark.parametrize("name", ["TOY/results.csv", "TOY/results.txt", "graphs/results.csv"])
+def test_results_may_lie_among_the_inputs_and_be_renewed(cli, graphs, tmp_path, name):
+    for _ in range(2):
+        assert cli("predict", *graphs[::-1], "--out", tmp_path / name)[0] == 0
+
+
+def test_pack_and_train_do_not_replace_what_they_read(cli, graphs, molecules, tmp_path):
+    packed = shutil.copytree(V1 / "packed", tmp_path / "packed")
+    assert "input itself" in cli("pack", packed, "--out", packed, "--overwrite")[2]
+    assert snapshot(packed) == snapshot(V1 / "packed")
+    table = shutil.copy(molecules, graphs[1] / "report.json")
+    assert "input itself" in cli("train", table, "--out", graphs[1], "--overwrite")[2]
+
+
+@pytest.mark.parametrize("flags", [(), ("--resume",), ("--overwrite",)])
+def test_a_second_run_is_refused_before_it_reads(
+    cli, train, molecules, tmp_path, monkeypatch, flags
+):
+    run_epoch, seconds = Fit._run_epoch, []
+    (tmp_path / "alias").symlink_to(tmp_path)
+
+    def meanwhile(self, done):
+        seconds.append(cli("train", "absent.csv", "--out", tmp_path / "alias/model", *flags))
+        return run_epoch(self, done)
+
+    monkeypatch.setattr(Fit, "_run_epoch", meanwhile)
+    train(molecules, "--target", "active", "--epochs", 2)
+    assert [(status, "Another run" in errors) for status, _, errors in seconds] == [(1, True)] * 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["alias", "model"]
+
+
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+def test_any_changed_bit_of_a_checkpoint_is_noticed(cli, molecules, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cochains.models._training.save_model", interrupt)
+    command = "train", molecules, "--target=active", "--epochs=1", "--out", tmp_path / "m"
+    assert cli(*command)[0] == 130
+    whole = (path := checkpoint_path(tmp_path / "m")).read_bytes()
+    in_notes = whole.index(b".", whole.index(b"losses")) + 1
+    for at in (in_notes, whole.index(b"best/w"), len(whole) // 2, len(whole) - 1):
+        path.write_bytes(flipped(whole, at))
+        assert "damaged" in cli(*command, "--resume")[2]
+    path.write_bytes(whole)
+    assert cli(*command, "--resume")[0] == 130
+
+
+def test_a_changed_bit_of_any_packed_array_is_noticed(tmp_path, monkeypatch):
+    data.from_smiles(["C1CC1O"], rings=True).save(tmp_path)
+    monkeypatch.setattr("cochains.data._packed._ALWAYS_VERIFIED_BYTES", 0)
+    for file in tmp_path.glob("*.npy"):
+        whole = file.read_bytes()
+        file.write_bytes(flipped(whole, len(whole) - 1))
+        with pytest.raises(ValueError, match="is damaged"):
+            data.read_dataset(tmp_path)
+        file.write_bytes(whole)

@@ -109,7 +109,7 @@ def test_both_optimisers_follow_one_path_with_few_compilations(molecules):
         options = models.Options(epochs=2, batch_size=16, preset="paper", learning_rate=1e-4)
         members = np.arange(80), np.arange(80, 105)
         fit = Fit(
-            engine_for(backend, device), preset_for(options, dataset), dataset, targets, *members
+            engine_for(backend, device), preset_for(options, dataset, targets), dataset, *members
         )
         list(fit.epochs(progress := Progress()))
         losses.append(progress.losses)

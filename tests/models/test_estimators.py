@@ -1,14 +1,17 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import cochains as cc
+from cochains import data
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor, NeuralFormTransformer
 
 SMILES = ["C" * length + ending for length in range(1, 13) for ending in ("O", "N", "Cl")]
@@ -52,3 +55,98 @@ def test_the_transformer_feeds_a_pipeline():
 def test_an_unreadable_molecule_is_named():
     with pytest.raises(ValueError, match="Row 1: 'C1C'"):
         NeuralFormClassifier().fit(["CC", "C1C", "CO"], [0, 1, 1])
+
+
+TINY = {"epochs": 1, "channels": 2}
+SIZES = np.arange(36.0)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return NeuralFormClassifier(**TINY).fit(SMILES, FAMILIES)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        tuple,
+        np.array,
+        data.from_smiles,
+        lambda smiles: [[entry] for entry in smiles],
+        lambda smiles: np.array(smiles, object)[:, None],
+        lambda smiles: pd.Series(smiles, index=range(99, 63, -1)),
+        lambda smiles: pd.Series(smiles, dtype="category"),
+        lambda smiles: pd.DataFrame({"structure": smiles}, dtype="string"),
+    ],
+)
+def test_every_container_of_smiles_gives_the_same_folds(wrap):
+    def chances(X):
+        return cross_val_predict(
+            NeuralFormClassifier(**TINY), X, FAMILIES, cv=2, method="predict_proba"
+        )
+
+    assert np.array_equal(chances(wrap(SMILES)), chances(SMILES))
+
+
+@pytest.mark.parametrize("wrap", [cc.batch, pd.Series, lambda meshes: [[m] for m in meshes]])
+def test_every_container_of_meshes_gives_the_same_folds(wrap):
+    meshes = [cc.Mesh([[0, 1, 2]], np.eye(3) * size) for size in SIZES + 1]
+    found, expected = (
+        cross_val_predict(NeuralFormRegressor(**TINY), X, SIZES, cv=2)
+        for X in (wrap(meshes), meshes)
+    )
+    assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("dtype", ["category", "string", object])
+def test_labels_may_be_a_series(fitted, dtype):
+    classifier = NeuralFormClassifier(**TINY).fit(SMILES, pd.Series(FAMILIES, dtype=dtype))
+    assert classifier.predict(SMILES).tolist() == fitted.predict(SMILES).tolist()
+
+
+def test_a_frame_of_values_may_have_missing_ones():
+    values = np.column_stack([SIZES, np.where(SIZES % 5, SIZES, np.nan)])
+    found, expected = (
+        NeuralFormRegressor(**TINY).fit(SMILES, y).predict(SMILES)
+        for y in (pd.DataFrame(values, dtype="Float64"), values)
+    )
+    assert np.array_equal(found, expected)
+
+
+def test_a_missing_cell_or_a_second_column_is_named(fitted):
+    with pytest.raises(ValueError, match=r"Leave out the rows \[1\]"):
+        fitted.predict(pd.Series(["CC", pd.NA], dtype="string"))
+    with pytest.raises(ValueError, match="one column"):
+        fitted.predict(pd.DataFrame({"weight": SIZES, "smiles": SMILES}))
+
+
+@pytest.mark.parametrize(
+    ("y", "task"),
+    [
+        (7 * SIZES, "regression"),
+        (np.arange(36), "regression"),
+        (SIZES // 3, "regression"),
+        (pd.Series([1, 2, None] * 12, dtype="Int64"), "regression"),
+        (np.arange(36) // 3, "multiclass"),
+        (SIZES % 3, "multiclass"),
+        (pd.DataFrame({"family": FAMILIES}).family, "multiclass"),
+        (SIZES > 9, "binary"),
+    ],
+)
+def test_the_transformer_tells_classes_from_values(y, task):
+    assert NeuralFormTransformer(**TINY).fit(SMILES, y).model_.task == task
+
+
+def test_the_transformer_takes_a_column_of_a_frame_and_gives_a_frame():
+    frame = pd.DataFrame({"smiles": SMILES, "weight": SIZES}, index=range(99, 63, -1))
+    forms = NeuralFormTransformer(degree=1, **TINY), ["smiles"]
+    columns = make_column_transformer(forms, remainder="passthrough").set_output(transform="pandas")
+    features = columns.fit_transform(frame, FAMILIES)
+    assert (features.shape, list(features.index)) == ((36, 3), list(frame.index))
+
+
+def test_an_estimator_reads_smiles_as_its_training_data_was_read():
+    rings = ["C1CC1" + smiles for smiles in SMILES]
+    filled = data.from_smiles(rings, rings=True)
+    classifier = NeuralFormClassifier(**TINY).fit(filled, FAMILIES)
+    assert np.array_equal(classifier.predict_proba(rings), classifier.predict_proba(filled))

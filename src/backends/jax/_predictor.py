@@ -13,7 +13,7 @@ from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
-from cochains._nn.predictor import form_network
+from cochains._nn.predictor import form_network, with_network, with_plain_network
 
 
 class Predictor(eqx.nn.StatefulLayer):
@@ -21,6 +21,14 @@ class Predictor(eqx.nn.StatefulLayer):
 
     Make it with `model, state = eqx.nn.make_with_state(Predictor)(..., key=key)`, call it as
     `outputs, state = model(meshes, state)`, and evaluate with `eqx.nn.inference_mode(model)`.
+
+    Examples:
+        >>> import equinox as eqx, jax
+        >>> from cochains.backends.jax import Predictor, as_mesh
+        >>> model, state = eqx.nn.make_with_state(Predictor)(3, 1, 4, key=jax.random.key(0))
+        >>> meshes = as_mesh(cc.batch([cc.Mesh([[0, 1, 2]], np.eye(3))] * 2))
+        >>> eqx.filter_jit(model)(meshes, state)[0].shape
+        (2, 4)
     """
 
     weights: dict[str, jax.Array]
@@ -55,8 +63,24 @@ class Predictor(eqx.nn.StatefulLayer):
             exact_to,
             head,
         )
-        rng = np.random.default_rng(np.asarray(jax.random.bits(key, (4,), jnp.uint32)))
-        self._adopt(network, *network.initial(rng), inference=False)
+
+        def draw(bits: Any) -> tuple[Weights, Weights]:
+            return network.initial(np.random.default_rng(np.asarray(bits)))
+
+        bits = jax.random.bits(key, (4,), jnp.uint32)
+        if isinstance(bits, jax.core.Tracer):
+            # NumPy draws the weights, also for an ensemble or under `jit`.
+            shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), draw([0]))
+            drawn = jax.pure_callback(draw, shapes, bits, vmap_method="sequential")
+        else:
+            drawn = draw(bits)
+        self._adopt(network, *drawn, inference=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return with_plain_network(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(with_network(state))
 
     def _adopt(
         self, network: Network, weights: Weights, statistics: Weights, inference: bool

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
-from cochains._nn.predictor import form_network
+from cochains._nn.predictor import form_network, with_network, with_plain_network
 
 
 class Predictor(nn.Module):
@@ -32,6 +32,12 @@ class Predictor(nn.Module):
         readout: A kind of `cochains.readout`.
         exact_to: The exactness of the quadrature; None for exact integration.
         head: The hidden widths of the last perceptron.
+
+    Examples:
+        >>> from cochains.backends.torch import Predictor, as_mesh
+        >>> triangle = cc.Mesh([[0, 1, 2]], np.eye(3))
+        >>> Predictor(3, 1, outputs=4)(as_mesh(cc.batch([triangle] * 2))).shape
+        torch.Size([2, 4])
     """
 
     def __init__(
@@ -93,6 +99,12 @@ class Predictor(nn.Module):
         for name, statistic in statistics.items():
             statistic.copy_(updated[name])
         return outputs  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return with_plain_network(super().__getstate__())  # type: ignore[no-untyped-call]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(with_network(state))  # type: ignore[no-untyped-call]
 
     def extra_repr(self) -> str:
         return repr(self._network)

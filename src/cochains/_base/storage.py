@@ -102,6 +102,27 @@ def filling(folder: Path, index: str, ours: Iterable[str]) -> Iterator[Path]:
     shutil.rmtree(scratch)
 
 
+@contextlib.contextmanager
+def locked(destination: Path, place: Path) -> Iterator[None]:
+    """Keep other runs from `destination` by a lock in the folder `place`, which a kill releases."""
+    import filelock
+
+    file = place / f"{_SCRATCH}{destination.resolve().name}.lock"
+    try:
+        lock = filelock.FileLock(file).acquire(timeout=0)
+    except filelock.Timeout:
+        raise FileExistsError(
+            f"Another run is writing to {destination}. Wait for it, or choose another `out`."
+        ) from None
+    with lock:
+        try:
+            yield
+        finally:
+            # Windows cannot remove an open file, and removes this one on release.
+            with contextlib.suppress(OSError):
+                file.unlink()
+
+
 def _flush(path: Path) -> None:
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("r+b") as handle:

@@ -7,6 +7,8 @@ import argparse
 import json
 from pathlib import Path
 
+from cochains._base.storage import files_in, require_unread
+
 from ._data_arguments import add_data, add_molecule_options
 from ._row_results import report_skipped
 
@@ -23,9 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.data import read_dataset, reading_report, require_free
+    from cochains.data import is_packed, read_dataset, reading_report, require_free
     from cochains.models import for_packing
 
+    # Of a folder that is not packed, no reader takes what a packed one holds.
+    if is_packed(args.data) or args.data.is_file():
+        for file in files_in([args.out] if is_packed(args.out) else []):
+            require_unread(file, [args.data])
     require_free(args.out, args.overwrite)
     data = read_dataset(
         args.data,

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import json
-import os
 import sys
 import time
 from pathlib import Path
@@ -62,28 +61,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     started = time.perf_counter()
     from cochains.data import read_dataset
-    from cochains.models import Options, require_ready, train
+    from cochains.models import Options, claimed, is_first_process, train
 
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
     if args.folds is not None and args.split != "kfold":
         raise ValueError("--folds applies to cross-validation. Add --split kfold.")
-    require_ready(args.out, args.overwrite, args.resume)
-    dataset = read_dataset(
-        args.data,
-        smiles=args.smiles,
-        conformers=args.conformers,
-        rings=args.rings,
-        target=args.target,
-    )
-    is_leader = os.environ.get("RANK", os.environ.get("JAX_PROCESS_ID", "0")) == "0"
-    if is_leader:
-        report_skipped(dataset.skipped)
     passed = ("target", "task", "split", "backend", "device", "overwrite", "resume")
     settings = {name: getattr(args, name) for name in passed}
     settings |= {} if args.folds is None else {"folds": args.folds}
-    model = train(dataset, args.out, options=options, progress=not args.quiet, **settings)
+    reading = {name: getattr(args, name) for name in ("smiles", "conformers", "rings", "target")}
+    # The folder that holds the data may hold the model too, whose files no reader takes.
+    sources = [path for path in (args.data, Path(args.split)) if path.is_file()]
+    with claimed(args.out, args.overwrite, args.resume, sources) as out:
+        dataset = read_dataset(args.data, **reading)
+        if is_first_process():
+            report_skipped(dataset.skipped)
+        model = train(dataset, out, options=options, progress=not args.quiet, **settings)
     report: dict[str, Any] = model.report | {"seconds": time.perf_counter() - started}
-    if not is_leader:
+    if not is_first_process():
         return
     if args.json:
         folds = [{k: v for k, v in fold.items() if k != "curves"} for fold in report["folds"]]

@@ -67,7 +67,7 @@ def from_files(files: dict[str, bytes], folder: Path) -> Trained:
     try:
         if hashlib.sha256(data).hexdigest() != config["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} is cut short or changed")
-        return _rebuilt(_with_tuples(config), safetensors.numpy.load(data))
+        return _rebuilt(with_tuples(config), safetensors.numpy.load(data))
     except (KeyError, TypeError, ValueError, AttributeError, safetensors.SafetensorError) as error:
         cause = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(
@@ -75,10 +75,10 @@ def from_files(files: dict[str, bytes], folder: Path) -> Trained:
         ) from error
 
 
-def _with_tuples(value: Any) -> Any:
+def with_tuples(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _with_tuples(item) for key, item in value.items()}
-    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+        return {key: with_tuples(item) for key, item in value.items()}
+    return tuple(map(with_tuples, value)) if isinstance(value, list) else value
 
 
 def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:

@@ -1,10 +1,14 @@
 """What the Torch and the JAX `Predictor` have in common."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
+from cochains._base.storage import read_versioned, versioned
 from cochains._forms.neural import checked_widths
 
 from .encoders.forms import FormBlock, FormEncoder
+from .folder import FORMAT_VERSION, with_tuples
 from .heads.members import MemberHead
 from .network import Network
 
@@ -25,3 +29,16 @@ def form_network(
     hidden = checked_widths(hidden)
     block = FormBlock(degree, channels, hidden, (readout,), exact_to, rank, activation)
     return Network(FormEncoder(ambient_dim, (block,)), MemberHead(checked_widths(head), outputs))
+
+
+def with_plain_network(state: dict[str, Any]) -> dict[str, Any]:
+    """A predictor's attributes for pickling, with a version and with no private class."""
+    return state | {"_network": versioned(state["_network"].described(), "model", FORMAT_VERSION)}
+
+
+def with_network(state: dict[str, Any]) -> dict[str, Any]:
+    """The inverse. Version 1 pickled the network itself."""
+    if not isinstance(text := state["_network"], str):
+        return state
+    parts = read_versioned(text, "model", FORMAT_VERSION, Path("the pickle"))
+    return state | {"_network": Network.from_description(with_tuples(parts))}

@@ -2,12 +2,13 @@
 
 from cochains._base.public import publish as _publish
 
+from ._destination import claimed as claimed
+from ._destination import is_first_process as is_first_process
 from ._inputs import as_dataset as as_dataset
 from ._model import Model, load
 from ._options import Options
 from ._preset import for_packing as for_packing
 from ._training import fitted_model as fitted_model
-from ._training import require_ready as require_ready
 from ._training import train
 
 __all__ = ["Model", "Options", "load", "train"]

@@ -82,6 +82,7 @@ def read_checkpoint(
         if version == 1:
             by_name = "ect" if options.model == "ect" else options.preset
             content["preset"] = "neighbourhood" if by_name == "default" else by_name
+            content["progress"]["metric"] = "rmse" if targets.task == "regression" else "auroc"
         elif content["arrays_sha256"] != _checksum(arrays):
             raise safetensors.SafetensorError("its arrays do not match their checksum")
         progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -64,12 +65,12 @@ class Fit:
         engine: Engine,
         preset: Preset,
         dataset: Dataset,
-        targets: Targets,
         train: HostArray,
         valid: HostArray,
     ) -> None:
-        self._engine, self._preset, self._dataset, self._targets = engine, preset, dataset, targets
-        self.outputs = _outputs_of(targets, self.labels(train))
+        self._engine, self._preset, self._dataset = engine, preset, dataset
+        self._targets = preset.targets
+        self.outputs = _outputs_of(self._targets, self._labels(train))
         sample = spread(train, _SAMPLE_MEMBERS)
         self._recipe = preset.recipe().fitted(dataset[sample])
         self._kept = all_coordinates(self._recipe, dataset)
@@ -95,7 +96,7 @@ class Fit:
     def _batch(self, members: HostArray) -> Mesh:
         return self._recipe(self._dataset[members]) if self._kept is None else self._kept[members]
 
-    def labels(self, members: HostArray) -> HostArray:
+    def _labels(self, members: HostArray) -> HostArray:
         return self._labelled(members)[0]
 
     def _labelled(self, members: HostArray) -> tuple[HostArray, HostArray]:
@@ -109,7 +110,7 @@ class Fit:
     def _draw(self, members: HostArray, ratio: float) -> _Draw:
         majority, minority, drawn = members, members[:0], len(members)
         if ratio < math.inf and self.outputs.task == "binary" and self.outputs.width == 1:
-            is_positive = self.labels(members)[:, 0] == 1
+            is_positive = self._labels(members)[:, 0] == 1
             if 0 < is_positive.sum() < len(members):
                 minority, majority = sorted((members[is_positive], members[~is_positive]), key=len)
                 # With very few of the smaller class, an epoch must still be worth its name.
@@ -196,12 +197,16 @@ class Fit:
         parts = self._recipe, self._network, self.outputs, weights, under("statistics", arrays)
         return Trained(*parts, source, self._preset.invariance)
 
-    def predict(self, trained: Trained, members: HostArray) -> HostArray:
+    def _predict(self, trained: Trained, members: HostArray) -> HostArray:
         return self.outputs.decode(self._evaluate(trained, members))
 
     def scores(self, trained: Trained, members: HostArray) -> dict[str, float | None]:
         labels, owners = self._labelled(members)
-        return self._head.scores(self.outputs, labels, self.predict(trained, members), owners)
+        return self._head.scores(self.outputs, labels, self._predict(trained, members), owners)
+
+    def draw(self, trained: Trained, members: HostArray, folder: Path) -> None:
+        shown = self._dataset[members], self._labels(members), self._predict(trained, members)
+        self._head.draw(folder, self.outputs, *shown)
 
     def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
         groups = chunks(self._dataset, members)

@@ -1,7 +1,7 @@
 """A data set in a model's coordinates, cut into batches."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from cochains._complex.mesh import Mesh
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, MoleculeReading, Table, listed_dataset
+from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset
+from cochains.io import TimedPaths
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
@@ -20,24 +21,41 @@ _CHUNK_VERTICES = 8192
 
 
 def as_dataset(data: Any, reading: MoleculeReading) -> Dataset:
-    """A data set from itself, a batch, or a list or one column of meshes or of SMILES."""
+    """A data set from itself, a batch, or a list or one column of meshes, SMILES or paths."""
     if isinstance(data, Dataset):
         return data
-    if getattr(data, "ndim", 1) == 2:
-        # Iterating over a data frame would give its headings.
-        if data.shape[1] != 1:
-            raise ValueError(f"Expected one column of SMILES or meshes, got shape {data.shape}.")
-        data = np.asarray(data)[:, 0]
+    if isinstance(data, TimedPaths):
+        return path_dataset(data)
     if isinstance(data, str | Mapping) or not isinstance(data, Iterable):
-        raise TypeError(f"Expected a list of meshes or of SMILES, got {type(data).__name__}.")
-    members: list[Any] = [data] if isinstance(data, Mesh) else list(data)
+        raise TypeError(f"Expected a list of meshes, SMILES or paths, got {type(data).__name__}.")
+    members = [data] if isinstance(data, Mesh) else _entries(data)
     if not any(isinstance(member, Mesh) for member in members):
-        return listed_dataset(members, reading)
+        is_paths = any(isinstance(m, Sized) and not isinstance(m, str | bytes) for m in members)
+        return path_dataset(members) if is_paths else listed_dataset(members, reading)
     meshes = batch(members)
     meshes = Mesh(meshes.complex._map_tables(to_numpy), to_numpy(meshes.points).astype(np.float32))
     rows = np.arange(len(meshes))
     table = Table({"mesh": list(map(str, rows))})
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)
+
+
+def _entries(data: Any) -> list[Any]:
+    """One entry for each row, also of a table with one column."""
+    if hasattr(data, "isna"):
+        data = data.astype(object).where(data.notna(), None)
+    # Iterating over a data frame would give its headings.
+    rows = list(np.asarray(data) if getattr(data, "ndim", 1) == 2 else data)
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return rows
+    wide = next((row for row in rows if len(row) != 1), None)
+    if wide is None:
+        return [cell for (cell,) in rows]
+    if hasattr(data, "columns") or any(isinstance(cell, str | Mesh) for cell in wide):
+        raise ValueError(
+            f"Expected one column of SMILES, meshes or paths, got {len(wide)}. Select it, or give "
+            "rows that are series of numbers as an array."
+        )
+    return rows
 
 
 def reading_for(trained: Trained) -> MoleculeReading:

@@ -28,11 +28,19 @@ from ._inputs import as_dataset, batches, reading_for, require_compatible, share
 class Model:
     """A trained model, from `train` or `load`. It needs neither Torch nor JAX.
 
-    Wherever it takes `data`, that is a path, a `Dataset`, a list of SMILES, a list of meshes or a
-    batch. Results have a row for each input row, in order, with NaN for one that is unreadable.
+    Wherever it takes `data`, that is a path, a `Dataset`, a batch, or a list of SMILES, of meshes
+    or of paths. Results have a row for each input row, in order, with NaN for one that is
+    unreadable. A model of labels on simplices gives a list, with an array for each mesh.
 
     Attributes:
         report: The scores and curves of the run that trained it; empty after `load`.
+
+    Examples:
+        >>> from cochains.estimators import NeuralFormRegressor
+        >>> chains = ["C" * n for n in range(1, 11)]
+        >>> model = NeuralFormRegressor(epochs=1).fit(chains, range(10)).model_
+        >>> np.isnan(model.predict(["CCO", "no molecule"])).tolist()
+        [[False], [True]]
     """
 
     def __init__(self, trained: Trained, report: dict[str, Any]) -> None:
@@ -95,6 +103,9 @@ class Model:
                 stacklevel=2,
             )
         return dataset
+
+    def _as_dataset(self, data: Any) -> Dataset:
+        return as_dataset(data, reading_for(self._trained))
 
     def meshes(self, data: Any) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes."""
@@ -168,5 +179,13 @@ class Model:
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
-    """Open a model folder, whichever backend trained it."""
+    """Open a model folder, whichever backend trained it.
+
+    Examples:
+        >>> from cochains import estimators, models
+        >>> chains = ["C" * n for n in range(1, 11)]
+        >>> estimators.NeuralFormRegressor(epochs=1).fit(chains, range(10)).model_.save("model")
+        >>> models.load("model").predict(["CCO"]).shape
+        (1, 1)
+    """
     return Model(read_folder(folder), {})

@@ -13,7 +13,7 @@ from cochains._nn.interfaces import Recipe
 from cochains._nn.lookup import class_in, names_in
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
-from cochains.data import Dataset
+from cochains.data import Dataset, Targets
 
 from ._options import PRESETS, Options
 
@@ -76,8 +76,8 @@ class Preset(ABC):
     kinds: ClassVar[tuple[str, ...]]
     precedence: ClassVar[int] = 1
 
-    def __init__(self, options: Options, dataset: Dataset) -> None:
-        self.options, self.dataset = options, dataset
+    def __init__(self, options: Options, dataset: Dataset, targets: Targets) -> None:
+        self.options, self.dataset, self.targets = options, dataset, targets
 
     @classmethod
     def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
@@ -138,7 +138,9 @@ def _presets_of(kind: str) -> dict[str, type[Preset]]:
     return {name: preset for name, preset in every.items() if kind in preset.kinds}
 
 
-def preset_for(options: Options, dataset: Dataset, name: str | None = None) -> Preset:
+def preset_for(
+    options: Options, dataset: Dataset, targets: Targets, name: str | None = None
+) -> Preset:
     """The preset of this name, or the one that the options ask for, if it suits the data."""
     presets = _presets_of(dataset.kind)
     name = name or ("ect" if options.model == "ect" else options.preset)
@@ -149,7 +151,7 @@ def preset_for(options: Options, dataset: Dataset, name: str | None = None) -> P
         raise ValueError(
             f"The preset {name} does not take {dataset.kind}. Choose among {', '.join(presets)}."
         )
-    preset = presets[name](options, dataset)
+    preset = presets[name](options, dataset, targets)
     if preset.invariance not in preset.invariances:
         raise ValueError(
             f'`invariance="{preset.invariance}"` does not fit these {dataset.kind}: the preset '

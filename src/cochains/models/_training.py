@@ -19,7 +19,7 @@ from cochains.data import Dataset, Split, Targets, reading_report, select_target
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
-from ._destination import draw_pictures, require_free, save_model
+from ._destination import claimed, draw_pictures, save_model
 from ._fitting import Fit, Progress, merit
 from ._model import Model
 from ._options import Options
@@ -50,7 +50,8 @@ def train(
 
     Args:
         dataset: From `cochains.data.read_dataset`.
-        out: The model folder to write. Until it is written, a checkpoint lies beside it.
+        out: The model folder to write. Until it is written, a checkpoint lies beside it, and
+            a second run into the same folder is refused.
         target: As `names` of `cochains.data.select_targets`.
         task: Likewise.
         split: As for `cochains.data.split_dataset`.
@@ -61,23 +62,31 @@ def train(
         overwrite: Whether a model or a checkpoint at `out` may be replaced.
         resume: Whether to carry on from the checkpoint, if there is one.
         progress: Whether to show a progress bar.
+
+    Examples:
+        >>> from cochains import data, models
+        >>> rows = [("C" * n + end, end) for n in range(1, 11) for end in "ON"]
+        >>> data.write_table("ends.csv", ["smiles", "end"], rows)
+        >>> options = models.Options(epochs=2)
+        >>> model = models.train(data.read_dataset("ends.csv"), "model", options=options)
+        >>> model.classes, sorted(model.report["test"])
+        ((('N', 'O'),), ['accuracy', 'auroc'])
     """
     options = Options() if options is None else instance(options, Options, "options")
-    folder = None if out is None else Path(out)
-    if folder is not None:
-        require_ready(folder, overwrite, resume)
-    elif resume:
+    if resume and out is None:
         raise ValueError("Expected `out`, beside which the checkpoint lies, in order to resume.")
-    preset = preset_for(options, instance(dataset, Dataset, "dataset"))
-    targets = select_targets(dataset, target, task=task)
-    splits = split_dataset(dataset, targets, split, seed=options.seed, folds=folds)
-    run = Checkpoint(fingerprint_of(options, dataset, targets, splits), name_of(preset))
-    path = None if folder is None else checkpoint_path(folder)
-    if path is not None and resume and path.exists():
-        run = read_checkpoint(path, options, dataset, targets, splits)
-        preset = preset_for(options, dataset, run.preset)
+    with contextlib.ExitStack() as stack:
+        folder = None if out is None else Path(stack.enter_context(claimed(out, overwrite, resume)))
+        targets = select_targets(dataset, target, task=task)
+        preset = preset_for(options, dataset, targets)
+        splits = split_dataset(dataset, targets, split, seed=options.seed, folds=folds)
+        run = Checkpoint(fingerprint_of(options, dataset, targets, splits), name_of(preset))
+        path = None if folder is None else checkpoint_path(folder)
+        if path is not None and resume and path.exists():
+            run = read_checkpoint(path, options, dataset, targets, splits)
+            preset = preset_for(options, dataset, targets, run.preset)
 
-    with contextlib.closing(engine_for(backend, device)) as engine:
+        engine = stack.enter_context(contextlib.closing(engine_for(backend, device)))
         if not engine.is_leader:
             folder, path, progress = None, None, False
         started = time.perf_counter()
@@ -85,7 +94,7 @@ def train(
 
         @functools.lru_cache(maxsize=1)
         def fit_of(fold: int) -> Fit:
-            return Fit(engine, preset, prepared, targets, splits[fold].train, splits[fold].valid)
+            return Fit(engine, preset, prepared, splits[fold].train, splits[fold].valid)
 
         try:
             _run_folds(fit_of, splits, run, path, progress)
@@ -94,21 +103,19 @@ def train(
                 path.unlink(missing_ok=True)
             raise ValueError(*error.args) from error
         fit = fit_of(kept := _best_fold(run.folds))
-        trained, test = fit.trained(run.kept), splits[kept].test
-        shown = {"labels": fit.labels(test), "predictions": fit.predict(trained, test)}
-    report = _report(dataset, targets, run.folds, kept) | {
-        "preset": run.preset,
-        "invariance": trained.invariance,
-        "parameters": sum(weight.size for weight in trained.weights.values()),
-        "train_seconds": time.perf_counter() - started,
-    }
-    if folder is not None and path is not None:
-        draw_test = functools.partial(
-            trained.network.head.draw, outputs=fit.outputs, dataset=dataset[test], **shown
-        )
-        draw = functools.partial(draw_pictures, run.folds[kept], draw_test)
-        save_model(folder, trained, report, overwrite, draw)
-        path.unlink(missing_ok=True)
+        trained = fit.trained(run.kept)
+        report = _report(dataset, targets, run.folds, kept) | {
+            "split": str(split),
+            "preset": run.preset,
+            "invariance": trained.invariance,
+            "parameters": sum(weight.size for weight in trained.weights.values()),
+            "train_seconds": time.perf_counter() - started,
+        }
+        if folder is not None and path is not None:
+            draw_test = functools.partial(fit.draw, trained, splits[kept].test)
+            draw = functools.partial(draw_pictures, run.folds[kept], draw_test)
+            save_model(folder, trained, report, overwrite, draw)
+            path.unlink(missing_ok=True)
     return Model(trained, report)
 
 
@@ -116,24 +123,14 @@ def fitted_model(
     dataset: Dataset, targets: Targets, options: Options, backend: str | None, device: str
 ) -> Model:
     """A model of all the members, of which a tenth validate and none is tested."""
-    preset = preset_for(options, dataset)
+    preset = preset_for(options, dataset, targets)
     parts = split_dataset(dataset, targets, seed=options.seed)[0]
     with contextlib.closing(engine_for(backend, device)) as engine:
         members = np.union1d(parts.train, parts.test), parts.valid
-        fit = Fit(engine, preset, preset.recipe().prepared(dataset), targets, *members)
+        fit = Fit(engine, preset, preset.recipe().prepared(dataset), *members)
         for _ in fit.epochs(progress := Progress()):
             pass
     return Model(fit.trained(progress.best), {})
-
-
-def require_ready(folder: Path, overwrite: bool, resume: bool) -> None:
-    """Raise if a run into `folder` would replace a model or a checkpoint unasked."""
-    require_free(folder, overwrite)
-    if checkpoint_path(folder).exists() and not (resume or overwrite):
-        raise FileExistsError(
-            f"An unfinished run left {checkpoint_path(folder)}. Pass `resume=True` to carry on, "
-            "or `overwrite=True` to start afresh."
-        )
 
 
 def _run_folds(

@@ -95,7 +95,7 @@ class MemberHead(Head):
         labels: HostArray,
         predictions: HostArray,
     ) -> None:
-        from cochains.plot._training import save_parity, save_roc
+        from cochains.plot import save_parity, save_roc
 
         if outputs.task == "regression":
             save_parity(folder / _PARITY, labels, predictions, outputs.names)
