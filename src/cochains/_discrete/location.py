@@ -1,83 +1,177 @@
-"""Finding the simplex that holds each of many points, on the host."""
+"""Finding the simplex that holds each of many loose points, on the host."""
 
-import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 
+# Pairs of a point and a box that are tested at once, times their coordinates.
+_NUMBERS_AT_ONCE = 2**19
+_LEAF = 4
 
-class Cells(NamedTuple):
-    """Simplices of mixed dimensions. Unused slots repeat the first corner and have no gradient."""
+
+class Simplices(NamedTuple):
+    """Simplices of mixed dimensions. Unused slots repeat the first corner."""
 
     vertices: HostArray
-    """(cells, slots): labels."""
+    """(simplices, slots): labels."""
     corners: HostArray
-    """(cells, slots, n)."""
-    gradients: HostArray
-    """(cells, slots, n): of the barycentric coordinates."""
+    """(simplices, slots, n)."""
+    members: HostArray
+    """(simplices,): the member of the batch."""
     precision: float
     """The relative rounding error of the corners."""
 
 
-def locate(cells: Cells, points: HostArray) -> HostArray:
-    """A cell that holds each point `(m, n)`, to within rounding."""
-    from scipy.spatial import KDTree
-
-    slack, margin = _tolerances(cells, points)
-    points = points.astype(np.float64)
-    centres = cells.corners.mean(axis=1)
-    radii = np.linalg.norm(cells.corners - centres[:, None], axis=2).max(axis=1)
-    hits = KDTree(points).query_ball_point(centres, radii + 2 * slack, return_sorted=False)
-    cell = np.repeat(np.arange(len(centres)), np.fromiter(map(len, hits), np.int64, len(hits)))
-    point = np.fromiter(itertools.chain.from_iterable(hits), np.int64, len(cell))
-
-    heights, distances = _measure(cells, cell, points[point])
-    inside = np.flatnonzero(distances <= slack)
-    inside = inside[np.argsort(-distances[inside])]
-    found = np.full(len(points), -1)
-    found[point[inside]] = cell[inside]
-    if (found < 0).any():
-        raise ValueError(
-            f"Expected points on the mesh, where its Whitney forms live, got "
-            f"{points[found.argmin()].tolist()}, which lies on no simplex of sufficient dimension."
-        )
-    # Cells that share a point must share the face that it is interior to.
-    chosen = cells.vertices[found[point[inside]]]
-    shared = (cells.vertices[cell[inside]][:, :, None] == chosen[:, None, :]).any(axis=2)
-    overlapping = ((heights[inside] > margin) & ~shared).any(axis=1)
-    if overlapping.any():
-        raise ValueError(
-            "Expected a mesh that does not overlap itself, got unrelated simplices at "
-            f"{points[point[inside[overlapping.argmax()]]].tolist()}. Move them apart; of a batch, "
-            "take one member."
-        )
-    return found
+Cells = Simplices
+"""Its name in pickles of the first release."""
 
 
-def holds(cells: Cells, cell: HostArray, points: HostArray) -> HostArray:
-    """Whether each of these cells holds its point, to within rounding."""
-    slack, _ = _tolerances(cells, points)
-    return _measure(cells, cell, points.astype(np.float64))[1] <= slack
+class Locator:
+    """A tree of boxes, each along the principal axes of its simplices (Gottschalk et al., 1996).
+
+    Such boxes stay tight around long thin simplices, where balls and upright boxes overlap.
+    """
+
+    def __init__(self, simplices: Simplices) -> None:
+        from scipy.spatial import KDTree
+
+        self.simplices = simplices
+        corners, count = simplices.corners, len(simplices.corners)
+        self.dims = (simplices.vertices != simplices.vertices[:, :1]).sum(axis=1)
+        depth = max(0, -(-count // _LEAF) - 1).bit_length()
+        size = -(-count // 2**depth) * 2**depth
+        padded = np.arange(size) * count // size
+        # A further coordinate keeps the members of a batch in separate branches.
+        apart = 2 * np.ptp(corners, axis=(0, 1)).max() * simplices.members
+        centres = np.column_stack([corners.mean(axis=1), apart])[padded]
+        self.order = padded[KDTree(centres, leafsize=1).indices]
+        self.repeated = np.ones(size, bool)
+        self.repeated[np.unique(self.order, return_index=True)[1]] = False
+        ordered, members = corners[self.order], simplices.members[self.order]
+        self.levels = [
+            _boxes(ordered, members, 2**level) for level in range(depth % 2, depth + 1, 2)
+        ]
+
+    def locate(self, points: HostArray, members: HostArray | None) -> tuple[HostArray, HostArray]:
+        """A simplex that holds each point to within rounding, and the barycentric coordinates.
+
+        Where simplices of several members hold a point, that of its own member is meant.
+        """
+        found = np.full(len(points), -1)
+        coordinates = np.zeros((len(points), self.simplices.vertices.shape[1]))
+        for wanted in [None] if members is None else [members, None]:
+            pairs = [
+                self._holding(point, simplex, points)
+                for point, simplex in self._candidates(points, np.flatnonzero(found < 0), wanted)
+            ]
+            if pairs:
+                point, simplex, weights, heights = map(np.concatenate, zip(*pairs, strict=True))
+                deepest = np.lexsort([heights.min(axis=1), self.dims[simplex]])
+                found[point[deepest]] = simplex[deepest]
+                coordinates[point[deepest]] = weights[deepest]
+                self._refuse_overlap(points[point], simplex, found[point], heights)
+        if (found < 0).any():
+            raise ValueError(
+                f"Expected points on the mesh, where its forms live, got "
+                f"{points[found.argmin()].tolist()}, which lies on no simplex of sufficient "
+                "dimension."
+            )
+        return found, coordinates
+
+    def holds(self, simplex: HostArray, points: HostArray) -> bool:
+        """Whether each of these simplices holds its point, to within rounding."""
+        return len(self._holding(np.arange(len(points)), simplex, points)[0]) == len(points)
+
+    def _rounding(self, points: HostArray) -> float:
+        return 16 * max(self.simplices.precision, float(np.finfo(points.dtype).eps))
+
+    def _candidates(
+        self, points: HostArray, point: HostArray, members: HostArray | None
+    ) -> Iterator[tuple[HostArray, HostArray]]:
+        """Pairs of a point and a simplex whose boxes hold it, in pieces of bounded size."""
+        at_once = max(1, _NUMBERS_AT_ONCE // (4 * points.shape[1] ** 2))
+        sizes = [1, *[len(level[0]) for level in self.levels], len(self.order)]
+        pending = [(0, point, np.zeros(len(point), np.int64))]
+        while pending:
+            depth, point, box = pending.pop()
+            if len(point) > at_once:
+                pending += [(depth, point[half::2], box[half::2]) for half in (0, 1)]
+                continue
+            children = sizes[depth + 1] // sizes[depth]
+            point = np.repeat(point, children)
+            box = (box[:, None] * children + np.arange(children)).ravel()
+            if depth == len(self.levels):
+                simplex, kept = self.order[box], ~self.repeated[box]
+                if members is not None:
+                    kept &= self.simplices.members[simplex] == members[point]
+                yield point[kept], simplex[kept]
+                continue
+            centre, axes, low, high, first, last = (table[box] for table in self.levels[depth])
+            along = np.einsum("pn,pna->pa", points[point] - centre, axes)
+            slack = 4 * self._rounding(points) * (np.abs(centre) + high - low).max(1, keepdims=True)
+            kept = ((along >= low - slack) & (along <= high + slack)).all(axis=1)
+            if members is not None:
+                kept &= (first <= members[point]) & (members[point] <= last)
+            pending.append((depth + 1, point[kept], box[kept]))
+
+    def _holding(
+        self, point: HostArray, simplex: HostArray, points: HostArray
+    ) -> tuple[HostArray, HostArray, HostArray, HostArray]:
+        """The pairs that hold, their barycentric coordinates, and heights in units of rounding."""
+        corners, dims = self.simplices.corners[simplex], self.dims[simplex]
+        slack = self._rounding(points) * np.abs(corners).max(axis=(1, 2), initial=1e-300)
+        weights, heights = np.zeros(corners.shape[:2]), np.full(corners.shape[:2], np.inf)
+        away = np.zeros(len(point))
+        for dim in np.unique(dims):
+            rows, slots = dims == dim, slice(dim + 1)
+            weights[rows, slots], heights[rows, slots], away[rows] = _measure(
+                corners[rows, slots], points[point[rows]]
+            )
+        heights /= slack[:, None]
+        inside = (away <= slack) & (heights.min(axis=1) >= -1)
+        return point[inside], simplex[inside], weights[inside], heights[inside]
+
+    def _refuse_overlap(
+        self, points: HostArray, simplex: HostArray, chosen: HostArray, heights: HostArray
+    ) -> None:
+        """Simplices that share a point share a vertex, and none has it well inside."""
+        ours, theirs = self.simplices.vertices[simplex], self.simplices.vertices[chosen]
+        related = (ours[:, :, None] == theirs[:, None, :]).any(axis=(1, 2))
+        overlapping = ~related | ((heights.min(axis=1) > 4) & (simplex != chosen))
+        if overlapping.any():
+            raise ValueError(
+                "Expected a mesh that does not overlap itself, got unrelated simplices at "
+                f"{points[overlapping.argmax()].tolist()}. Move them apart; of a batch, take one "
+                "member. Integrals over the form's own mesh need neither."
+            )
 
 
-def _tolerances(cells: Cells, points: HostArray) -> tuple[float, float]:
-    """A distance that rounding explains, and one that it clearly does not."""
-    precision = max(cells.precision, float(np.finfo(points.dtype).eps))
-    scale = float(np.abs(cells.corners).max(initial=0))
-    return 32 * precision * scale, precision**0.5 * scale
+def _boxes(corners: HostArray, members: HostArray, count: int) -> tuple[HostArray, ...]:
+    """For `count` runs of simplices: a centre, axes, bounds along those, and a range of members."""
+    corners, members = corners.reshape(count, -1, corners.shape[-1]), members.reshape(count, -1)
+    centres = corners.mean(axis=1)
+    offsets = (corners - centres[:, None, :]).swapaxes(1, 2)
+    axes = np.linalg.eigh(offsets @ offsets.swapaxes(1, 2))[1]
+    along = axes.swapaxes(1, 2) @ offsets
+    return centres, axes, along.min(axis=2), along.max(axis=2), members.min(1), members.max(1)
 
 
-def _measure(cells: Cells, cell: HostArray, points: HostArray) -> tuple[HostArray, HostArray]:
-    """The signed height of each point over its cell's faces, and how far outside it lies."""
-    corners, gradients = cells.corners[cell], cells.gradients[cell]
-    offsets = points - corners[:, 0]
-    coordinates = np.einsum("psn,pn->ps", gradients, offsets)
-    normal = offsets - np.einsum("ps,psn->pn", coordinates, corners - corners[:, :1])
-    coordinates[:, 0] += 1
-    slopes = np.linalg.norm(gradients, axis=2)
-    heights = np.divide(coordinates, slopes, out=np.zeros_like(slopes), where=slopes > 0)
-    # On a thin cell the coordinates, and with them the normal, carry a larger rounding error.
-    spread = np.maximum(1, slopes.max(axis=1) * np.linalg.norm(offsets, axis=1))
-    return heights, np.maximum(np.linalg.norm(normal, axis=1) / spread, -heights.min(axis=1))
+def _measure(corners: HostArray, points: HostArray) -> tuple[HostArray, HostArray, HostArray]:
+    """Barycentric coordinates, signed heights over the faces, and the distance from the span.
+
+    Householder's QR is backward stable, so even on a sliver the heights are right to rounding.
+    """
+    offsets = (points - corners[:, 0])[..., None]
+    if corners.shape[1] == 1:
+        return np.ones((len(points), 1)), np.zeros((len(points), 1)), np.abs(offsets).max((1, 2))
+    frame, triangle = np.linalg.qr((corners[:, 1:] - corners[:, :1]).swapaxes(1, 2))
+    along = frame.swapaxes(1, 2) @ offsets
+    identity = np.broadcast_to(np.eye(triangle.shape[1]), triangle.shape)
+    solved = np.linalg.solve(triangle, np.concatenate([along, identity], axis=2))
+    solved = np.concatenate([-solved.sum(axis=1, keepdims=True), solved], axis=1)
+    solved[:, 0, 0] += 1
+    heights = solved[..., 0] / np.linalg.norm(solved[..., 1:], axis=2)
+    return solved[..., 0], heights, np.abs(offsets - frame @ along).max(axis=(1, 2))

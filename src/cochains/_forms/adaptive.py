@@ -12,9 +12,9 @@ from cochains._base.checks import integer
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 
-from .form import Form, FormLike, corners_of
-from .integration import form_on, integrate
-from .pieces import integrate_pieces
+from .cells import Cells
+from .form import Form, FormLike
+from .integration import form_on, integrate, over_cells
 
 # The second rule's extra exactness. Two more degrees can share most of the first rule's error.
 _EXTRA_DEGREES = 4
@@ -81,7 +81,7 @@ def integrate_adaptive(
         cochain = integrate(form, mesh, exact_to=0)
         return AdaptiveIntegral(cochain, library.xp.zeros_like(cochain.values))
 
-    refiner = _Refiner(form, corners_of(points, mesh.complex._level(k).rows), exact_to)
+    refiner = _Refiner(form, mesh, exact_to)
     pieces = refiner.measure(np.arange(count), np.tile(np.eye(k + 1), (count, 1, 1)))
     on_host = ops(pieces.values)
     while True:
@@ -118,22 +118,20 @@ def _tolerance(value: Any, name: str) -> float:
 
 
 class _Refiner:
-    def __init__(self, form: Form, corners: Array, exact_to: int) -> None:
-        self.form, self.exact_to = form, exact_to
-        self.simplices = ops(corners).xp.permute_dims(corners, (1, 0, 2))
-        self.host_simplices = _readable(self.simplices).astype(float)
+    def __init__(self, form: Form, mesh: Mesh, exact_to: int) -> None:
+        self.form, self.mesh, self.exact_to = form, mesh, exact_to
+        corners = Cells.of(mesh, form.degree)._floating().points
+        self.host_simplices = _readable(corners).astype(float).swapaxes(0, 1)
 
     def integrals(self, owners: HostArray, corners: HostArray, exact_to: int) -> Array:
-        library = ops(self.simplices)
-        whole = library.take(self.simplices, owners)
-        places = library.matmul(library.cast(corners, whole), whole)
-        return integrate_pieces(self.form, library.xp.permute_dims(places, (1, 0, 2)), exact_to)
+        pieces = Cells.of(self.mesh, self.form.degree, owners)._pieces(corners)
+        return over_cells(self.form, pieces, exact_to)
 
     def measure(self, owners: HostArray, corners: HostArray) -> _Pieces:
         count = len(owners)
         # JAX compiles every operation anew for each shape, so it gets few of them.
         size = 8 ** max(2, math.ceil(math.log(count, 8))) if count < 4096 else count
-        index = np.arange(size if ops(self.simplices).name == "JAX" else count) % count
+        index = np.arange(size if ops(self.mesh.points).name == "JAX" else count) % count
         coarse, fine = (
             _readable(self.integrals(owners[index], corners[index], self.exact_to + extra))[:count]
             for extra in (0, _EXTRA_DEGREES)

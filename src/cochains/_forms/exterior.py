@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.constants import move_axis
 from cochains._base.limits import MAX_COMPONENTS, refuse_above
 from cochains._complex.rows import find_rows, parities
 
@@ -80,6 +81,22 @@ def minors(vectors: Array) -> Array:
     for degree in range(1, k):
         blade = wedge_components(blade, degree, vectors[degree, ...], 1, n)
     return blade
+
+
+def index_columns(n: int, k: int) -> HostArray:
+    return multi_indices(n, k).T.copy()
+
+
+def pulled_components(components: Array, jacobian: Array, degree: int) -> Array:
+    """Components `(..., *channels, C(n, k))` through the minors of a Jacobian `(..., n, m)`."""
+    library = ops(jacobian)
+    xp, leading, m = library.xp, tuple(jacobian.shape[:-2]), jacobian.shape[-1]
+    axes = library.index_table(index_columns, m, degree, like=jacobian)
+    blades = minors(library.take(move_axis(jacobian, -1, 0), axes))
+    channels = tuple(components.shape[len(leading) : -1])
+    flat = xp.reshape(components, (*leading, math.prod(channels), components.shape[-1]))
+    pulled = library.matmul(flat, library.cast(move_axis(blades, 0, -1), flat))
+    return xp.reshape(pulled, (*leading, *channels, blades.shape[0]))
 
 
 def _derivative_terms(n: int, k: int) -> HostArray:

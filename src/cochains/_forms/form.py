@@ -1,26 +1,33 @@
-"""Differential forms given by array functions."""
+"""The base class of forms, and the lazy forms that its default rules build.
 
-import math
-from collections.abc import Callable
+They share a file because each needs the other: a sum of forms is a form.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import Array, as_array, common_ops, ops
-from cochains._base.checks import integer
-from cochains._base.constants import aligned, cast_like, is_exact, is_expression
+from cochains._base.arrays import Array, as_array, ops
+from cochains._base.constants import (
+    aligned,
+    as_constants,
+    cast_like,
+    is_exact,
+    is_expression,
+    move_axis,
+)
 
-from .exterior import component_count, minors
+from . import exterior, operands
+from .cells import Cells, contract, in_precision_of, oriented_volumes
+from .operands import Function, NoExactIntegralError, total
 
-
-class NoExactIntegralError(ValueError):
-    """An integral was asked for with no rule, and has no closed form."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"{reason}. Pass `exact_to`, the polynomial degree that the quadrature should be "
-            "exact to, as in integrate(form, mesh, exact_to=5), or use integrate_adaptive."
-        )
+Linear = Callable[[Array], Array]
+"""Acts on the channels and components, counting axes from the end."""
+Bilinear = Callable[[Array, Array], Array]
+"""Acts on the components of two arrays whose other axes broadcast."""
 
 
 class FormLike:
@@ -59,18 +66,18 @@ class FormLike:
         points = form._prepared(points)
         xp, tangents = ops(points).xp, [cast_like(tangent, points) for tangent in tangents]
         frame = xp.stack(xp.broadcast_arrays(points, *tangents))
-        components, blades = form._components(frame[0, ...]), minors(frame[1:, ...])
-        components, blades = aligned(in_precision_of(points, components), blades, frame.ndim - 2)
+        components, blades = components_at(form, Cells(frame[0, ...])), frame[1:, ...]
+        components, blades = aligned(components, exterior.minors(blades), frame.ndim - 2)
         return xp.sum(components * blades, axis=-1)
 
     def __add__(self, other: Any) -> "Form":
-        return _algebra().plus(self.as_form(), other)  # type: ignore[no-any-return]
+        return _plus(self.as_form(), other, 1)  # type: ignore[no-any-return]
 
     def __radd__(self, other: Any) -> "Form":
         return self.__add__(other)
 
     def __sub__(self, other: Any) -> "Form":
-        return _algebra().plus(self.as_form(), other, -1)  # type: ignore[no-any-return]
+        return _plus(self.as_form(), other, -1)  # type: ignore[no-any-return]
 
     def __rsub__(self, other: Any) -> "Form":
         return (-self).__add__(other)
@@ -82,52 +89,54 @@ class FormLike:
         return self.as_form()
 
     def __mul__(self, factor: Any) -> "Form":
-        return _algebra().times(self.as_form(), factor)  # type: ignore[no-any-return]
+        return _times(self.as_form(), factor)  # type: ignore[no-any-return]
 
     def __rmul__(self, factor: Any) -> "Form":
         return self.__mul__(factor)
 
     def __truediv__(self, divisor: Any) -> "Form":
-        return _algebra().over(self.as_form(), divisor)  # type: ignore[no-any-return]
+        return _times(self.as_form(), divisor, divides=True)  # type: ignore[no-any-return]
 
     def __rtruediv__(self, dividend: Any) -> "Form":
-        return _algebra().times(_algebra().reciprocal(self.as_form()), dividend)  # type: ignore[no-any-return]
-
-
-def _algebra() -> Any:
-    # That module's sums and products are themselves forms, so it is loaded after this one.
-    from . import algebra
-
-    return algebra
+        return _times(_reciprocal(self.as_form()), dividend)  # type: ignore[no-any-return]
 
 
 class Form(FormLike):
-    """A differential k-form ω = Σ_I f_I dx_I on Rⁿ.
+    """A differential k-form ω = Σ_I f_I dx_I on Rⁿ, and the base class of every kind of form.
+
+    A new kind overrides those of `on_cells`, `derivative`, `pullback` and `exact_integral` for
+    which it knows better. The verbs check their arguments and call these.
 
     Args:
         function: Maps points `(..., n)` to components `(..., *channels, C(n, k))`, in
-            lexicographic order of i₁ < … < i_k, in the array library of the points.
+            lexicographic order of i₁ < … < i_k, in the array library of the points. A kind that
+            overrides `on_cells` may pass None.
         degree: k.
         ambient_dim: n.
         jacobian: Maps points to ∂f_I/∂x_j, of shape `(..., *channels, C(n, k), n)`. Torch and JAX
             differentiate `function` without it; on NumPy, `d` needs it.
+
+    >>> omega = cc.Form(lambda p: p[..., ::-1] ** 2, degree=1, ambient_dim=2)  # y² dx + x² dy
+    >>> omega([3.0, 1.0])
+    array([1., 9.])
     """
 
-    _jacobian: Callable[[Array], Array] | None = None
+    _jacobian: Function | None = None
 
     def __init__(
         self,
-        function: Callable[[Array], Array],
+        function: Function | None,
         degree: int,
         ambient_dim: int,
         *,
-        jacobian: Callable[[Array], Array] | None = None,
+        jacobian: Function | None = None,
     ) -> None:
-        for given in (function, function if jacobian is None else jacobian):
-            if not callable(given):
+        for given, is_needed in ((function, not self._reads_cells()), (jacobian, False)):
+            if not callable(given) and (is_needed or given is not None):
                 raise TypeError(f"Expected a function of points, got {type(given).__name__}.")
-        self._function, self._jacobian = function, jacobian
-        self._degree, self._ambient_dim = checked_degree(degree, ambient_dim)
+        self._function: Any = function
+        self._jacobian = jacobian
+        self._degree, self._ambient_dim = operands.checked_degree(degree, ambient_dim)
 
     @property
     def degree(self) -> int:
@@ -144,7 +153,37 @@ class Form(FormLike):
 
     def __call__(self, points: Any) -> Array:
         """The components `(..., *channels, C(n, k))` at points `(..., n)`."""
-        return self._components(self._prepared(points))
+        return self.on_cells(Cells(self._prepared(points)))
+
+    def on_cells(self, cells: Cells) -> Array:
+        """The components `(q, m, *channels, C(n, k))` at `cells.points`.
+
+        Override it to read the simplex, the barycentric coordinates or the member of the batch.
+        """
+        return self._components(cells.points)
+
+    def derivative(self) -> "Form":
+        """dω. By default it comes from the `jacobian`, or from Torch or JAX."""
+        return Derivative(self)
+
+    def pullback(self, map: "Form") -> "Form":
+        """φ*ω, for φ as a 0-form with n channels. By default it goes through φ's Jacobian."""
+        return map._pull_back(self)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        """The integrals `(m, *channels)` over the simplices whose corners are `cells.points`.
+
+        The points are as the user gave them, so perhaps integers or fractions.
+
+        Raises:
+            NoExactIntegralError: By default, unless the degree is 0.
+        """
+        if self._degree > 0:
+            raise NoExactIntegralError("This form has no exact integral")
+        cells = cells._floating()
+        values = components_at(self, cells._with(cells.points))
+        # Indexing would cost a copy of the gradient.
+        return ops(values).xp.squeeze(values, axis=(0, values.ndim - 1))
 
     def _checked(self, values: Any, what: str) -> Array:
         array = as_array(values, what)
@@ -155,48 +194,77 @@ class Form(FormLike):
         return array
 
     def _prepared(self, points: Any) -> Array:
-        """A user's points, as `_components` takes them."""
+        """A user's points, as `on_cells` takes them."""
         points = self._checked(points, "points")
         return ops(points).floating(points)
 
     def _components(self, points: Array) -> Array:
-        count = component_count(self._ambient_dim, self._degree)
-        components = as_array(self._function(points), "the form's components")
-        common_ops(points, components, "the points and the form's components")
-        leading, shape = tuple(points.shape[:-1]), tuple(components.shape)
-        if len(shape) < points.ndim or shape[: len(leading)] != leading or shape[-1] != count:
-            raise ValueError(
-                f"Expected the form's function to map (..., {self._ambient_dim}) to "
-                f"(..., *channels, {count}), as C({self._ambient_dim}, {self._degree}) = {count}; "
-                f"it mapped {tuple(points.shape)} to {shape}. Stack components on the last axis."
-            )
-        return components
+        return operands.checked_components(self._function(points), points, self._degree)
 
-    def _gradient(self) -> "Form | None":
-        """The partial derivatives as a last channel axis, where a rule of calculus gives them."""
-        return None
+    def _integrate(self, cells: Cells, nodes: Array, weights: Array) -> Array:
+        """Integrals by a rule, over the simplices with these floating corners."""
+        corners = cells.points
+        library, values = (
+            ops(corners),
+            components_at(self, cells._with(corners)._interpolated(nodes)),
+        )
+        means = library.combine(library.cast(weights, values), values)
+        return contract(means, oriented_volumes(corners))
 
     def _width(self) -> int:
         """About how many numbers one evaluation holds, for sizing chunks."""
-        return component_count(self._ambient_dim, self._degree)
+        return exterior.component_count(self._ambient_dim, self._degree)
 
-    def _integrate(self, points: Array, rows: Array, nodes: Array, weights: Array) -> Array:
-        """Integrals over the simplices `rows` by a rule, with floating `points`."""
-        library = ops(points)
-        corners = corners_of(points, rows)
-        components = self._components(library.combine(nodes, corners))
-        components = in_precision_of(points, components)
-        means = library.combine(library.cast(weights, components), components)
-        return contract(means, oriented_volumes(corners))
+    def _reads_cells(self) -> bool:
+        """Whether the form may differ between simplices that have the same corners."""
+        return type(self).on_cells is not Form.on_cells
 
-    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
-        """Integrals over the simplices `rows` with no approximation; `points` are as given."""
-        if self._degree > 0:
-            raise NoExactIntegralError("This form has no exact integral")
-        vertices = ops(points).floating(corners_of(points, rows)[0, ...])
-        values = in_precision_of(vertices, self._components(vertices))
-        # Indexing would cost a copy of the gradient.
-        return ops(values).xp.squeeze(values, axis=-1)
+    def _needs_sympy(self) -> bool:
+        """Whether an exact integral would search for antiderivatives, simplex by simplex."""
+        return False
+
+    def _as_polynomial(self) -> Any:
+        """The same form as a `PolynomialForm`, or None if it is not known to be one."""
+        return None
+
+    def _terms(self) -> list["Form"]:
+        return [self]
+
+    # The rules of algebra. These defaults are lazy; a form with a formula computes its result.
+
+    def _meet(self, other: "Form") -> "tuple[Form, Form] | None":
+        """This form and `other` as forms of one kind, if there is one that holds both."""
+        return None
+
+    def _plus(self, other: Any) -> "Form":
+        return Sum([self, other])
+
+    def _product(self, other: Any, rule: Bilinear, degree: int) -> "Form":
+        return Product(self, other, rule, degree)
+
+    def _mapped(self, rule: Linear, degree: int) -> "Form":
+        return Mapped(self, rule, degree)
+
+    def _scaled(self, factor: Any) -> "Form":
+        return Scaled(self, operands.without_symbols(factor))
+
+    def _constant(self, values: Array) -> "Form":
+        """The 0-form on the same space whose channels are `values`."""
+        return Form(operands.ones, 0, self._ambient_dim, jacobian=operands.zeros)._scaled(values)
+
+    def _reciprocal(self) -> "Form":
+        return Reciprocal(self)
+
+    def _gradient(self) -> "Form":
+        """The partial derivatives of the components, as a form with channels `(*channels, n)`."""
+        return Partials(self)
+
+    def _pull_back(self, form: "Form") -> "Form":
+        """`form` along this map, when the form has no rule of its own."""
+        return Pullback(self, form)
+
+    def _has_formula(self) -> bool:
+        return False
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(degree={self._degree}, ambient_dim={self._ambient_dim})"
@@ -214,39 +282,353 @@ def as_form(form: Any) -> Form:
     return form.as_form()
 
 
-def checked_degree(degree: int, ambient_dim: int) -> tuple[int, int]:
-    """The degree and the ambient dimension of a form that a user asks for."""
-    degree, ambient_dim = integer(degree, "degree"), integer(ambient_dim, "ambient_dim", 1)
-    if degree > ambient_dim:
+def as_function(function: Any, ambient_dim: int, jacobian: Any = None) -> Form:
+    """A form as it is, and a function `(..., n) → (..., *channels)` as a 0-form."""
+    if isinstance(function, FormLike):
+        return function.as_form()
+    values = functools.partial(operands.as_component, function)
+    return Form(values, 0, ambient_dim, jacobian=jacobian)
+
+
+def components_at(form: Form, cells: Cells) -> Array:
+    """The components in the precision of the points, whatever the form's function returns."""
+    values, points = form.on_cells(cells), cells.points
+    return in_precision_of(points, operands.checked_components(values, points, form.degree))
+
+
+def derivative(form: Form) -> Form:
+    """dω by the form's own rule, which is not asked where the result has no components."""
+    if form.degree >= form.ambient_dim and not form._has_formula():
+        return Zero(form, form.degree + 1)
+    return form.derivative()
+
+
+def of_one_kind(left: Form, right: Form) -> tuple[Form, Form] | None:
+    if left.ambient_dim != right.ambient_dim:
         raise ValueError(
-            f"Expected a degree of at most the ambient dimension {ambient_dim}, got {degree}: "
-            "every such form is zero. Lower the degree or add coordinates."
+            f"Expected forms on one space, got R^{left.ambient_dim} and R^{right.ambient_dim}. "
+            "Pull one back to the other's space."
         )
-    return degree, ambient_dim
+    pair = left._meet(right)
+    if pair is not None:
+        return pair
+    pair = right._meet(left)
+    return None if pair is None else (pair[1], pair[0])
 
 
-def corners_of(points: Array, rows: Array) -> Array:
-    """Shape `(k+1, simplices, n)`. Corners come first, so interpolation is one matrix product."""
-    return ops(points).take(points, rows.T)
+def product(left: Form, right: Form, rule: Bilinear, degree: int, lazy: Any = None) -> Form:
+    """`rule` applied to the components of two forms."""
+    pair = of_one_kind(left, right)
+    if pair is None:
+        return (lazy or Product)(left, right, rule, degree)
+    return pair[0]._product(pair[1], rule, degree)
 
 
-def oriented_volumes(corners: Array) -> Array:
-    """∫ dx_I over each simplex, `(simplices, C(n, k))`: the minors of its edges over k!."""
-    k = corners.shape[0] - 1
-    blades = minors(corners[1:, ...] - corners[:1, ...] if k else corners[:0, ...])
-    return blades / math.factorial(k) if k > 1 else blades
+def wedge_forms(left: Form, right: Form) -> Form:
+    p, q, n = left.degree, right.degree, left.ambient_dim
+    return product(left, right, lambda a, b: exterior.wedge_components(a, p, b, q, n), p + q, Wedge)
 
 
-def contract(means: Array, volumes: Array) -> Array:
-    """Pair mean components `(simplices, *channels, C)` with oriented volumes `(simplices, C)`."""
-    return ops(volumes).row_dot(means, volumes)
+def contraction(field: Form, form: Form) -> Form:
+    """ι_X ω, for X given as the 1-form with the same components."""
+    k, n = form.degree, form.ambient_dim
+    return product(field, form, lambda v, f: exterior.interior_components(v, f, k, n), k - 1)
 
 
-def in_precision_of(points: Array, values: Array) -> Array:
-    """`values` in the float type of `points`; complex values stay complex."""
-    if values.dtype == points.dtype:
-        return values
-    library = ops(points)
-    if values.dtype != object and library.xp.isdtype(values.dtype, "complex floating"):
-        return values
-    return library.xp.astype(values, points.dtype)
+def _plus(form: Form, other: Any, sign: int) -> Any:
+    if not isinstance(other, FormLike):
+        if not (callable(other) or operands.is_constant(other)):
+            return NotImplemented
+        # Zero is a form of every degree, which lets the built-in `sum` start.
+        if isinstance(other, (int, float)) and other == 0:
+            return form
+        other = _times(form._constant(np.array(1, object)), other)
+    other = other.as_form()
+    if form.degree != other.degree:
+        raise ValueError(
+            f"Expected forms of one degree in a sum, got degrees {form.degree} and {other.degree}."
+        )
+    other = other if sign == 1 else -other
+    pair = of_one_kind(form, other)
+    return Sum([form, other]) if pair is None else pair[0]._plus(pair[1])
+
+
+def _times(form: Form, factor: Any, divides: bool = False) -> Any:
+    if not isinstance(factor, FormLike) and operands.is_constant(factor):
+        factor = factor if type(factor) in (int, float) else as_constants(factor, "the factor")
+        return form._scaled(operands.inverted(factor) if divides else factor)
+    if not (isinstance(factor, FormLike) or callable(factor)):
+        return NotImplemented
+    other = as_function(factor, form.ambient_dim)
+    other = _reciprocal(other) if divides else other
+    if form.degree and other.degree:
+        raise TypeError(
+            f"Expected a number, a function or a 0-form beside `*`, got forms of degrees "
+            f"{form.degree} and {other.degree}. Their product is wedge(first, second)."
+        )
+    return wedge_forms(form, other)
+
+
+def _reciprocal(form: Form) -> Form:
+    if form.degree:
+        raise TypeError(f"Expected a function or a 0-form to divide by, got a {form.degree}-form.")
+    return form._reciprocal()
+
+
+class Composite(Form):
+    """A form that evaluates others when it is asked, so that all kinds mix."""
+
+    def __init__(self, form: Form, degree: int | None = None) -> None:
+        self.form, self._ambient_dim = form, form.ambient_dim
+        self._degree = form.degree if degree is None else degree
+
+    def _operands(self) -> list[Form]:
+        return [self.form]
+
+    def _width(self) -> int:
+        return sum([operand._width() for operand in self._operands()])
+
+    def _reads_cells(self) -> bool:
+        return True in [operand._reads_cells() for operand in self._operands()]
+
+    def _needs_sympy(self) -> bool:
+        return any(operand._needs_sympy() for operand in self._operands())
+
+
+class Sum(Composite):
+    """Each term is integrated in its own way, so exact terms stay exact."""
+
+    def __init__(self, terms: Sequence[Form]) -> None:
+        self.terms = [part for term in terms for part in term._terms()]
+        self._degree, self._ambient_dim = terms[0].degree, terms[0].ambient_dim
+
+    def _operands(self) -> list[Form]:
+        return self.terms
+
+    _terms = _operands
+
+    def on_cells(self, cells: Cells) -> Array:
+        return total([components_at(term, cells) for term in self.terms], cells.points.ndim - 1, 1)
+
+    def derivative(self) -> Form:
+        return Sum([derivative(term) for term in self.terms])
+
+    def pullback(self, map: Form) -> Form:
+        # A network is run once for all terms, as none of them would stay exact along it.
+        if not map._has_formula():
+            return Pullback(map, self)
+        return Sum([term.pullback(map) for term in self.terms])
+
+    def exact_integral(self, cells: Cells) -> Array:
+        return total([term.exact_integral(cells) for term in self.terms], 1, 0)
+
+    def _integrate(self, cells: Cells, nodes: Array, weights: Array) -> Array:
+        return total([term._integrate(cells, nodes, weights) for term in self.terms], 1, 0)
+
+    def _scaled(self, factor: Any) -> Form:
+        return Sum([term._scaled(factor) for term in self.terms])
+
+    def _gradient(self) -> Form:
+        return Sum([term._gradient() for term in self.terms])
+
+
+class Scaled(Composite):
+    """A form times a Python number, or times an array with one number per channel."""
+
+    def __init__(self, form: Form, factor: Any) -> None:
+        super().__init__(form)
+        self.factor = factor
+
+    def _scale(self, values: Array, leading: int, trailing: int) -> Array:
+        if isinstance(self.factor, (int, float, Fraction)):
+            return values * (self.factor if is_exact(values) else float(self.factor))
+        shape = (*[1] * leading, *self.factor.shape, *[1] * trailing)
+        factor = ops(values).xp.reshape(cast_like(self.factor, values), shape)
+        values, factor = aligned(values, factor, leading, trailing)
+        return values * factor
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self._scale(components_at(self.form, cells), cells.points.ndim - 1, 1)
+
+    def derivative(self) -> Form:
+        return Scaled(derivative(self.form), self.factor)
+
+    def pullback(self, map: Form) -> Form:
+        return Scaled(self.form.pullback(map), self.factor)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        return self._scale(self.form.exact_integral(cells), 1, 0)
+
+    def _integrate(self, cells: Cells, nodes: Array, weights: Array) -> Array:
+        return self._scale(self.form._integrate(cells, nodes, weights), 1, 0)
+
+    def _gradient(self) -> Form:
+        plain = isinstance(self.factor, (int, float, Fraction))
+        return Scaled(self.form._gradient(), self.factor if plain else self.factor[..., None])
+
+
+class Mapped(Composite):
+    """A constant linear map of a form's components."""
+
+    def __init__(self, form: Form, rule: Linear, degree: int) -> None:
+        super().__init__(form, degree)
+        self.rule = rule
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self.rule(components_at(self.form, cells))
+
+    def _on_each_partial(self, partials: Array) -> Array:
+        return move_axis(self.rule(move_axis(partials, -2, 0)), 0, -2)
+
+    def _gradient(self) -> Form:
+        return self.form._gradient()._mapped(self._on_each_partial, self._degree)
+
+
+class Product(Composite):
+    """A constant bilinear map of the components of two forms."""
+
+    def __init__(self, left: Form, right: Form, rule: Bilinear, degree: int) -> None:
+        self.left, self.right, self.rule = left, right, rule
+        self._degree, self._ambient_dim = degree, left.ambient_dim
+
+    def _operands(self) -> list[Form]:
+        return [self.left, self.right]
+
+    def _width(self) -> int:
+        return super()._width() + exterior.component_count(self._ambient_dim, self._degree)
+
+    def on_cells(self, cells: Cells) -> Array:
+        left, right = components_at(self.left, cells), components_at(self.right, cells)
+        return self.rule(*aligned(left, right, cells.points.ndim - 1))
+
+    def _gradient(self) -> Form:
+        first = Product(self.left._gradient(), with_channel(self.right), self.rule, self._degree)
+        second = Product(with_channel(self.left), self.right._gradient(), self.rule, self._degree)
+        return Sum([first, second])
+
+
+class Wedge(Product):
+    """A product that `d` takes apart by the Leibniz rule."""
+
+    def derivative(self) -> Form:
+        first = wedge_forms(derivative(self.left), self.right)
+        second = wedge_forms(self.left, derivative(self.right))
+        return first - second if self.left.degree % 2 else first + second
+
+
+class Reciprocal(Composite):
+    """1/f for a 0-form f."""
+
+    def on_cells(self, cells: Cells) -> Array:
+        return 1 / components_at(self.form, cells)
+
+    def derivative(self) -> Form:
+        return -derivative(self.form) * self * self
+
+    def _gradient(self) -> Form:
+        return -self.form._gradient() * with_channel(self) * with_channel(self)
+
+
+class Partials(Composite):
+    """The partial derivatives of an array function, from its Jacobian or by forward mode."""
+
+    def _width(self) -> int:
+        return self._ambient_dim * self.form._width()
+
+    def on_cells(self, cells: Cells) -> Array:
+        points, form = cells.points, self.form
+        if form._jacobian is not None:
+            values = form._jacobian(points), points, form.on_cells(cells)
+            return move_axis(operands.checked_jacobian(*values), -1, -2)
+        library, origin = ops(points), operands.zeros(points)
+        axes = library.table(np.eye, self._ambient_dim, like=points)
+        slopes = [
+            library.jvp(
+                lambda shift: components_at(form, cells._displaced(shift)),
+                origin,
+                library.xp.broadcast_to(axes[axis, :], points.shape),
+            )
+            for axis in range(self._ambient_dim)
+        ]
+        return library.xp.stack(slopes, axis=-2)
+
+
+class Derivative(Composite):
+    """Σ_j dx_j ∧ ∂_j ω, for a form that is known only by its values."""
+
+    def __init__(self, form: Form) -> None:
+        super().__init__(form, form.degree + 1)
+        self.partials = form._gradient()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The partial derivatives in released pickles may name methods that have changed.
+        Derivative.__init__(self, state["form"])
+
+    def _operands(self) -> list[Form]:
+        return [self.partials]
+
+    def _antisymmetrised(self, partials: Array) -> Array:
+        return exterior.derivative_components(partials, self.form.degree, self._ambient_dim)
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self._antisymmetrised(components_at(self.partials, cells))
+
+    def derivative(self) -> Form:
+        return Zero(self.form, self._degree + 1)
+
+    def _gradient(self) -> Form:
+        return Mapped(self.partials, self._antisymmetrised, self._degree)._gradient()
+
+
+class Zero(Composite):
+    """The zero form with the channels of another."""
+
+    def _zeros(self, cells: Cells) -> Array:
+        values = components_at(self.form, cells)
+        return operands.zeros(ops(values).xp.sum(values, axis=-1))
+
+    def on_cells(self, cells: Cells) -> Array:
+        zeros, count = self._zeros(cells), exterior.component_count(self._ambient_dim, self._degree)
+        return ops(zeros).xp.broadcast_to(zeros[..., None], (*zeros.shape, count)) * 1
+
+    def derivative(self) -> Form:
+        return Zero(self.form, self._degree + 1)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        return self._zeros(cells.at(np.full((1, self._degree + 1), 1 / (self._degree + 1))))[0, ...]
+
+    def _gradient(self) -> Form:
+        n = self._ambient_dim
+        return Zero(with_channel(self.form)._scaled(np.ones(n)), self._degree)
+
+
+class Pullback(Composite):
+    """φ*ω = Σ_I (f_I ∘ φ) dφ_{i₁} ∧ … ∧ dφ_{i_k}, along any differentiable map."""
+
+    def __init__(self, map: Form, form: Form) -> None:
+        self.map, self.form, self.partials = map, form, map._gradient()
+        self._degree, self._ambient_dim = form.degree, map.ambient_dim
+
+    def _operands(self) -> list[Form]:
+        return [self.form, self.partials]
+
+    def _width(self) -> int:
+        m, n, k = self._ambient_dim, self.form.ambient_dim, self._degree
+        return super()._width() + exterior.component_count(m, k) * exterior.component_count(n, k)
+
+    def on_cells(self, cells: Cells) -> Array:
+        images = components_at(self.map, cells)[..., 0]
+        operands.require_target(tuple(images.shape[cells.points.ndim - 1 :]), self.form.ambient_dim)
+        components = components_at(self.form, cells._mapped_to(images))
+        if self._degree == 0:
+            return components
+        jacobian = components_at(self.partials, cells)[..., 0]
+        return exterior.pulled_components(components, jacobian, self._degree)
+
+    def derivative(self) -> Form:
+        return type(self)(self.map, derivative(self.form))
+
+
+def with_channel(form: Form) -> Form:
+    """The form with one more channel axis, the last, of length 1."""
+    return form._mapped(lambda components: components[..., None, :], form.degree)

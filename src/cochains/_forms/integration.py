@@ -1,18 +1,18 @@
 """The de Rham map: integrating forms over simplices and chains."""
 
-import functools
 from collections.abc import Callable
 from typing import overload
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
 from cochains._complex.cochain import Chain, Cochain, weigh
 from cochains._complex.complex import require_same_complex
 from cochains._complex.mesh import Mesh
 
+from .cells import Cells
 from .form import Form, FormLike, as_form
 from .quadrature import QuadratureRule, rule_arrays
 
@@ -21,6 +21,8 @@ _CHUNK_NUMBERS = 2**20
 _LEAST_WIDTH = 128
 # Chunks sized for a processor's cache would leave an accelerator idle.
 _ACCELERATOR_FACTOR = 128
+# A form that reads cells holds values for all of them, and so does the gradient of each chunk.
+_MOST_CHUNKS = 32
 
 _SHARED_GRADIENT = (
     "This mesh shares equal simplices, so it has no gradient in its points. Use "
@@ -72,21 +74,25 @@ def integrate(
         an array `(*chain channels, *channels)`.
     """
     form = form_on(form, mesh)
-    if exact_to is not None and rule is not None:
-        raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
-    choice = exact_to if rule is None else instance(rule, QuadratureRule, "rule")
+    choice = chosen_rule(exact_to, rule)
     if over is not None:
         return _over_chain(form, mesh, choice, instance(over, Chain, "over"))
 
     points, library = mesh.points, ops(mesh.points)
     shared = mesh._shared.get(form.degree)
-    if shared is None or library.tracks_gradient(points):
-        values = over_rows(form, points, mesh.complex._level(form.degree).rows, choice)
+    if shared is None or library.tracks_gradient(points) or form._reads_cells():
+        values = over_cells(form, Cells.of(mesh, form.degree), choice)
     else:
         points = library.forbid_gradient(points, _SHARED_GRADIENT)
-        values = over_rows(form, points, shared.rows, choice)
+        values = over_cells(form, Cells(points, shared.rows), choice)
         values = ops(values).take(values, shared.kinds)
     return Cochain._unchecked(mesh.complex, form.degree, values)
+
+
+def chosen_rule(exact_to: int | None, rule: QuadratureRule | None) -> QuadratureRule | int | None:
+    if exact_to is not None and rule is not None:
+        raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
+    return exact_to if rule is None else instance(rule, QuadratureRule, "rule")
 
 
 def form_on(form: FormLike, mesh: Mesh) -> Form:
@@ -107,35 +113,40 @@ def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain
         raise ValueError(
             f"Expected a chain of the form's degree {form.degree}, got {chain.degree}."
         )
-    rows, coefficients = mesh.complex._level(form.degree).rows, chain.values
+    support, coefficients = None, chain.values
     if isinstance(coefficients, (np.ndarray, scipy.sparse.csr_array)):
         # The form need not be defined away from the chain.
-        support: HostArray = np.unique(coefficients.nonzero()[0])
-        rows, coefficients = ops(rows).take(rows, support), coefficients[support]
-    return weigh(over_rows(form, mesh.points, rows, rule), coefficients)
+        support = np.unique(coefficients.nonzero()[0])
+        coefficients = coefficients[support]
+    return weigh(over_cells(form, Cells.of(mesh, form.degree, support), rule), coefficients)
 
 
-def over_rows(form: Form, points: Array, rows: Array, rule: QuadratureRule | int | None) -> Array:
-    """Integrals over the simplices `rows`: by a rule, to that exactness, or exact for None."""
+def over_cells(form: Form, cells: Cells, rule: QuadratureRule | int | None) -> Array:
+    """Integrals over the simplices with these corners: by a rule, to that exactness, or exact."""
     if rule is None:
-        exactly = functools.partial(form._integrate_exactly, points)
-        return in_chunks(exactly, form, points, rows, form.degree + 1)
-    floats = ops(points).floating(points)
-    nodes, weights = rule_arrays(rule, form.degree, floats)
+        return in_chunks(form.exact_integral, form, cells, form.degree + 1)
+    cells = cells._floating()
+    nodes, weights = rule_arrays(rule, form.degree, cells._points)
     return in_chunks(
-        lambda part: form._integrate(floats, part, nodes, weights),
-        form,
-        floats,
-        rows,
-        nodes.shape[0],
+        lambda part: form._integrate(part, nodes, weights), form, cells, nodes.shape[0]
     )
 
 
 def in_chunks(
-    compute: Callable[[Array], Array], form: Form, points: Array, rows: Array, evaluations: int
+    compute: Callable[[Cells], Array], form: Form, cells: Cells, evaluations: int
 ) -> Array:
-    """`compute(rows)` in pieces of bounded memory, when each row evaluates `form` so often."""
+    """`compute(cells)` in pieces of bounded memory, when each simplex evaluates `form` so often."""
+    points, count = cells._points, cells._count()
     library = ops(points)
     numbers = _CHUNK_NUMBERS * (1 if library.is_on_cpu(points) else _ACCELERATOR_FACTOR)
-    size = numbers // (evaluations * max(form._width(), _LEAST_WIDTH))
-    return library.map_pieces(compute, rows, max(1, size), points)
+    size = max(1, numbers // (evaluations * max(form._width(), _LEAST_WIDTH)))
+    if not form._reads_cells() and cells._rows is not None:
+        # The simplices are told by their corners alone, which spares a gather.
+        return library.map_pieces(
+            lambda rows: compute(Cells(points, rows)), cells._rows, size, points
+        )
+    size = max(size, count // _MOST_CHUNKS)
+    if count <= size:
+        return compute(cells)
+    index = library.move(library.xp.arange(count), points)[:, None]
+    return library.map_pieces(lambda part: compute(cells._part(part[:, 0])), index, size, points)

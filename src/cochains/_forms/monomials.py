@@ -12,8 +12,8 @@ from cochains._base.constants import is_exact
 from cochains._base.limits import refuse_above
 from cochains._base.optional import require
 
+from .cells import contract
 from .exterior import minors
-from .form import contract
 
 Monomial = tuple[int, ...]
 Exponents = tuple[Monomial, ...]

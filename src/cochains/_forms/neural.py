@@ -8,8 +8,10 @@ from cochains._base.arrays import ACTIVATIONS, Array, common_ops, ops
 from cochains._base.checks import integer, one_of
 from cochains._base.constants import move_axis
 
+from .cells import Cells, contract, corners_of, in_precision_of, oriented_volumes
 from .exterior import component_count, minors
-from .form import Form, checked_degree, contract, corners_of, in_precision_of, oriented_volumes
+from .form import Derivative, Form
+from .operands import checked_degree
 from .ridge import mean_positive_part
 
 # From this many coordinates on, the first layer costs more than gathering its outputs does.
@@ -91,6 +93,9 @@ class NetworkForm(Form):
             coefficients, minors(library.xp.permute_dims(self.frame, (1, 0, 2))).T
         )
 
+    def derivative(self) -> Form:
+        return NetworkDerivative(self)
+
     def _coefficients(self, points: Array) -> Array:
         """Shape `(..., channels, terms)`. The network itself sees a plain matrix of points."""
         xp = ops(points).xp
@@ -116,7 +121,8 @@ class NetworkForm(Form):
                 f"{points.dtype}. Use as_mesh(mesh, dtype=...) or convert the form."
             )
 
-    def _integrate(self, points: Array, rows: Array, nodes: Array, weights: Array) -> Array:
+    def _integrate(self, cells: Cells, nodes: Array, weights: Array) -> Array:
+        points, rows = cells._indexed()
         self._check_points(points)
         library, network = ops(points), self.network
         if not isinstance(network, Perceptron) or len(network.layers) == 1:
@@ -137,10 +143,11 @@ class NetworkForm(Form):
         mean_units = library.combine(weights, library.xp.reshape(units, shape))
         return self._apply_last_layer(mean_units, self._volumes(points, rows, corners))
 
-    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+    def exact_integral(self, cells: Cells) -> Array:
+        points, rows = cells._indexed()
         library, network = ops(points), self.network
         if self._degree == 0 or not isinstance(network, Perceptron):
-            return super()._integrate_exactly(points, rows)
+            return super().exact_integral(cells)
         points = library.floating(points)
         self._check_points(points)
         if len(network.layers) == 1:
@@ -149,7 +156,7 @@ class NetworkForm(Form):
             first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
             mean_units = mean_positive_part(first, 1)
         else:
-            return super()._integrate_exactly(points, rows)
+            return super().exact_integral(cells)
         return self._apply_last_layer(mean_units, self._volumes(points, rows))
 
     def _apply_last_layer(self, mean_units: Array, volumes: Array) -> Array:
@@ -199,3 +206,58 @@ def _at_nodes(nodes: Array, corner_values: Array) -> Array:
 
 def _has_fewer_points(points: Array, rows: Array) -> bool:
     return bool(points.shape[0] <= rows.shape[0] * rows.shape[1])
+
+
+class NetworkDerivative(Derivative):
+    """d of Σ_r f_r β_r, integrated from the slopes of f along the edges e_j = v_j − v₀.
+
+    On a k-simplex, ∫ df ∧ β = Σ_j (−1)^(j−1) mean(∂f/∂e_j) · ∫_{face j} β / k, where face j
+    leaves out v_j. That takes k derivatives rather than n, and never forms C(n, k) components.
+    """
+
+    form: NetworkForm
+
+    def _width(self) -> int:
+        return self._degree * self.form._width()
+
+    def _from_slopes(self, points: Array, rows: Array, mean_slope: Callable[[int], Array]) -> Array:
+        library, k = ops(rows), self._degree
+        terms = []
+        for j in range(1, k + 1):
+            face = library.xp.concat([rows[:, :j], rows[:, j + 1 :]], axis=1)
+            term = contract(mean_slope(j), self.form._volumes(points, face))
+            terms.append(term if j % 2 else -term)
+        return sum(terms[1:], terms[0]) / k
+
+    def _integrate(self, cells: Cells, nodes: Array, weights: Array) -> Array:
+        points, rows = cells._indexed()
+        library, corners = ops(points), corners_of(points, rows)
+        places = library.combine(nodes, corners)
+
+        def mean_slope(j: int) -> Array:
+            edges = library.xp.broadcast_to(corners[j, ...] - corners[0, ...], places.shape)
+            slopes = ops(places).jvp(self.form._coefficients, places, edges)
+            return library.combine(weights, in_precision_of(points, slopes))
+
+        return self._from_slopes(points, rows, mean_slope)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        points, rows = cells._indexed()
+        library, form, network = ops(points), self.form, self.form.network
+        depth = len(network.layers) if isinstance(network, Perceptron) else 0
+        if not isinstance(network, Perceptron) or not (
+            depth == 1 or (depth == 2 and network.activation == "relu")
+        ):
+            return super().exact_integral(cells)
+        points = library.floating(points)
+        form._check_points(points)
+        first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
+        active = mean_positive_part(first, 0) if depth == 2 else None
+
+        def mean_slope(j: int) -> Array:
+            rises = first[j, ...] - first[0, ...]
+            if active is not None:
+                rises = library.linear(active * rises, network.layers[1][0])
+            return library.xp.reshape(rises, (rows.shape[0], form.channels, form.terms))
+
+        return self._from_slopes(points, rows, mean_slope)

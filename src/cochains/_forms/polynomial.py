@@ -5,6 +5,7 @@ import math
 import numbers
 import operator
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -23,10 +24,10 @@ from cochains._base.constants import (
 )
 from cochains._base.limits import MAX_EXACT_TO, refuse_above
 
-from .algebra import require_no_symbols
-from .composite import Bilinear, ExplicitForm, Linear
-from .exterior import component_count
-from .form import Form, checked_degree, contract, corners_of, oriented_volumes
+from .cells import Cells, contract, oriented_volumes
+from .explicit import ExplicitForm
+from .exterior import component_count, index_columns
+from .form import Bilinear, Form, Linear, wedge_forms
 from .monomials import (
     MAX_MONOMIALS,
     Exponents,
@@ -39,6 +40,7 @@ from .monomials import (
     monomial_values,
     total_degree,
 )
+from .operands import checked_degree, require_target, without_symbols
 
 
 class PolynomialForm(ExplicitForm):
@@ -141,8 +143,30 @@ class PolynomialForm(ExplicitForm):
         """The mean components over floating simplices of any dimension."""
         return self._combine(monomial_means(corners, self._exponents).T)
 
-    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
-        corners = corners_of(points, rows)
+    def _images(self, points: Array) -> Array:
+        """Points under this polynomial map, keeping them exact where both are."""
+        if isinstance(points, np.ndarray) and isinstance(self._rounded, np.ndarray):
+            points = in_one_library(as_constants(points, "points"), self._coefficients)[0]
+        return self._components(self._prepared(points))[..., 0]
+
+    def pullback(self, map: Form) -> Form:
+        """φ*ω, which is a polynomial form if φ is one."""
+        if not isinstance(map, PolynomialForm):
+            return super().pullback(map)
+        require_target(map._channel_shape(), self._ambient_dim)
+        library, k = ops(map.coefficients), self._degree
+        differentials = map._gradient()._mapped(lambda partials: partials[..., 0], 1)
+        axes = library.index_table(index_columns, self._ambient_dim, k, like=map.coefficients)
+        # The factors dφ_I have a channel for each I, as f_I ∘ φ has.
+        blade: Form = map._constant(library.xp.ones_like(map.coefficients[0, :1, 0]))
+        for slot in range(k):
+            blade = wedge_forms(blade, differentials._channels(axes[slot, :]))
+        terms = wedge_forms(self._composed(map), blade)
+        return terms._mapped(lambda values: ops(values).xp.sum(values, axis=-2), k)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        """The integrals by formula: fractions where all is exact, and otherwise floats."""
+        corners = cells.points
         if isinstance(corners, np.ndarray) and isinstance(self._rounded, np.ndarray):
             corners, coefficients = in_one_library(
                 as_constants(corners, "points"), self._coefficients
@@ -152,8 +176,10 @@ class PolynomialForm(ExplicitForm):
         corners = ops(corners).floating(corners)
         return contract(self._means(corners), oriented_volumes(corners))
 
-    def _holds_floats(self) -> bool:
-        return not is_exact(self._coefficients)
+    def _scaled(self, factor: Any) -> Form:
+        if is_exact(self._coefficients) or type(factor) not in (int, float, Fraction):
+            return super()._scaled(factor)
+        return self._mapped(lambda values: values * float(factor), self._degree)
 
     def _channel_shape(self) -> tuple[int, ...]:
         return tuple(self._rounded.shape[1:-1])
@@ -164,9 +190,8 @@ class PolynomialForm(ExplicitForm):
     def _meet(self, other: Form) -> tuple[Self, "PolynomialForm"] | None:
         return (self, other) if isinstance(other, PolynomialForm) else None
 
-    def _constant(self, values: Array) -> Self:
-        require_no_symbols(values)
-        return self._unchecked(((0,) * self._ambient_dim,), values[None, ..., None], 0)
+    def _constant(self, values: Array) -> "PolynomialForm":
+        return constant_form(without_symbols(values)[..., None], 0, self._ambient_dim)
 
     def _mapped(self, rule: Linear, degree: int) -> Self:
         return self._unchecked(self._exponents, rule(self._coefficients), degree)
@@ -258,6 +283,10 @@ class PolynomialForm(ExplicitForm):
             f"PolynomialForm(degree={self._degree}, ambient_dim={self._ambient_dim}, "
             f"terms={len(self._exponents)}, channels={self._channel_shape()})"
         )
+
+
+def constant_form(components: Array, degree: int, ambient_dim: int) -> PolynomialForm:
+    return PolynomialForm._unchecked(((0,) * ambient_dim,), components[None, ...], degree)
 
 
 def _first_numbers(terms: Exponents) -> HostArray:

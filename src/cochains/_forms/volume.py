@@ -1,85 +1,44 @@
 """Integrals of functions against volume, which knows no orientation."""
 
 import math
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+import operator
 
 from cochains._base.arrays import Array, ops
-from cochains._base.checks import instance, integer
-from cochains._base.constants import as_constants, is_expression, move_axis
+from cochains._base.constants import move_axis
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import safe_sqrt
 
-from .algebra import as_function
-from .composite import ExplicitForm, components_at, gradient
+from .cells import Cells, contract, edges_of
 from .exterior import minors
-from .form import Form, FormLike, contract, corners_of
-from .integration import form_on, in_chunks
-from .maps import as_map
-from .polynomial import PolynomialForm
+from .form import Form, Product, components_at
+from .integration import in_chunks
+from .operands import NoExactIntegralError
 from .quadrature import QuadratureRule, rule_arrays
 
 # Up to this many minors, volumes come from them; the Gram matrix loses half the digits of a sliver.
 _MOST_MINORS = 4096
 
 
-def integrate_volume(
-    function: Any,
-    mesh: Mesh,
-    *,
-    dim: int | None = None,
-    exact_to: int | None = None,
-    rule: QuadratureRule | None = None,
-    map: Any = None,
-    jacobian: Callable[[Array], Array] | None = None,
+def volume_integrals(
+    form: Form, mesh: Mesh, k: int, rule: QuadratureRule | int | None, map: Form | None
 ) -> Array:
-    """∫_σ f dV for every simplex σ of one dimension: against length, area or volume.
-
-    Reversing a simplex changes nothing, so the result is an array of floats and not a cochain.
-    It is differentiable in the points, with a zero gradient at a simplex of no volume.
-
-    Args:
-        function: f, as a number, a 0-form, or a function from `(..., n)` to `(..., *channels)`.
-            The number 1 gives the volumes themselves.
-        mesh: A mesh or a batch.
-        dim: The dimension of the simplices; the largest by default.
-        exact_to: The exactness of the quadrature. Polynomials on flat simplices need none.
-        rule: A quadrature rule of your own.
-        map: φ, given as for `pullback`. The result is then ∫_σ f dV in the metric that φ pulls
-            back, so f = 1 gives the volume of the curved simplex φ(σ).
-        jacobian: Dφ, which a function on NumPy needs.
-
-    Returns:
-        Shape `(n_dim, *channels)`.
-    """
-    n = instance(mesh, Mesh, "mesh").ambient_dim
-    form = form_on(_as_zero_form(function, n), mesh)
-    k = max(mesh.complex.dim, 0) if dim is None else integer(dim, "dim")
-    if exact_to is not None and rule is not None:
-        raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
-    if map is None and jacobian is not None:
-        raise ValueError("Expected `jacobian` only with a `map`. Leave it out.")
-    choice = exact_to if rule is None else instance(rule, QuadratureRule, "rule")
+    """∫_σ f dV over the k-simplices, or over their images under a map."""
+    cells = Cells.of(mesh, k)._floating()
     library = ops(mesh.points)
-    points, rows = library.floating(mesh.points), mesh.complex._level(k).rows
-    partials = None if map is None else gradient(as_map(map, form, n, jacobian=jacobian))
-    polynomial = form._as_polynomial() if isinstance(form, ExplicitForm) else None
-    closed = choice is None and polynomial is not None and map is None
-    if choice is None and not closed and k > 0:
-        raise ValueError(
-            "Only polynomials on flat simplices have an exact integral against volume. Pass "
-            "`exact_to`, the polynomial degree that the quadrature should be exact to."
+    polynomial = form._as_polynomial() if rule is None and map is None else None
+    if rule is None and polynomial is None and k > 0:
+        raise NoExactIntegralError(
+            "Only polynomials on flat simplices have an exact integral against volume"
         )
-    nodes, weights = rule_arrays(0 if choice is None else choice, k, points)
+    nodes, weights = rule_arrays(0 if rule is None else rule, k, cells._points)
+    partials = None if map is None else map._gradient()
 
-    def over(part: Array) -> Array:
-        corners = corners_of(points, part)
-        edges = corners[1:, ...] - corners[:1, ...] if k else corners[:0, ...]
-        if closed:
-            return contract(polynomial._means(corners), _volumes(edges))  # type: ignore[union-attr]
-        places = library.combine(nodes, corners)
+    def over(part: Cells) -> Array:
+        corners = part.points
+        edges = edges_of(corners)
+        if polynomial is not None:
+            return contract(polynomial._means(corners), _volumes(edges))
+        places = part._with(corners).at(nodes)
         values = components_at(form, places)
         if partials is None:
             return contract(library.combine(library.cast(weights, values), values), _volumes(edges))
@@ -87,22 +46,11 @@ def integrate_volume(
         if slopes.ndim != 4:
             raise ValueError("Expected a map with values (points, n). Stack on the last axis.")
         pushed = library.matmul(slopes[None, ...], edges[:, None, :, :, None])[..., 0]
-        sizes = library.xp.reshape(_volumes(pushed), (*places.shape[:2], *[1] * (values.ndim - 2)))
+        sizes = library.xp.reshape(_volumes(pushed), (*values.shape[:2], *[1] * (values.ndim - 2)))
         return library.combine(library.cast(weights, values), values * sizes)[..., 0]
 
-    return in_chunks(over, form, points, rows, nodes.shape[0])
-
-
-def _as_zero_form(function: Any, n: int) -> Form:
-    if isinstance(function, FormLike) or (callable(function) and not is_expression(function)):
-        form = as_function(function, n)
-        if form.degree:
-            raise ValueError(
-                f"Expected a function or a 0-form, got a {form.degree}-form. Use `integrate`."
-            )
-        return form
-    one = PolynomialForm._unchecked(((0,) * n,), np.ones((1, 1)), 0)
-    return one._constant(as_constants(function, "the function"))
+    both = form if map is None else Product(form, map, operator.mul, 0)
+    return in_chunks(over, both, cells, nodes.shape[0])
 
 
 def _volumes(edges: Array) -> Array:
@@ -115,3 +63,11 @@ def _volumes(edges: Array) -> Array:
         rows = move_axis(edges, 0, -2)
         squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
     return safe_sqrt(squares) / math.factorial(k)
+
+
+def __getattr__(name):  # type: ignore[no-untyped-def]
+    from cochains._verbs import integrals
+
+    return (
+        getattr(integrals, name) if name == "integrate_volume" else object().__getattribute__(name)
+    )

@@ -10,12 +10,12 @@ import sympy as sp
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.constants import aligned, is_exact
-from cochains._forms.algebra import contraction
-from cochains._forms.composite import Bilinear, ExplicitForm, Linear
-from cochains._forms.derivative import derivative
-from cochains._forms.exterior import component_count
-from cochains._forms.form import Form, checked_degree
-from cochains._forms.polynomial import PolynomialForm
+from cochains._forms.cells import Cells
+from cochains._forms.explicit import ExplicitForm
+from cochains._forms.exterior import component_count, pulled_components
+from cochains._forms.form import Bilinear, Form, Linear, contraction, derivative
+from cochains._forms.operands import checked_degree, require_target
+from cochains._forms.polynomial import PolynomialForm, constant_form
 
 from ._compile import Program
 from ._expressions import (
@@ -177,15 +177,48 @@ class SymbolicForm(ExplicitForm):
         place = dict(zip(self._coordinates, map(sp.sympify, point), strict=True))
         return each(lambda entry: entry.subs(place, simultaneous=True), self._array)
 
-    def _integrate_exactly(self, points: Array, rows: Array) -> Array:
+    def _needs_sympy(self) -> bool:
+        return self._polynomial is None
+
+    def exact_integral(self, cells: Cells) -> Array:
+        """The integrals: of polynomials by formula, and of other forms by `sympy.integrate`."""
         if self._polynomial is not None:
-            values = self._polynomial._integrate_exactly(points, rows)
+            values = self._polynomial.exact_integral(cells)
             return expressions(values) if is_exact(values) else values
+        points = cells.points
         if self._degree == 0 and ops(points).is_floating(points) and not self._constants():
-            return super()._integrate_exactly(points, rows)
-        return integrate_by_sympy(self, points, rows)
+            return super().exact_integral(cells)
+        return integrate_by_sympy(self, points)
+
+    def pullback(self, map: Form) -> Form:
+        """φ*ω, which is symbolic if φ is symbolic or polynomial."""
+        m = map.ambient_dim
+        source = self._coordinates if m == self._ambient_dim else sp.symbols(f"u1:{m + 1}")
+        inner = self._from_form(map, source)
+        if inner is not None:
+            return inner._pull_back(self)
+        if self._polynomial is None or map._as_polynomial() is None:
+            return super().pullback(map)
+        return self._polynomial.pullback(map)
+
+    def _pull_back(self, form: Form) -> Form:
+        require_target(self._channel_shape(), form.ambient_dim)
+        outer = self._from_form(form, tuple(sp.Dummy() for _ in range(form.ambient_dim)))
+        if outer is None:
+            is_polynomial = form._as_polynomial() is not None and self._polynomial is not None
+            return form.pullback(self._polynomial) if is_polynomial else super()._pull_back(form)  # type: ignore[arg-type]
+        if taken := outer._constants() & set(self._coordinates):
+            raise ValueError(
+                f"Expected other names for the map's coordinates, as {taken} are constants of the "
+                "form. Rename them in the map, or pass coordinates=[...] with a matrix."
+            )
+        jacobian = self._gradient()._array[..., 0]
+        components = pulled_components(outer._at(self._array[:, 0]), jacobian, form.degree)
+        return self._tidied(components, form.degree)
 
     def _meet(self, other: Form) -> tuple[ExplicitForm, ExplicitForm] | None:
+        if not other._has_formula():
+            return None
         twin = self._from_form(other, self._coordinates)
         if twin is None:
             return None if self._polynomial is None else self._polynomial._meet(other)
@@ -199,7 +232,7 @@ class SymbolicForm(ExplicitForm):
     def _constant(self, values: Array) -> ExplicitForm:
         if isinstance(values, np.ndarray):
             return type(self)(values[..., None], 0, self._coordinates)
-        return PolynomialForm._unchecked(((0,) * self._ambient_dim,), values[None, ..., None], 0)
+        return constant_form(values[..., None], 0, self._ambient_dim)
 
     def _reciprocal(self) -> Self:
         return self._with(1 / self._array)

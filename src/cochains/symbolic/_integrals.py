@@ -1,7 +1,7 @@
 """Integrals of forms that are not polynomial, by SymPy."""
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -11,30 +11,26 @@ from cochains._base.constants import as_floats, cast_like, has_symbols
 from cochains._complex.mesh import Mesh
 from cochains._forms.adaptive import integrate_adaptive
 from cochains._forms.exterior import minors
-from cochains._forms.form import NoExactIntegralError, corners_of
-from cochains._forms.pullback import separate_simplices
+from cochains._forms.operands import NoExactIntegralError
 
 from ._expressions import each, expressions
-
-if TYPE_CHECKING:
-    from ._form import SymbolicForm
 
 _DIGITS = 30
 # Loose enough to be reached at kinks; a wrong branch is off by far more.
 _CHECK_TOLERANCE = 1e-5
 
 
-def integrate_by_sympy(form: "SymbolicForm", points: Array, rows: Array) -> Array:
+def integrate_by_sympy(form: Any, points: Array) -> Array:
     """Closed forms of the integrals; for floating points, those rounded at the very end."""
     library = ops(points)
     if not library.is_concrete(points) or library.tracks_gradient(points):
         raise NoExactIntegralError(
             "SymPy integrates a form that is not polynomial, and cannot be traced or differentiated"
         )
-    corners = to_numpy(corners_of(points, rows))
+    corners = to_numpy(points)
     # Every float is a fraction, and SymPy is reliable only on those.
     corners = each(_rational, corners) if corners.dtype.kind == "f" else expressions(corners)
-    values = np.empty((rows.shape[0], *form._channel_shape()), object)
+    values = np.empty((points.shape[1], *form._channel_shape()), object)
     for simplex in range(len(values)):
         values[simplex, ...] = _over_simplex(form, corners[:, simplex])
         if form.degree and not has_symbols(corners[:, simplex]) and not form._constants():
@@ -48,9 +44,9 @@ def _evaluated(values: HostArray) -> HostArray:
     return each(lambda value: value.evalf(_DIGITS), values)
 
 
-def _confirm(form: "SymbolicForm", corners: HostArray, values: HostArray) -> None:
+def _confirm(form: Any, corners: HostArray, values: HostArray) -> None:
     """Refuse an answer from an antiderivative that was followed across a pole or a branch cut."""
-    points, rows = separate_simplices(as_floats(corners)[:, None, :])
+    points, rows = as_floats(corners), [range(len(corners))]
     try:
         with np.errstate(all="ignore"):
             real = not np.iscomplexobj(form(points))
@@ -75,7 +71,7 @@ def _rational(value: float) -> sp.Rational:
     return sp.Rational(float(value))
 
 
-def _over_simplex(form: "SymbolicForm", corners: HostArray) -> HostArray:
+def _over_simplex(form: Any, corners: HostArray) -> HostArray:
     edges = corners[1:] - corners[:1]
     parameters = [sp.Dummy("t", positive=True) for _ in edges]
     place = corners[0] + sum(t * edge for t, edge in zip(parameters, edges, strict=True))

@@ -1,13 +1,11 @@
-"""SymPy expressions as maps and vector fields, and pullbacks that stay symbolic."""
+"""SymPy expressions as maps and vector fields."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
 
-from cochains._forms.composite import ExplicitForm
 from cochains._forms.form import Form
-from cochains._forms.pullback import pull_back_polynomial, pulled_components
 
 from ._expressions import checked_coordinates, expressions, symbols_in
 from ._form import SymbolicForm
@@ -58,32 +56,15 @@ def _require_keys(given: Mapping[Any, Any], coordinates: tuple[sp.Symbol, ...]) 
         )
 
 
-def pull_back_symbolic(map: ExplicitForm, form: ExplicitForm, coordinates: Any) -> Form | None:
-    """φ*ω where one of them is symbolic; None if the result is not a formula."""
-    if isinstance(map, SymbolicForm):
-        source = map.coordinates
-        if coordinates is not None and checked_coordinates(coordinates) != source:
-            raise ValueError(
-                f"Expected the map's own coordinates {source}, got {coordinates}. Leave them out."
-            )
-    elif coordinates is not None:
-        source = checked_coordinates(coordinates)
-    elif isinstance(form, SymbolicForm) and map.ambient_dim == form.ambient_dim:
-        source = form.coordinates
-    else:
-        source = sp.symbols(f"u1:{map.ambient_dim + 1}")
+def in_coordinates(map: Form, coordinates: Any) -> Form:
+    """A map written in the coordinates that a user names, if it has a formula."""
+    source = checked_coordinates(coordinates)
     if len(source) != map.ambient_dim:
         raise ValueError(f"Expected {map.ambient_dim} coordinates for this map, got {source}.")
-    inner = SymbolicForm._from_form(map, source)
-    outer = SymbolicForm._from_form(form, tuple(sp.Dummy() for _ in range(form.ambient_dim)))
-    if inner is None or outer is None:
-        polynomials = map._as_polynomial(), form._as_polynomial()
-        return None if None in polynomials else pull_back_polynomial(*polynomials)
-    if taken := outer._constants() & set(source):
+    named = SymbolicForm._from_form(map, source)
+    if named is not None and named.coordinates != source:
         raise ValueError(
-            f"Expected other names for the map's coordinates, as {taken} are constants of the "
-            "form. Rename them in the map, or pass coordinates=[...] with a matrix."
+            f"Expected the map's own coordinates {named.coordinates}, got {coordinates}. Leave "
+            "them out."
         )
-    jacobian = inner._gradient()._array[..., 0]
-    components = pulled_components(outer._at(inner._array[:, 0]), jacobian, form.degree)
-    return inner._tidied(components, form.degree)
+    return map if named is None else named

@@ -12,13 +12,10 @@ from cochains._discrete.incidence import coboundary
 from cochains._discrete.maps import cochain_pullback
 from cochains._discrete.products import cochain_wedge
 from cochains._discrete.stars import cochain_star, dual_star
-from cochains._forms.algebra import contraction, wedge_forms
-from cochains._forms.composite import mapped
-from cochains._forms.derivative import derivative
 from cochains._forms.exterior import star_components
-from cochains._forms.form import Form, FormLike, as_form
-from cochains._forms.maps import as_map, as_vector_field
-from cochains._forms.pullback import pull_back
+from cochains._forms.form import Form, FormLike, as_form, contraction, derivative, wedge_forms
+
+from .arguments import as_map, as_vector_field
 
 
 @overload
@@ -103,7 +100,7 @@ def pullback(
         return cochain_pullback(map, form)
     form = as_form(form)
     source_dim = None if source_dim is None else integer(source_dim, "source_dim", 1)
-    return pull_back(as_map(map, form, source_dim, coordinates, jacobian), form, coordinates)
+    return form.pullback(as_map(map, form, source_dim, coordinates, jacobian))
 
 
 def interior(field: Any, form: FormLike) -> Form:
@@ -167,4 +164,4 @@ def hodge_star(
         raise ValueError("Expected `mesh` and `dual` only with a cochain. Leave them out.")
     if k > n:
         raise ValueError(f"Expected a form of degree at most {n} on R^{n}, got degree {k}.")
-    return mapped(form, lambda components: star_components(components, k, n), n - k)
+    return form._mapped(lambda components: star_components(components, k, n), n - k)
