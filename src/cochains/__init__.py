@@ -25,19 +25,22 @@ from ._discrete.subdivision import coarsen, subdivide
 from ._discrete.topology import betti_numbers, boundary_complex, orient
 from ._discrete.whitney import whitney_form
 from ._forms.adaptive import integrate_adaptive
-from ._forms.form import Form, NoExactIntegralError
+from ._forms.cells import Cells
+from ._forms.form import Form
 from ._forms.integration import integrate
 from ._forms.maps import AffineMap
+from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
-from ._forms.volume import integrate_volume
-from ._verbs import d, hodge_star, interior, lie_derivative, pullback, wedge
-from ._verify import Verification, verify
+from ._verbs.calculus import d, hodge_star, interior, lie_derivative, pullback, wedge
+from ._verbs.integrals import integrate_volume
+from ._verbs.verification import Verification, verify
 from .io import read_mesh
 
 __all__ = [
     "AffineMap",
     "CellComplex",
+    "Cells",
     "Chain",
     "Cochain",
     "Form",
