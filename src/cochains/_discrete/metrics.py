@@ -1,7 +1,7 @@
 """Inner products of cochains, as sparse matrices on the host."""
 
-import itertools
-import math
+import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,11 @@ import scipy.sparse
 
 from cochains._base.arrays import HostArray, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
-from cochains._base.limits import MAX_CLOSURE_ENTRIES, refuse_above
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh, complex_of
 
-from .geometry import ascending_corners, barycentric_gradients, require_nondegenerate, volumes
-from .incidence import face, is_maximal
+from .patches import Patch, maximal_patches
+from .spaces import Space, Weight, checked_order
 from .stars import DUALS, require_dual_volumes, star_diagonal
 
 METRICS = ("combinatorial", *DUALS, "whitney")
@@ -28,53 +27,42 @@ def hodge_star_matrix(mesh: Mesh, k: int, *, dual: str = "barycentric") -> scipy
         k: The degree.
         dual: `"barycentric"` cells are always positive. `"circumcentric"` cells are signed; on
             triangles they give the cotangent weights.
+
+    Returns:
+        A SciPy matrix `(n_k, n_k)` in float64.
+
+    >>> cc.hodge_star_matrix(cc.Mesh([[0, 1], [1, 2]], [[0], [2], [6]]), 0).diagonal()
+    array([1., 3., 2.])
     """
     return diagonal(star_diagonal(*on_host(mesh), integer(k, "k"), dual))
 
 
-def mass_matrix(mesh: Mesh, k: int) -> scipy.sparse.csr_array:
+def mass_matrix(mesh: Mesh, k: int, *, order: int = 1) -> scipy.sparse.csr_array:
     """M_στ = ∫ ⟨W_σ, W_τ⟩ for the Whitney k-forms W: sparse, symmetric and positive definite.
 
-    If the mesh is not pure, each maximal simplex is integrated over in its own dimension.
+    Args:
+        mesh: A mesh in any Rⁿ. If it is not pure, each maximal simplex counts in its own dimension.
+        k: The degree.
+        order: Above 1, the basis is that of an `ElementForm` of this order.
+
+    Returns:
+        A SciPy matrix `(n_k, n_k)` in float64, or with a row for each coefficient of such a form.
+
+    >>> cc.mass_matrix(cc.Mesh([[0, 1]], [[0], [6]]), 0).toarray()
+    array([[2., 1.],
+           [1., 2.]])
     """
     complex, points = on_host(mesh)
-    size = complex.count(integer(k, "k"))
-    total = diagonal(np.zeros(size))
-    for top in range(k, complex.dim + 1):
-        cells = np.flatnonzero(is_maximal(complex, top))
-        if not len(cells):
-            continue
-        entries = len(cells) * (math.comb(top + 1, k + 1) + math.comb(top + 1, k)) ** 2
-        refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a diagonal star.")
-        require_nondegenerate(complex, points, top)
-        slots = list(itertools.combinations(range(top + 1), k + 1))
-        faces = np.array([face(complex, top, subset) for subset in slots])[..., cells]
-        positions, signs = faces[:, 0], faces[:, 1]
-        corners = [corner[cells] for corner in ascending_corners(complex, points, top)]
-        local = _local_masses(corners, slots) * signs[:, None] * signs[None, :]
-        rows, columns = np.broadcast_arrays(positions[:, None], positions[None, :])
-        total = total + scipy.sparse.csr_array(
-            (local.ravel(), (rows.ravel(), columns.ravel())), shape=total.shape
-        )
-    return scipy.sparse.csr_array((total + total.T) / 2)
+    space = Space(complex, integer(k, "k"), checked_order(order, complex.dim))
+    return assembled(space, maximal_patches(complex, points))
 
 
-def _local_masses(corners: list[HostArray], slots: list[tuple[int, ...]]) -> HostArray:
-    """Shape (faces, faces, cells), from W_σ = k! Σ_i (-1)ⁱ λ_i dλ_{σ without i}."""
-    top, k = len(corners) - 1, len(slots[0]) - 1
-    gradients = np.stack(barycentric_gradients(corners), axis=1)
-    gram = gradients @ gradients.swapaxes(1, 2)
-    blades = list(itertools.combinations(range(top + 1), k))
-    index = np.array(blades, np.int64).reshape(len(blades), k)
-    products = np.linalg.det(gram[:, index[:, None, :, None], index[None, :, None, :]])
-    terms = np.zeros((len(slots), top + 1, len(blades)))
-    for number, subset in enumerate(slots):
-        for i, slot in enumerate(subset):
-            terms[number, slot, blades.index(subset[:i] + subset[i + 1 :])] = (-1) ** i
-    # The mean of λ_i λ_j over a simplex.
-    moments = (1 + np.eye(top + 1)) / ((top + 1) * (top + 2))
-    means = np.einsum("sia,ij,tjb,cab->stc", terms, moments, terms, products, optimize=True)
-    return np.asarray(math.factorial(k) ** 2 * means * volumes(corners))
+def assembled(
+    space: Space, patches: list[Patch], weight: Weight | None = None
+) -> scipy.sparse.csr_array:
+    """The mass matrix of a space over those patches on which its forms live."""
+    terms = [space.mass(patch, weight) for patch in patches if patch.dim >= space.degree]
+    return functools.reduce(operator.add, terms) if terms else diagonal(np.zeros(space.size))
 
 
 def chosen_metric(space: Any, metric: str | None) -> str:

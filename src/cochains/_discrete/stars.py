@@ -21,6 +21,10 @@ from .geometry import (
     barycentric_gradients,
     dot,
     exact_points,
+    frame_of,
+    is_traced,
+    known,
+    quotient,
     require_nondegenerate,
     simplified,
     square_root,
@@ -52,7 +56,7 @@ def dual_star(chain: Chain, mesh: Mesh, *, dual: str = "barycentric") -> Cochain
         raise TypeError("Expected dense values, got sparse ones. Convert them with `toarray`.")
     values, points = star_operands(chain, mesh)
     require_dual_volumes(mesh.complex, points, k, dual, positive=False)
-    values = scale_rows(values, 1 / star_diagonal(mesh.complex, points, k, dual))
+    values = scale_rows(values, quotient(1, star_diagonal(mesh.complex, points, k, dual)))
     return Cochain._unchecked(complex, k, -values if k * (complex.dim - k) % 2 else values)
 
 
@@ -82,20 +86,41 @@ def star_diagonal(complex: SimplicialComplex, points: Array, k: int, dual: str) 
         maximal = is_maximal(complex, top)
         if not ops(maximal).is_concrete(maximal) or bool(ops(maximal).xp.any(maximal)):
             cells = cells + measure(complex, points, k, top, library.cast(maximal, points))
-    return simplified(cells / volumes(ascending_corners(complex, points, k)))
+    ratios = simplified(quotient(cells, volumes(ascending_corners(complex, points, k))))
+    if not is_exact(ratios):
+        _require_in_range(complex, k, ratios, may_vanish=dual == "circumcentric")
+    return ratios
+
+
+def _require_in_range(
+    complex: SimplicialComplex, k: int, ratios: Array, *, may_vanish: bool
+) -> None:
+    """Raise if volumes overflowed or underflowed, as far as can be told while tracing."""
+    if (host := known(ratios)) is None or is_traced(complex):
+        return
+    sizes = np.abs(host)
+    is_subnormal = (sizes < np.finfo(sizes.dtype).tiny) & (not may_vanish or sizes > 0)
+    is_real = complex.owners(k) < (complex.batch_size or 1)
+    unfit = (~np.isfinite(sizes) | is_subnormal) & is_real
+    if unfit.any():
+        raise ValueError(
+            f"Expected volumes that {sizes.dtype} can hold, but those at the simplex "
+            f"{complex.simplices(k)[unfit.argmax()].tolist()} are out of its range. Give the "
+            "points in another unit, or in a wider type."
+        )
 
 
 def require_dual_volumes(
     complex: SimplicialComplex, points: Array, k: int, dual: str, *, positive: bool
 ) -> None:
     """Raise if a dual cell is zero, or not `positive`, as far as can be told while tracing."""
-    if dual != "circumcentric" or not ops(points).is_concrete(points):
+    if dual != "circumcentric" or (host := known(points)) is None or is_traced(complex):
         return
     complex = complex._map_tables(to_numpy)
     if has_symbols(points):
         unfit = star_diagonal(complex, points, k, dual) == 0
     else:
-        host = to_numpy(points).astype(np.float64)
+        host = host.astype(np.float64)
         sizes = star_diagonal(complex, host, k, dual)
         least = _VANISHING * star_diagonal(complex, host, k, "barycentric")
         unfit = (sizes if positive else np.abs(sizes)) <= least
@@ -114,7 +139,8 @@ def _barycentric(
     """Add up the simplices that join the barycentres along each flag from k to `top`."""
     flags = math.perm(top + 1, top - k)
     refuse_above(MAX_FLAGS, flags, "dual pieces of one simplex", "Use the circumcentric dual.")
-    corners = ascending_corners(complex, points, top)
+    placed = ascending_corners(complex, points, top)
+    corners = [corner - placed[0] for corner in placed]
     total = 0
     for slots in itertools.combinations(range(top + 1), k + 1):
         start = sum(corners[slot] for slot in slots)
@@ -137,13 +163,14 @@ def _circumcentric(
     library, cells = ops(points), counted
     for dim in range(top, k, -1):
         corners = ascending_corners(complex, points, dim)
-        gradients = barycentric_gradients(corners)
-        edges = [corner - corners[0] for corner in corners]
+        size = frame_of(corners, gradients=False).size
+        edges = [(corner - corners[0]) / size[:, None] for corner in corners]
+        gradients = barycentric_gradients(edges)
         to_centre = sum(dot(e, e)[:, None] * g for e, g in zip(edges, gradients, strict=True))
         below = 0
         for slot, gradient in enumerate(gradients):
             from_face = divide(to_centre, 2) - edges[slot - 1]
-            height = dot(gradient, from_face) / square_root(dot(gradient, gradient))
+            height = size * dot(gradient, from_face) / square_root(dot(gradient, gradient))
             faces = complex._level(dim).faces[:, slot]
             below = below + library.segment_sum(height * cells, faces, complex.count(dim - 1))
         cells = divide(below, top - dim + 1)

@@ -39,6 +39,9 @@ def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialCompl
         space: What to subdivide; the result is of the same kind.
         scheme: `"midpoint"` halves every edge and makes 2ᵏ pieces, whose shapes do not degrade on
             repetition (Freudenthal, 1942). `"barycentric"` makes (k+1)! pieces.
+
+    >>> cc.subdivide(cc.Mesh([[0, 1, 2]], [[0.0, 0], [1, 0], [0, 1]])).complex.counts
+    (6, 9, 4)
     """
     complex = complex_of(space)
     fine, labels, _ = _subdivided(complex, scheme)
@@ -48,10 +51,12 @@ def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialCompl
         return Mesh._unchecked(fine, space.points)
     points = exact_points(space.points)
     library = ops(points)
-    centres = [
-        divide(library.xp.sum(library.take(points, complex.simplices(k)), axis=1), k + 1)
-        for k in range(len(labels))
-    ]
+    centres = []
+    for k in range(len(labels)):
+        corners = library.take(points, complex.simplices(k))
+        # Offsets keep a coordinate that the corners share, and round once wherever the mesh lies.
+        offsets = library.xp.sum(corners - corners[:, :1, :], axis=1)
+        centres.append(corners[:, 0, :] + divide(offsets, k + 1))
     order = np.argsort(np.concatenate(labels))
     return Mesh._unchecked(fine, library.take(library.xp.concat(centres, axis=0), order))
 
@@ -60,6 +65,11 @@ def coarsen(cochain: Cochain, coarse: Any, *, scheme: str = "midpoint") -> Cocha
     """Sum a cochain on `subdivide(coarse, scheme=scheme)` over the pieces of each simplex.
 
     This commutes with `d`, and takes a form's integrals over the pieces to those over the whole.
+    Values `(pieces, *channels)` become `(n_k, *channels)`.
+
+    >>> edge = cc.SimplicialComplex([[0, 1]])
+    >>> cc.coarsen(cc.Cochain(cc.subdivide(edge), 1, [3, 4]), edge).values
+    array([7])
     """
     coarse, k = complex_of(coarse), instance(cochain, Cochain, "cochain").degree
     fine, _, tables = _subdivided(coarse, scheme)
