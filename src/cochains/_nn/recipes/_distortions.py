@@ -4,7 +4,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 
-_MOST_DROPPED = 0.6
+_MOST_DROPPED, _HALVED = 0.6, 0.2
 _WAVES = 4
 # Standard deviations: of the logarithms of speed and gain, in units of a channel, and in radians.
 _SPEED, _GAIN, _OFFSET, _ANGLE = 0.25, 0.25, 0.3, 0.3
@@ -12,10 +12,12 @@ _MOST_CROPPED = 0.08
 
 
 def surviving(owners: HostArray, strength: float, rng: np.random.Generator) -> HostArray:
-    """Which samples are kept when half of the paths lose some."""
+    """Which samples are kept: some paths lose samples at random, and some every other one."""
     count = owners[-1] + 1
     chances = _MOST_DROPPED * strength * rng.uniform(-1, 1, count)
-    kept = rng.random(len(owners)) >= chances[owners]
+    is_halved = (rng.random(count) < _HALVED * strength)[owners]
+    alternate = (np.arange(len(owners)) + rng.integers(2)) % 2 == 0
+    kept = np.where(is_halved, alternate, rng.random(len(owners)) >= chances[owners])
     return kept | (np.bincount(owners[kept], minlength=count) < 3)[owners]  # type: ignore[no-any-return]
 
 

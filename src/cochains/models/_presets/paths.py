@@ -35,7 +35,7 @@ class PathPreset(Preset):
         if self.options.readout is not None or self.options.rank is not None:
             raise ValueError("`readout` and `rank` do not apply to paths. Leave them out.")
         # A distortion that keeps a class still changes a length, an area or a frequency.
-        distortion = 0.1 if getattr(self, "task", None) == "regression" else 1.0
+        distortion = 0.1 if self.targets.task == "regression" else 1.0
         return Paths(self.dataset.kind, self.invariance, self.options.degree != 0, distortion)
 
     def network(self, sample: Mesh, outputs: Outputs) -> Network:
