@@ -126,6 +126,7 @@ def test_options_are_stored_so_that_predict_repeats_the_score(train, molecules, 
     targets = data.select_targets(dataset, "size")
     test = data.split_dataset(dataset, targets, "scaffold" if "--split" in arguments else "random")
     errors = models.load(folder).predict(molecules)[dataset.rows] - targets.values
+    assert np.abs(errors[test[0].test]).mean() == pytest.approx(report["test"]["mae"], 1e-5)
     assert np.sqrt(np.mean(errors[test[0].test] ** 2)) == pytest.approx(
         report["test"]["rmse"], 1e-5
     )
@@ -200,6 +201,10 @@ def test_graphs_and_meshes_train_and_predict(train, predict, tmp_path, rng):
         (("--target", "active", "--epochs", 0), "epochs to be at least 1"),
         (("--target", "active", "--device", "abacus"), "cannot use the device"),
         (("--target", "active", "--fixed-directions"), "--model ect"),
+        (("--target", "active", "--invariance", "intrinsic"), "--invariance intrinsic does not"),
+        (("--target", "active", "--invariance", "affine"), "invariance to be one of"),
+        (("--target", "active", "--preset", "paths"), "does not take molecules"),
+        (("--target", "active", "--split", "given"), "parts of its own"),
         (("--target", "size", "--learning-rate", 1e20), "diverged"),
     ],
 )
@@ -243,3 +248,17 @@ def test_a_failed_write_leaves_the_old_model_whole(cli, train, molecules, monkey
     monkeypatch.setattr("cochains.models._training.draw_pictures", fill_the_disk)
     assert cli("train", *arguments, "--out", folder, "--seed", 1, "--overwrite")[0] == 1
     assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_the_datas_own_parts_are_kept_or_said_to_be_pooled(cli, molecules, tmp_path):
+    header, *lines = molecules.read_text().splitlines()
+    parts = [f"{line},{'test' if row >= 86 else 'train'}" for row, line in enumerate(lines)]
+    (path := tmp_path / "parts.csv").write_text("\n".join([f"{header},split", *parts]))
+    command = "train", path, "--target=active", "--epochs=1", "--json", "--out"
+    _, output, errors = cli(*command, tmp_path / "a", "--split", "given")
+    report = json.loads(output)
+    assert (report["folds"][0]["sizes"]["test"], report["test_rows_pooled"]) == (20, 0)
+    assert (report["split"], report["invariance"], "pooled" in errors) == ("given", "none", False)
+    _, output, errors = cli(*command, tmp_path / "b")
+    assert f"{json.loads(output)['test_rows_pooled']} of its rows are pooled" in errors
+    assert "--split given" in errors

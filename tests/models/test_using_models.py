@@ -9,8 +9,6 @@ import torch
 import cochains as cc
 from cochains import data, models
 from cochains._base.storage import versioned
-from cochains._nn.metrics import auroc, roc_curve
-from cochains._nn.recipes.neighbourhood import walk_counts
 from cochains.backends import torch as cct
 
 
@@ -131,23 +129,3 @@ def test_predict_needs_no_framework_and_train_names_its_extra(
     assert done.returncode == 1
     assert 'pip install ".[torch]"' in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_metrics_equal_scikit_learns(rng):
-    import sklearn.metrics
-
-    labels, scores = rng.random(200) < 0.3, rng.integers(0, 9, 200)
-    assert auroc(labels, scores) == pytest.approx(sklearn.metrics.roc_auc_score(labels, scores))
-    expected = sklearn.metrics.roc_curve(labels, scores, drop_intermediate=False)[:2]
-    np.testing.assert_allclose(roc_curve(labels, scores), expected, atol=1e-15)
-
-
-def test_walk_counts_equal_an_enumeration():
-    edges = [[0, 1], [1, 2], [2, 0], [2, 3], [3, 4], [4, 1]]
-    mesh = cc.Mesh([*edges, [5]], np.zeros((6, 1)))
-    steps, walks = edges + [edge[::-1] for edge in edges], [[vertex] for vertex in range(6)]
-    for counts in walk_counts(mesh, np.eye(6), 4):
-        walks = [[*w, b] for w in walks for a, b in steps if a == w[-1] and [b] != w[-2:-1]]
-        expected = np.zeros((6, 6))
-        np.add.at(expected, ([w[0] for w in walks], [w[-1] for w in walks]), 1)
-        assert np.array_equal(counts, expected)

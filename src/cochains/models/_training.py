@@ -15,7 +15,15 @@ from tqdm import tqdm
 from cochains._base.checks import instance
 from cochains._nn.lookup import name_of
 from cochains._nn.metrics import mean
-from cochains.data import Dataset, Split, Targets, reading_report, select_targets, split_dataset
+from cochains.data import (
+    Dataset,
+    Split,
+    Targets,
+    pooled_members,
+    reading_report,
+    select_targets,
+    split_dataset,
+)
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
@@ -106,6 +114,7 @@ def train(
         trained = fit.trained(run.kept)
         report = _report(dataset, targets, run.folds, kept) | {
             "split": str(split),
+            "test_rows_pooled": pooled_members(dataset, splits),
             "preset": run.preset,
             "invariance": trained.invariance,
             "parameters": sum(weight.size for weight in trained.weights.values()),

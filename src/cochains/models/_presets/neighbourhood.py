@@ -1,6 +1,7 @@
 """Forms of every degree on what lies near each vertex: for molecules, graphs and meshes."""
 
 import math
+from typing import ClassVar
 
 from cochains._complex.mesh import Mesh
 from cochains._nn.encoders.forms import FormBlock, FormEncoder
@@ -20,7 +21,7 @@ _MOST_COMPONENTS = 16
 
 
 class NeighbourhoodPreset(Preset):
-    kinds = ("molecules", "graphs", "meshes")
+    kinds: ClassVar[tuple[str, ...]] = ("molecules", "graphs", "meshes")
     precedence = 0
 
     @classmethod
@@ -34,13 +35,19 @@ class NeighbourhoodPreset(Preset):
         n, degree = sample.ambient_dim, self.checked_degree(sample)
         degrees = range(min(max(sample.complex.dim, 0), n, 3) + 1) if degree is None else [degree]
         if self.dataset.kind == "meshes":
-            blocks = self.with_options(_shape_block(degree, n) for degree in degrees)
+            blocks = self.with_options(self.shape_block(degree, n) for degree in degrees)
             return Network(FormEncoder(n, blocks), MemberHead((64,), outputs.width, 0.1))
         blocks = self.with_options(_graph_block(degree, n) for degree in degrees)
         # Regression validates better with fewer coordinates hidden, and more features.
         coordinates, features = (0.05, 0.5) if outputs.task == "regression" else (0.2, 0.3)
         head = MemberHead((32,), outputs.width, features)
         return Network(FormEncoder(n, blocks, coordinates), head)
+
+    def shape_block(self, degree: int, n: int) -> FormBlock:
+        # Means, and integrals over faces, change little when a shape is meshed more finely.
+        readouts = {0: ("mean", "max"), 1: ("l2",)}.get(degree, ("sum", "l1"))
+        rank = _MOST_COMPONENTS if math.comb(n, degree) > _MOST_COMPONENTS else None
+        return FormBlock(degree, 32, (64, 32), readouts, exact_to=2 if degree else None, rank=rank)
 
     def schedule(self, members: int) -> Schedule:
         if members >= LARGE_DATA:
@@ -55,10 +62,3 @@ def _graph_block(degree: int, n: int) -> FormBlock:
         return FormBlock(0, 128, (width,), ("sum", "max"), exact_to=None)
     # A file's order of atoms orients bonds and rings, so their readout must ignore orientation.
     return FormBlock(degree, 32, (32,), ("l1",), exact_to=1, rank=2)
-
-
-def _shape_block(degree: int, n: int) -> FormBlock:
-    # Means, and integrals over faces, change little when a shape is meshed more finely.
-    readouts = {0: ("mean", "max"), 1: ("l2",)}.get(degree, ("sum", "l1"))
-    rank = _MOST_COMPONENTS if math.comb(n, degree) > _MOST_COMPONENTS else None
-    return FormBlock(degree, 32, (64, 32), readouts, exact_to=2 if degree else None, rank=rank)

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import cochains as cc
-from cochains import data
+from cochains import data, io
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor, NeuralFormTransformer
 
 SMILES = ["C" * length + ending for length in range(1, 13) for ending in ("O", "N", "Cl")]
@@ -150,3 +150,20 @@ def test_an_estimator_reads_smiles_as_its_training_data_was_read():
     filled = data.from_smiles(rings, rings=True)
     classifier = NeuralFormClassifier(**TINY).fit(filled, FAMILIES)
     assert np.array_equal(classifier.predict_proba(rings), classifier.predict_proba(filled))
+
+
+def test_the_default_tells_which_way_a_loop_of_edges_runs(rng):
+    turns = np.linspace(0, 2 * np.pi, 20) * np.resize([1, -1], (80, 1)) + rng.uniform(0, 7, (80, 1))
+    loops = io.from_paths(
+        np.stack([np.cos(turns), np.sin(turns)], 2) * rng.uniform(1, 2, (80, 1, 2))
+    )
+    classifier = NeuralFormClassifier(epochs=30).fit(loops[:60], ["left", "right"] * 30)
+    assert classifier.score(loops[60:], ["left", "right"] * 10) == 1
+
+
+def test_a_path_of_one_sample_is_named_and_left_out_with_its_label(rng):
+    paths, values = list(rng.normal(size=(12, 6, 2))), list(range(12))
+    regressor = NeuralFormRegressor(**TINY)
+    with pytest.warns(UserWarning, match="Row 0 is left out"):
+        found = regressor.fit([paths[0][:1], *paths], [99, *values]).predict(paths)
+    assert np.array_equal(found, regressor.fit(np.array(paths), values).predict(paths))
