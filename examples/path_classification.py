@@ -4,6 +4,9 @@ A path's score for class j is the work ∫ ω_j along it, so training turns each
 class. The first two classes cover the same points and differ only in direction, which no model of
 point clouds could see. After Maggs, Hacker and Rieck, "Simplicial Representation Learning with
 Neural k-Forms", 2024.
+
+Fixed fields know each path by where it lies. The estimator at the end puts its forms on a lift of
+the paths instead, so it also copes when they are moved, unevenly timed and full of gaps.
 """
 
 import matplotlib.pyplot as plt
@@ -12,6 +15,7 @@ import torch
 
 from cochains import io, plot
 from cochains.backends import torch as cct
+from cochains.estimators import NeuralFormClassifier
 
 CLASSES = ["counter-clockwise", "clockwise", "outwards"]
 rng = np.random.default_rng(0)
@@ -52,3 +56,21 @@ for label, ax in enumerate(panels):
     ax.set_title(CLASSES[label])
 figure.suptitle("The learned field of each class, and new paths, which end in dots")
 figure.savefig("path_classification.png")
+
+
+def as_recorded(paths):
+    """Each path somewhere else, at uneven times, with a fifth of its values missing."""
+    return [
+        (
+            np.cumsum(rng.exponential(size=12)),
+            np.where(rng.random((12, 2)) < 0.2, np.nan, path.points + rng.normal(size=2)),
+        )
+        for path in paths
+    ]
+
+
+classifier = NeuralFormClassifier(invariance="reparametrisation", epochs=4)
+classifier.fit(as_recorded(paths), labels.numpy())
+accuracy = classifier.score(as_recorded(new_paths), new_labels.numpy())
+print(f"accuracy on new paths, moved and with gaps: {accuracy:.2f}")
+assert accuracy > 0.9

@@ -71,7 +71,7 @@ def test_chunks_under_jit_change_neither_values_nor_gradients(make_meshes, monke
     assert ("while" in whole.as_text(), "while" in pieces.as_text()) == (False, True)
     results = (jax.tree.leaves(f.compile()(smooth_form(), meshes.points)) for f in (pieces, whole))
     for found, expected in zip(*results, strict=True):
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13, equal_nan=False)
 
 
 def test_a_wrapped_module_equals_the_built_in_perceptron(make_meshes):
@@ -120,7 +120,7 @@ def test_padding_changes_neither_batch_norm_nor_gradients(make_meshes):
     padded = gradient(model, state, *ccj.Buckets(meshes, batch_size=8).pad(meshes))
     plain = gradient(model, state, meshes, None)
     for found, expected in zip(jax.tree.leaves(padded), jax.tree.leaves(plain), strict=True):
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10, equal_nan=False)
     assert jnp.any(plain[1][1].get(model.statistics)["mean"])
 
 
@@ -143,3 +143,58 @@ def test_results_stay_on_the_meshs_device(make_meshes):
 def test_a_missing_key_is_named():
     with pytest.raises(TypeError, match=r"key=jax\.random\.key"):
         ccj.NeuralForm(3, 1)
+
+
+MAKERS = {
+    "form": lambda key: ccj.IntegrationLayer(ccj.NeuralForm(3, 1, 2, (4,), rank=2, key=key)),
+    "ect": lambda key: ccj.EctLayer(3, jax.random.normal(key, (2, 3)), 3),
+    "predictor": lambda key: ccj.Predictor(3, 1, 2, 2, (4,), head=(), key=key),
+    "messages": lambda key: eqx.nn.Sequential(
+        [
+            eqx.nn.Lambda(lambda mesh: cc.Cochain(mesh, 0, mesh.points)),
+            ccj.MessagePassing(3, 2, key=key),
+            eqx.nn.Lambda(cc.readout),
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_layers_serve_in_sequences_as_shapes_and_in_ensembles(make_meshes, name):
+    @eqx.nn.make_with_state
+    def make(key):
+        return eqx.nn.Sequential([MAKERS[name](key), eqx.nn.Lambda(jnp.tanh)])
+
+    def outputs(made):
+        return made[0](meshes, made[1], key=KEY)[0]
+
+    meshes, keys = ccj.as_mesh(make_meshes()), jax.random.split(KEY)
+    ensemble = eqx.filter_jit(lambda keys: eqx.filter_vmap(outputs)(eqx.filter_vmap(make)(keys)))
+    first, second = ensemble(keys)
+    assert not np.allclose(first, second)
+    np.testing.assert_allclose(second, eqx.filter_jit(outputs)(make(keys[1])), atol=1e-12)
+    assert eqx.filter_eval_shape(outputs, eqx.filter_eval_shape(make, KEY)).shape == first.shape
+
+
+def test_the_shape_of_a_cochain_prints(make_meshes):
+    shape = eqx.filter_eval_shape(cc.integrate, smooth_form(), make_meshes(), exact_to=1)
+    assert repr(shape) == "Cochain(degree=1, shape=(10, 2), abstract float64)"
+
+
+def test_wrapped_linear_maps_are_called(make_meshes):
+    def halved(linear):
+        return eqx.tree_at(lambda map: map.g, normed := eqx.nn.WeightNorm(linear), normed.g / 2)
+
+    def by_weight(linear):
+        return eqx.tree_at(lambda map: map.weight, linear, linear.weight / 2)
+
+    @eqx.filter_jit
+    def outputs(change, meshes):
+        form, layer = eqx.tree_at(
+            lambda both: (both[0].layers[0], both[1].linears["upper"]),
+            (smooth_form(), ccj.MessagePassing(2, 3, 1, key=KEY)),
+            replace_fn=change,
+        )
+        return layer(cc.integrate(form, meshes, exact_to=2)).values
+
+    np.testing.assert_allclose(*(outputs(f, make_meshes()) for f in (halved, by_weight)), atol=1e-13)

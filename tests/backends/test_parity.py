@@ -84,7 +84,7 @@ def test_gradients_agree_in_parameters_and_points(make_meshes, name, kind):
     expected = torch.autograd.grad(objective(first, points), [*parameters_of(first), points])
     found = jax.jit(jax.grad(objective, (0, 1)))(second, jax.numpy.asarray(meshes.points))
     for left, right in zip(jax.tree.leaves(found), expected, strict=True):
-        np.testing.assert_allclose(left, right, rtol=0, atol=1e-10)
+        np.testing.assert_allclose(left, right, rtol=0, atol=1e-10, equal_nan=False)
 
 
 def test_the_adapters_have_the_same_layers_and_arguments():

@@ -80,6 +80,11 @@ def test_given_parts_are_kept_and_validation_is_cut_from_training(tmp_path, layo
         split_dataset(data, targets, "random")
 
 
+def test_a_stray_file_among_the_parts_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="predicted_test.csv"):
+        read_dataset(written(tmp_path, LAYOUTS["tables"] | {"predicted_test.csv": "smiles\nC\n"}))
+
+
 def from_column(folder, name, parts):
     rows = "".join(f"{'C' * (at != 1)},{at % 2},{part}\n" for at, part in enumerate(parts))
     data = read_dataset(written(folder, {"a.csv": f"smiles,y,{name}\n{rows}"}) / "a.csv")

@@ -215,7 +215,9 @@ def test_smiles_may_come_from_pandas():
 
 def test_a_drawing_is_not_passed_off_as_geometry(tmp_path):
     with pytest.warns(UserWarning, match="2-D"):
-        read_text(tmp_path, Chem.MolToMolBlock(Chem.MolFromSmiles("CCO")), "a.mol")
+        data = read_text(tmp_path, Chem.MolToMolBlock(Chem.MolFromSmiles("CCO")), "a.mol")
+    assert not data.embedded
+    assert data.meshes.points.tolist() == from_smiles(["CCO"]).meshes.points.tolist()
 
 
 def test_conformers_are_repeatable_and_have_real_bond_lengths():

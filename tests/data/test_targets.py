@@ -122,6 +122,7 @@ def test_names_numbers_and_notes_are_not_taken_for_targets():
     others = {"n": "1|2|3|4", "mol_id": "7|3|9|5", "who": "a|b|c|d", "lab": "x|x|x|x"}
     data = labelled(["C", "C1", "N", "O"], y="1|0|0|1", **others)
     assert select_targets(data).names == ("y",)
+    assert select_targets(labelled(y="1|0|0|1", _note="a|a|b|b"), "all").names == ("y",)
 
 
 def test_several_plausible_columns_are_listed():

@@ -12,7 +12,7 @@ from scipy.special import expit
 from scipy.stats import special_ortho_group
 
 import cochains as cc
-from cochains.ect import _curves, _morse, ect, euler_curve, spread_directions
+from cochains.ect import _curves, _morse, ect, euler_curve, local_ect, spread_directions
 
 # Small integers make ties between vertices, and with thresholds, the common case.
 DIRECTIONS = np.array([[1, 0, 0], [0, -1, 0], [1, 1, 0], [2, -1, 1], [-1, -1, -1]])
@@ -86,6 +86,25 @@ def test_rotating_mesh_and_directions_together_changes_nothing(mesh, seed):
     assert (ect(*turned, between) == ect(mesh, DIRECTIONS, between)).all()
     np.testing.assert_allclose(
         ect(*turned, between, 3), ect(mesh, DIRECTIONS, between, 3), atol=1e-11
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@given(MESHES, st.integers(-90, 90), st.integers(0, 18), st.sampled_from([None, 0.75]))
+def test_position_and_unit_change_nothing(dtype, mesh, exponent, distance, sharpness):
+    # Powers of two move and scale these points without rounding them.
+    unit, shift = 2.0**exponent, 2**distance * np.array([1, -1, 1])
+    moved = mesh.with_points(((mesh.points + shift) * unit).astype(dtype))
+    slope, tolerance = sharpness and sharpness / unit, 300 * np.finfo(dtype).eps
+    for direction, expected in zip(DIRECTIONS, summed(mesh, DIRECTIONS, THRESHOLDS, sharpness), strict=True):
+        found = ect(moved, [direction], (THRESHOLDS + shift @ direction) * unit, slope)
+        np.testing.assert_allclose(found[0], expected, atol=tolerance)
+    # Far from the origin, heights in these directions would be rounded.
+    slanted, between = spread_directions(5, 3), THRESHOLDS / 2 + 0.0123
+    np.testing.assert_allclose(
+        local_ect(moved, slanted, between * unit, slope, centred=True),
+        local_ect(mesh, slanted, between, sharpness, centred=True),
+        atol=tolerance,
     )
 
 

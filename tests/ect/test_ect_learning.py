@@ -51,7 +51,7 @@ def test_jitted_jax_has_torchs_gradients_even_at_ties(meshes):
     points = torch.tensor(np.round(meshes.points), requires_grad=True)
     loss(points, meshes).backward()
     traced = jax.jit(jax.grad(loss))(np.round(meshes.points), ccj.as_mesh(meshes))
-    np.testing.assert_allclose(traced, points.grad, atol=1e-12)
+    np.testing.assert_allclose(traced, points.grad, atol=1e-12, equal_nan=False)
 
 
 @pytest.mark.parametrize("sharpness", [None, 3.0])

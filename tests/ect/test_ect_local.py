@@ -121,6 +121,20 @@ def test_alignment_is_as_good_as_a_scan_of_all_angles(rng):
     assert 0.99 * scan < found.distance <= scan
 
 
+@pytest.mark.parametrize("unit", [1e-20, 1e20])
+def test_alignment_and_the_transformer_ignore_the_unit(unit, rng):
+    points, turn = rng.normal(size=(12, 2)), np.array([[0.6, 0.8], [-0.8, 0.6]])
+    first, second = (MESH.with_points((unit * p).astype("float32")) for p in (points, points @ turn))
+    grid = spread_directions(16, 2), unit * np.linspace(-2, 2, 9), 3 / unit
+    np.testing.assert_allclose(align(first, second, *grid, starts=3).rotation, turn, atol=1e-4)
+    far = first.with_points(first.points + np.float32(50 * unit))
+    features = (
+        LocalEctTransformer(mesh, centred=True).fit_transform(MESH.complex.vertices)
+        for mesh in (far, MESH.with_points(points))
+    )
+    assert np.array_equal(*features)
+
+
 def test_a_mirror_image_is_no_rotation(backend):
     hook = cc.Mesh([[0, 1], [1, 2]], [[0.9, 0], [0, 0], [0, 0.4]])
     mirrored = backend.mesh(hook.with_points(hook.points * [1, -1]))

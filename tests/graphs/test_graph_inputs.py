@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cochains as cc
@@ -194,3 +195,8 @@ def test_a_comparison_of_meshes_follows_their_unit(scale, shift, spread, rng):
     here, there = compared(points), compared(scale * points + shift)
     assert there.p_value == here.p_value < 0.5
     assert_allclose(there.distance / scale**1.5, here.distance, rtol=1e-5)
+
+
+def test_a_gradient_is_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="No gradient flows back to the weights"):
+        forman(EDGES, weights=torch.tensor(LENGTHS, requires_grad=True))

@@ -73,6 +73,18 @@ def test_a_doubtful_first_row_is_questioned_until_the_user_tells(read, text):
 
 
 @pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("start end\nstart a\na end\n", "read as a header"),
+        ("My road network\nleft right\n1 2\n2 3\n", "'left', 'right'.*looks like a header"),
+    ],
+)
+def test_a_doubtful_header_is_questioned(read, text, message):
+    with pytest.warns(UserWarning, match=message):
+        read("e.txt", text)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "from;to;km\na;b;1,5\nb;c;2\nb;a;1,5\n",

@@ -158,6 +158,7 @@ def test_padding_changes_neither_messages_nor_gradients():
         jax.jit(jax.value_and_grad(total))(mesh.points, mesh)
         for mesh in (batch, Buckets(batch).pad(batch)[0])
     )
+    assert np.abs(slope).max() > 1e-3
     assert_close(padded, plain)
     assert_close(padded_slope, np.pad(slope, ((0, len(padded_slope) - 8), (0, 0))))
 

@@ -1,6 +1,7 @@
 """Pointwise products of 1-cochains, on meshes whose simplices may be flat."""
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cochains._base.arrays import Array, common_ops, ops
@@ -47,17 +48,21 @@ class Frames(NamedTuple):
     weights: Array
     """(n_2, 2, 3): from the values on those edges to the components at the barycentre."""
 
-    def products(self, left: Array, right: Array) -> tuple[Array, Array]:
-        """The inner product and the wedge of two 1-cochains with these values."""
-        (a0, a1), (b0, b1) = self._components(left), self._components(right)
-        return a0 * b0 + a1 * b1, a0 * b1 - a1 * b0
-
-    def _components(self, values: Array) -> tuple[Array, ...]:
+    def components(self, values: Array) -> tuple[Array, ...]:
+        """Those of the Whitney form of a 1-cochain with these values."""
         library = ops(values)
         xp, channels = library.xp, tuple(values.shape[1:])
         around = library.take(xp.reshape(values, (values.shape[0], -1)), self.edges)
         both = library.matmul(library.cast(self.weights, values), around)
         return tuple(xp.unstack(xp.reshape(both, (both.shape[0], 2, *channels)), axis=1))
+
+
+def inner_of(a: Sequence[Array], b: Sequence[Array]) -> Array:
+    return a[0] * b[0] + a[1] * b[1]
+
+
+def wedge_of(a: Sequence[Array], b: Sequence[Array]) -> Array:
+    return a[0] * b[1] - a[1] * b[0]
 
 
 def frames(mesh: Mesh) -> Frames:
@@ -111,5 +116,6 @@ def pointwise_products(a: Cochain, b: Cochain, mesh: Mesh) -> tuple[Array, Array
     if not mesh.complex.count(2):
         raise ValueError(f"Expected a mesh with triangles, got {mesh!r}.")
     library = common_ops(a.values, b.values, "both factors")
-    left, right = aligned(library.floating(a.values), library.floating(b.values), 1, 0)
-    return frames(mesh).products(left, right)
+    both = aligned(library.floating(a.values), library.floating(b.values), 1, 0)
+    left, right = map(frames(mesh).components, both)
+    return inner_of(left, right), wedge_of(left, right)

@@ -16,6 +16,11 @@ def edge_labels(graph: Any) -> list[tuple[Hashable, Hashable]]:
 
     These are the graph's edges in its own order, less self-loops and repeats, so
     `dict(zip(edge_labels(graph), kappa.values))` looks curvature up by edge.
+
+    Example:
+        >>> from cochains.curvature import edge_labels
+        >>> edge_labels([("b", "a"), ("a", "c"), ("a", "b")])
+        [('b', 'a'), ('a', 'c')]
     """
     graph = as_graph(graph)
     return [(graph.names[start], graph.names[end]) for start, end in graph.edges.tolist()]
@@ -34,6 +39,11 @@ def forman(graph: Any, *, weights: Any = None, triangles: bool = False) -> Cocha
 
     Returns:
         A 1-cochain with values of shape `(edges,)`.
+
+    Example:
+        >>> from cochains.curvature import forman
+        >>> forman([(0, 1), (1, 2), (0, 2), (2, 3)], triangles=True).values.tolist()
+        [3.0, 2.0, 2.0, 0.0]
     """
     network = as_graph(graph)
     edges = network.edges

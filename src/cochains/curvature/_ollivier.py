@@ -39,6 +39,11 @@ def ollivier_ricci(
 
     Returns:
         A 1-cochain with values of shape `(edges,)`, in the order of `edge_labels(graph)`.
+
+    Example:
+        >>> from cochains.curvature import ollivier_ricci
+        >>> ollivier_ricci([(0, 1), (1, 2), (0, 2)]).values.round(9).tolist()
+        [0.75, 0.75, 0.75]
     """
     network = as_graph(graph)
     return network.cochain(1, _on_edges(network, idleness, lengths, measures), lengths)
@@ -47,12 +52,18 @@ def ollivier_ricci(
 def ollivier_ricci_pairs(
     graph: Any, pairs: Any, idleness: float = 0.5, lengths: Any = None, *, measures: Any = None
 ) -> Array:
-    """κ(i, j) for any pairs of distinct vertices, given in the graph's own labels.
+    """κ(i, j) = 1 − W₁(μᵢ, μⱼ) / d(i, j) for any pairs of distinct vertices.
 
-    The other arguments are those of `ollivier_ricci`.
+    `pairs` has shape `(pairs, 2)`, in the graph's own labels. The other arguments are those of
+    `ollivier_ricci`.
 
     Returns:
         Shape `(pairs,)`. Where no path joins i and j, κ is undefined and the entry is NaN.
+
+    Example:
+        >>> from cochains.curvature import ollivier_ricci_pairs
+        >>> ollivier_ricci_pairs([("a", "b"), ("b", "c")], [("a", "c")]).tolist()
+        [0.5]
     """
     graph = as_graph(graph)
     ends = graph.find(itertools.chain.from_iterable(as_pairs(pairs, "pairs"))).reshape(-1, 2)
@@ -75,6 +86,14 @@ def jumps(
 
     Wherever κ(i, j) > 0, d(i, j) ≤ (J(i) + J(j)) / κ(i, j). The arguments are those of
     `ollivier_ricci`.
+
+    Returns:
+        Values of shape `(vertices,)`.
+
+    Example:
+        >>> from cochains.curvature import jumps
+        >>> jumps([(0, 1), (1, 2)], lengths=[2, 6]).values.tolist()
+        [1.0, 2.0, 3.0]
     """
     network = as_graph(graph)
     return network.cochain(0, _jumps(network, idleness, lengths, measures), lengths)
@@ -87,6 +106,11 @@ def diameter_bound(
 
     This is Ollivier's Bonnet–Myers theorem; hypercubes attain it. The bound is infinite if
     K ≤ 0 or the graph is disconnected. The arguments are those of `ollivier_ricci`.
+
+    Example:
+        >>> from cochains.curvature import diameter_bound
+        >>> diameter_bound([(0, 1), (1, 2), (2, 3), (3, 0)])
+        2.0
     """
     graph = as_graph(graph)
     least = _on_edges(graph, idleness, lengths, measures).min(initial=1)

@@ -6,11 +6,15 @@ from cochains.io import Table, read_table, write_table
 from ._dataset import Dataset
 from ._dataset import not_empty as not_empty
 from ._dataset import reading_report as reading_report
+from ._heat import heat_kernel
+from ._heat import with_modes as with_modes
 from ._molecules import from_smiles
 from ._molecules import listed_dataset as listed_dataset
 from ._packed import load_dataset
 from ._packing import is_packed as is_packed
 from ._packing import require_free as require_free
+from ._part_targets import classes_of_parts as classes_of_parts
+from ._part_targets import part_labels as part_labels
 from ._paths import path_dataset as path_dataset
 from ._reading import read_dataset
 from ._reading import read_rows as read_rows
@@ -26,6 +30,7 @@ __all__ = [
     "Table",
     "Targets",
     "from_smiles",
+    "heat_kernel",
     "load_dataset",
     "read_dataset",
     "read_table",

@@ -32,7 +32,7 @@ class Dataset:
         table: Every row and column of the input, readable or not.
         rows: `(members,)`: the row of the table that each member came from.
         skipped: Why each of the other rows could not be read.
-        kind: `"molecules"`, `"graphs"` or `"meshes"`.
+        kind: `"molecules"`, `"graphs"`, `"meshes"` or `"paths"`.
         embedded: Whether the points are the source's own coordinates, not encoded labels.
         conformers: Whether RDKit computed them all, in place of any that the source gives.
         vertex_labels: Integers `(vertices, c)`: the node labels of graphs, or for molecules the
@@ -44,6 +44,12 @@ class Dataset:
         member_arrays: By name, an array with a row for each member.
         channels: The names of the coordinates, if the source has them.
         task: `"classification"` or `"regression"`, if the source says so of its column `label`.
+
+    Example:
+        >>> from cochains import data
+        >>> molecules = data.from_smiles(["CCO", "C1C", "O"])
+        >>> molecules.rows.tolist(), molecules[[0]].meshes.complex.counts
+        ([0, 2], (3, 2))
     """
 
     meshes: Mesh

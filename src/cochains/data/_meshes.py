@@ -1,6 +1,7 @@
 """Mesh files as a data set, with their subfolders as classes."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -27,15 +28,17 @@ def mesh_files(path: Path) -> tuple[Path, list[Path]]:
     return folder, [f.relative_to(folder) for f in files if f.suffix.lower() in MESH_SUFFIXES]
 
 
-def mesh_dataset(folder: Path, files: list[Path]) -> Dataset:
+def mesh_dataset(
+    folder: Path, files: list[Path], read: Callable[[Path], Mesh] = read_mesh
+) -> Dataset:
     """A row for each file, which is skipped if it cannot be read."""
     columns = {"file": [file.as_posix() for file in files]}
-    if any(labels := list(map(_class_of, files))):
+    if any(labels := list(map(class_of, files))):
         columns["label"] = labels
     meshes, skipped = [], {}
     for row, file in enumerate(files):
         try:
-            meshes.append(_single_precision_mesh(folder / file))
+            meshes.append(_single_precision_mesh(read(folder / file), folder / file))
         except (ValueError, OSError) as error:
             skipped[row] = str(error)
     return Dataset(
@@ -48,7 +51,7 @@ def mesh_dataset(folder: Path, files: list[Path]) -> Dataset:
     )
 
 
-def _class_of(file: Path) -> str:
+def class_of(file: Path) -> str:
     """The outermost folder, other than one like `train` or `test`."""
     return next((name for name in file.parent.parts if folded(name) not in PARTS), "")
 
@@ -62,8 +65,7 @@ def _in_one_space(meshes: list[Mesh]) -> Mesh:
     )
 
 
-def _single_precision_mesh(file: Path) -> Mesh:
-    mesh = read_mesh(file)
+def _single_precision_mesh(mesh: Mesh, file: Path) -> Mesh:
     if mesh.complex.dim < 0:
         raise ValueError(f"{file} has no vertices.")
     single = Mesh(mesh.complex, np.asarray(mesh.points, np.float32))

@@ -38,6 +38,12 @@ def from_smiles(smiles: Iterable[str], *, conformers: bool = False, rings: bool 
 
     Strings that are no molecule are listed in `skipped`, as are None and NaN. The options are
     those of `read_dataset`.
+
+    Example:
+        >>> from cochains import data
+        >>> molecules = data.from_smiles(["CCO", "C1C"])
+        >>> molecules.meshes.points.shape, molecules.skipped
+        ((3, 9), {1: "'C1C' is not valid SMILES"})
     """
     return not_empty(
         listed_dataset(smiles, MoleculeReading("computed" if conformers else "given", rings))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from cochains.io import column_named
 
-from . import _meshes, _molecules, _paths, _sdf, _tu
+from . import _meshes, _molecules, _parts, _paths, _sdf, _tu
 from ._dataset import Dataset, not_empty
 from ._packed import load_dataset
 from ._packing import is_packed
-from ._source import MoleculeReading, Source
+from ._source import Degree, MoleculeReading, Source
 
 
 def _read_packed(source: Source) -> Dataset | None:
@@ -28,6 +28,7 @@ def _read_packed(source: Source) -> Dataset | None:
 _READERS: tuple[Callable[[Source], Dataset | None], ...] = (
     _read_packed,
     _tu.read,
+    _parts.read,
     _meshes.read,
     _sdf.read,
     _paths.read,
@@ -43,15 +44,22 @@ def read_dataset(
     rings: bool = False,
     target: str | Iterable[str] = (),
 ) -> Dataset:
-    """Read molecules, graphs or meshes into one batch, beside their table.
+    """Read molecules, graphs, meshes or paths into one batch, beside their table.
 
     Args:
         path: A table with SMILES, an SDF, a TU folder, a mesh file, a folder of meshes with one
-            subfolder per class or none, or a packed data set.
+            subfolder per class or none, a file of paths, or a packed data set. Tables, SDFs and
+            TU data may also be a folder of parts, such as `train.csv` and `test.csv`.
         smiles: The column of SMILES; needed only if several hold them.
         conformers: Whether RDKit computes 3-D positions, which then are the points.
         rings: Whether each ring is coned over its centroid, so that 2-forms apply.
         target: The columns or fields that hold labels, where the reader must tell them from data.
+
+    Example:
+        >>> from cochains import data
+        >>> data.write_table("assay.csv", ["smiles", "logP"], [["CCO", -0.31], ["O", -1.38]])
+        >>> data.read_dataset("assay.csv")
+        Dataset(2 molecules in R^9, counts=(4, 2), skipped=0)
     """
     reading = MoleculeReading("computed" if conformers else "given", rings)
     dataset = read_rows(
@@ -68,12 +76,16 @@ def read_dataset(
 
 
 def read_rows(
-    path: Path, smiles: str | None, reading: MoleculeReading, targets: Iterable[str] = ()
+    path: Path,
+    smiles: str | None,
+    reading: MoleculeReading,
+    targets: Iterable[str] = (),
+    degree: Degree = "any",
 ) -> Dataset:
     """As `read_dataset`, even if no row is readable. Only molecules heed the `reading`."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
-    source = Source(path, smiles, reading, tuple(targets))
+    source = Source(path, smiles, reading, tuple(targets), degree)
     dataset = next((found for read in _READERS if (found := read(source)) is not None), None)
     if dataset is None:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from cochains.io import (
     TABLE_SUFFIXES,
     Table,
     distinct_names,
+    listing,
     matching_columns,
     read_table,
     suffix_of,
@@ -17,6 +19,9 @@ from cochains.io import (
 )
 
 from ._own_parts import part_column, part_of
+
+Degree = int | Literal["any"] | None
+"""The simplices that a model predicts on, None for whole members, or "any" that have labels."""
 
 
 class MoleculeReading(NamedTuple):
@@ -46,6 +51,7 @@ class Source:
     smiles: str | None
     molecules: MoleculeReading
     targets: tuple[str, ...]
+    degree: Degree = "any"
 
     def files(self, suffixes: Collection[str]) -> list[Path]:
         """The file itself, or the parts in a folder, such as `X_TRAIN.csv`, that end so."""
@@ -68,6 +74,13 @@ def joined(tables: Mapping[Path, Table], folder: Path) -> Table:
     """The rows of all files, with the part of each in a column `split`. A lone file is itself."""
     if folder in tables:
         return tables[folder]
+    named = [file for file in tables if not part_of(file.relative_to(folder).with_name("_"))]
+    if len({part_of(Path(file.name)) for file in named}) < len(named):
+        warnings.warn(
+            f"Several files in {folder} name one part, and all are read: "
+            f"{listing(file.name for file in named)}. Move away any that do not belong.",
+            stacklevel=2,
+        )
     columns: dict[str, list[str]] = {}
     parts: list[str] = []
     for file, table in tables.items():

@@ -23,7 +23,14 @@ _HELD_OUT = 0.1
 
 
 class Split(NamedTuple):
-    """Three disjoint sets of members, each as ascending positions in the data set."""
+    """Three disjoint sets of members, each as ascending positions in the data set.
+
+    Example:
+        >>> from cochains import data
+        >>> split = data.Split(np.array([0, 3]), np.array([1]), np.array([2]))
+        >>> len(data.from_smiles(["C", "N", "O", "S"])[split.train])
+        2
+    """
 
     train: HostArray
     valid: HostArray
@@ -51,6 +58,15 @@ def split_dataset(
 
     Returns:
         One split, or one for each fold.
+
+    Example:
+        >>> from cochains import data
+        >>> rows = [["C" * n, "yes" if n % 2 else "no"] for n in range(1, 21)]
+        >>> data.write_table("chains.csv", ["smiles", "odd"], rows)
+        >>> chains = data.read_dataset("chains.csv")
+        >>> (split,) = data.split_dataset(chains, data.select_targets(chains))
+        >>> [len(part) for part in split]
+        [16, 2, 2]
     """
     instance(dataset, Dataset, "dataset")
     if instance(targets, Targets, "targets").degree is not None:

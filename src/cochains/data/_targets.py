@@ -13,6 +13,7 @@ from cochains.io import column_named, folded, listing
 from ._dataset import Dataset
 from ._labels import Labels
 from ._own_parts import part_column
+from ._part_targets import classes_of_parts, part_labels
 
 _TASKS = ("binary", "multiclass", "regression")
 _BOOKKEEPING = re.compile(
@@ -32,6 +33,12 @@ class Targets:
             class last. None for regression.
         values: float32 `(members, targets)`: class indices or values, NaN where missing.
         degree: For labels on simplices, their dimension; `values` then has a row for each.
+
+    Example:
+        >>> from cochains import data
+        >>> data.write_table("assay.csv", ["smiles", "y"], [["C", 0.5], ["N", "ND"], ["O", 2]])
+        >>> data.select_targets(data.read_dataset("assay.csv")).values.tolist()
+        [[0.5], [nan], [2.0]]
     """
 
     names: tuple[str, ...]
@@ -52,11 +59,21 @@ def select_targets(
             `"all"` for every plausible column. By default the only plausible one.
         task: `"binary"`, `"multiclass"` or `"regression"`. By default two labels are binary,
             words and a few recurring whole numbers are classes, and other numbers are values.
+
+    Example:
+        >>> from cochains import data
+        >>> rows = [["C" * n, "yes" if n % 2 else "no"] for n in range(1, 21)]
+        >>> data.write_table("chains.csv", ["smiles", "odd"], rows)
+        >>> targets = data.select_targets(data.read_dataset("chains.csv"))
+        >>> targets.task, targets.classes, targets.values.shape
+        ('binary', (('no', 'yes'),), (20, 1))
     """
     instance(dataset, Dataset, "dataset")
     if task is not None:
         one_of(task, "task", _TASKS)
     given = [names] if isinstance(names, str) else list(names)
+    if on_simplices := part_labels(dataset):
+        return _of_parts(dataset, on_simplices, given, task)
     chosen = [column for name in given for column in _expand(dataset, name)]
     chosen = chosen or [_only_target(dataset)]
     columns = [Labels(dataset, name, task) for name in dict.fromkeys(chosen)]
@@ -79,6 +96,18 @@ def select_targets(
                 'labels, or pass `task="multiclass"` or `task="regression"`.'
             )
     return Targets(found, task, classes, np.column_stack(values))
+
+
+def _of_parts(dataset: Dataset, known: list[str], given: list[str], task: str | None) -> Targets:
+    chosen = [name for name in known if not given or [folded(name)] == list(map(folded, given))]
+    if len(chosen) != 1 or task == "regression":
+        raise ValueError(f"Expected classes of parts as the one `target`, from {listing(known)}.")
+    degree, labels = dataset.simplex_arrays[chosen[0]]
+    classes, values = classes_of_parts(labels)
+    names = tuple(str(label).removesuffix(".0") for label in classes.tolist())
+    return Targets(
+        (chosen[0],), "multiclass" if len(names) > 2 else "binary", (names,), values, degree
+    )
 
 
 def _expand(dataset: Dataset, name: str) -> list[str]:
@@ -108,15 +137,14 @@ def _candidates(dataset: Dataset) -> list[Labels]:
             f"Expected a column of labels, found none among {listing(dataset.table.columns)}. "
             + remedy
         )
-    return plausible
+    # Programs begin the names of their own notes with an underscore.
+    return [column for column in plausible if column.name[:1] != "_"] or plausible
 
 
 def _only_target(dataset: Dataset) -> str:
     if dataset.kind != "molecules" and "label" in dataset.table:
         return "label"
     candidates = _candidates(dataset)
-    # Programs begin the names of their own notes with an underscore.
-    candidates = [column for column in candidates if column.name[:1] != "_"] or candidates
     if len(candidates) > 1:
         binary = all(column.is_binary() for column in candidates)
         raise ValueError(

@@ -48,6 +48,11 @@ def node2vec(
 
     Returns:
         A 0-cochain with values of shape `(vertices, channels)`.
+
+    Example:
+        >>> from cochains.embeddings import node2vec
+        >>> node2vec([(0, 1), (1, 2), (2, 3)], channels=8).values.shape
+        (4, 8)
     """
     network = as_graph(graph)
     model = _untrained(channels, length, window, epochs, seed, workers)
@@ -75,6 +80,11 @@ def simplex2vec(
     Returns:
         A k-cochain with values of shape `(n_k, channels)`. They describe the simplices without
         their orientation.
+
+    Example:
+        >>> from cochains.embeddings import simplex2vec
+        >>> simplex2vec([[0, 1, 2], [1, 2, 3]], degree=1, channels=8).values.shape
+        (5, 8)
     """
     graph = as_graph(complex)
     model = _untrained(channels, length, window, epochs, seed, workers)
@@ -86,6 +96,15 @@ def embedding_mesh(embedding: Cochain) -> Mesh:
     """The complex of a 0-cochain with its values as points, so that forms apply to it.
 
     Vertices are renumbered 0, 1, 2, ... in their order; all simplices keep their rows.
+
+    Returns:
+        A mesh with points of shape `(vertices, channels)`.
+
+    Example:
+        >>> from cochains.embeddings import embedding_mesh
+        >>> mesh = embedding_mesh(cc.Cochain([(5, 70)], 0, [[0.0, 0.0], [3.0, 4.0]]))
+        >>> mesh.complex.simplices(1).tolist(), mesh.points.shape
+        ([[0, 1]], (2, 2))
     """
     if instance(embedding, Cochain, "embedding").degree != 0:
         raise ValueError(

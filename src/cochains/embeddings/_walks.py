@@ -48,6 +48,11 @@ def node_walks(
     Returns:
         Positions of vertices, of shape `(walks · vertices, length)`. Row `r` starts at vertex
         `r % vertices`.
+
+    Example:
+        >>> from cochains.embeddings import node_walks
+        >>> node_walks([(0, 1), (1, 2), (2, 0)], p=1e9, walks=1, length=4)[:, [0, 3]].tolist()
+        [[0, 0], [1, 1], [2, 2]]
     """
     graph = as_graph(graph)
     back, away = 1 / _positive(p, "p"), 1 / _positive(q, "q")
@@ -92,6 +97,11 @@ def simplex_walks(
 
     Returns:
         Rows of `simplices(k)`, of shape `(walks · n_k, length)`. Row `r` starts at `r % n_k`.
+
+    Example:
+        >>> from cochains.embeddings import simplex_walks
+        >>> simplex_walks([[0, 1, 2], [1, 2, 3]], 2, walks=1, length=3).tolist()
+        [[0, 1, 0], [1, 0, 1]]
     """
     complex, degree = as_graph(complex).complex, integer(degree, "degree")
     through = one_of(through, "through", ("both", "faces", "cofaces"))

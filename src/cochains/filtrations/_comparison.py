@@ -28,6 +28,13 @@ class Comparison:
         grid: `(resolution,)`: the times at which the landscapes are sampled.
         mean_landscapes: `(2, 2, depth, resolution)`: by set, then by degree.
         diagrams: The persistence diagrams of the first set and of the second.
+
+    Example:
+        >>> from cochains.filtrations import compare_graphs
+        >>> triangle, path = [(0, 1), (1, 2), (2, 0)], [(0, 1), (1, 2)]
+        >>> found = compare_graphs([triangle], [path], depth=1, resolution=16)
+        >>> found.grid.shape, found.mean_landscapes.shape
+        ((16,), (2, 2, 1, 16))
     """
 
     distance: float
@@ -68,6 +75,12 @@ def compare_graphs(
         interval: The first and last of those times. By default the range of Ollivier–Ricci
             curvature, from −2 (1 − idleness) to 1, or else that of the values in both sets; and
             a tenth more above. Distances are comparable only on one interval.
+
+    Example:
+        >>> from cochains.filtrations import compare_graphs
+        >>> triangle, path = [(0, 1), (1, 2), (2, 0)], [(0, 1), (1, 2)]
+        >>> compare_graphs([triangle] * 10, [path] * 10, permutations=99).p_value < 0.05
+        True
     """
     permutations, seed = integer(permutations, "permutations"), integer(seed, "seed")
     resolution = integer(resolution, "resolution", 2)

@@ -32,6 +32,12 @@ class EdgeFiltration:
         edges: `(edges, 2)`: positions of vertices, from 0.
         values: `(edges,)`: when each edge enters.
         labels: `(vertices,)`: the label of each vertex; zeros if there are none.
+
+    Example:
+        >>> from cochains.filtrations import edge_filtrations
+        >>> (grown,) = edge_filtrations([[(0, 1), (1, 2), (2, 3)]], by="forman")
+        >>> grown.edges[grown.values <= 0].tolist()
+        [[1, 2]]
     """
 
     edges: HostArray
@@ -48,14 +54,23 @@ def edge_filtrations(
     computed once and not in every fold of a cross-validation.
 
     Args:
-        graphs: A batch, a `Dataset`, or a list of complexes, meshes, NetworkX graphs or edge
-            lists. A list of filtrations comes back as it is.
+        graphs: A batch, a `Dataset`, or a list of complexes, meshes, NetworkX graphs, edge
+            lists or data frames of edges. A list of filtrations comes back as it is.
         by: `"ollivier_ricci"`, `"forman"` or `"augmented_forman"` (with triangles); the name of a
             NetworkX edge attribute; `"euclidean"` for meshes; a function from a graph to its
             edge values; or, for a batch, one number for each of its edges.
         labels: The name of a NetworkX node attribute; or, for a batch, one label for each of its
             vertices.
         idleness: Of Ollivier–Ricci curvature.
+
+    Returns:
+        One filtration for each graph.
+
+    Example:
+        >>> from cochains.filtrations import edge_filtrations
+        >>> bent = cc.Mesh([[0, 1], [1, 2]], [[0.0, 0.0], [3.0, 4.0], [3.0, 5.0]])
+        >>> edge_filtrations([bent], by="euclidean")[0].values.tolist()
+        [5.0, 1.0]
     """
     members: list[Any]
     graphs = graphs.meshes if isinstance(graphs, Dataset) else graphs

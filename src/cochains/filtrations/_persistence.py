@@ -27,6 +27,12 @@ def persistence_diagrams(
     Returns:
         For each graph its diagrams of degree 0 and 1, each of shape `(classes, 2)`: birth, and
         death, which is infinite for a class that stays.
+
+    Example:
+        >>> from cochains.filtrations import persistence_diagrams
+        >>> ((components, cycles),) = persistence_diagrams([[(0, 1), (1, 2), (2, 3), (3, 0)]])
+        >>> cycles.tolist()
+        [[0.5, inf]]
     """
     return list(map(_diagrams, edge_filtrations(graphs, by=by, idleness=idleness)))
 
@@ -59,6 +65,11 @@ def persistence_landscapes(
 
     Returns:
         Shape `(graphs, 2, depth, T)`, by degree; average over axis 0 for the mean landscape.
+
+    Example:
+        >>> from cochains.filtrations import persistence_landscapes
+        >>> persistence_landscapes([([[0, 4]], [])], range(5))[0, 0].tolist()
+        [[0.0, 1.0, 2.0, 1.0, 0.0]]
     """
     grid = np.asarray(grid, np.float64)
     if grid.ndim != 1 or not np.isfinite(grid).all():

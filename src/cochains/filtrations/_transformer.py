@@ -36,6 +36,12 @@ class FiltrationCurves(_base.TransformerMixin, _base.BaseEstimator):  # type: ig
     Attributes:
         thresholds_: The thresholds, ascending.
         curves_: The label that each curve counts, or `["components"]`.
+
+    Example:
+        >>> from cochains.filtrations import FiltrationCurves
+        >>> path = [(0, 1), (1, 2), (2, 3)]
+        >>> FiltrationCurves("components", by="forman").fit_transform([path]).tolist()
+        [[3.0, 1.0]]
     """
 
     def __init__(

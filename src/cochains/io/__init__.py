@@ -16,6 +16,9 @@ from ._graph_files import only_graph as only_graph
 from ._graph_files import read_graph
 from ._gudhi import from_simplex_tree, to_simplex_tree
 from ._images import from_image, from_images
+from ._label_files import Listed as Listed
+from ._label_files import listed_simplices as listed_simplices
+from ._label_files import read_labels as read_labels
 from ._networkx import from_networkx, to_networkx
 from ._numbers import looks_measured as looks_measured
 from ._numbers import looks_numeric as looks_numeric

@@ -203,25 +203,32 @@ def _split_header(
     start, is_header = find_header(rows, is_known)
     first = rows[start]
     if header or is_known(first) or (is_header and not recurs(first, (0, 1))):
-        return first, [row for row in rows[start + 1 :] if row != first]
+        body = [row for row in rows[start + 1 :] if row != first]
+        if not (header or asked) and recurs(first, named_ends(first) or (0, 1)):
+            _question(first, "a header, though vertices are called so too", path)
+        # What was taken for a header may be a title above the real one.
+        if body and not (header or is_known(first)) and find_header(body, is_known) == (0, True):
+            _question(body[0], "an edge, though it looks like a header", path)
+        return first, body
     first, *rest = rows
     if _are_counts(first, rest):
-        warnings.warn(
-            f"{first} in {path} is read as an edge. If it counts the vertices and the edges, "
-            "remove it; if not, pass `header=False`.",
-            stacklevel=2,
-        )
+        _question(first, "an edge, though it may count the vertices and the edges", path)
     is_apart = not recurs(first, (0, 1))
     is_default = first == list(map(str, range(len(first)))) and is_header is None
     if rest and is_apart and (is_default or first[:2] in (["u", "v"], ["i", "j"])):
         return first, rest
     if is_header or (is_header is None and is_apart and (rest or not looks_numeric(first[0]))):
-        doubt = f"Cannot tell whether {first[:8]} in {path} is a header or an edge"
         if suffix_of(path) in TABLE_SUFFIXES and not any(map(looks_numeric, first)):
-            raise ValueError(f"{doubt}. {_CHOOSE}")
+            raise ValueError(
+                f"Cannot tell whether {first[:8]} in {path} is a header or an edge. {_CHOOSE}"
+            )
         if rest:
-            warnings.warn(f"{doubt}; it is read as an edge. {_CHOOSE}", stacklevel=2)
+            _question(first, "an edge, though it may be a header", path)
     return [], rows
+
+
+def _question(row: list[str], reading: str, path: Path) -> None:
+    warnings.warn(f"{row[:8]} in {path} is read as {reading}. {_CHOOSE}", stacklevel=2)
 
 
 def _are_counts(first: list[str], rest: Rows) -> bool:

@@ -19,6 +19,11 @@ def from_networkx(graph: Any) -> SimplicialComplex:
     Vertex `i` is the i-th of `graph.nodes`, whatever its name. Edges follow `graph.edges`, in
     order and orientation; of parallel or opposite edges the first wins. Self-loops are dropped
     with a warning.
+
+    Example:
+        >>> import networkx as nx
+        >>> cc.io.from_networkx(nx.Graph([("a", "b"), ("b", "c")])).simplices(1).tolist()
+        [[0, 1], [1, 2]]
     """
     if not isinstance(graph, require("networkx", extra="graphs").Graph):
         raise TypeError(f"Expected a NetworkX graph, got {type(graph).__name__}.")
@@ -37,6 +42,11 @@ def to_networkx(
         cochains: Cochains of degree 0 and 1 by name, which become node and edge attributes.
         directed: Whether to make a `DiGraph` with one arc along each edge's orientation. A `Graph`
             forgets the orientations, and with them the meaning of a 1-cochain's signs.
+
+    Example:
+        >>> flow = cc.Cochain([[1, 0], [1, 2]], 1, [0.5, 2.0])
+        >>> list(cc.io.to_networkx(flow.complex, {"flow": flow}, directed=True).edges(data="flow"))
+        [(1, 0, 0.5), (1, 2, 2.0)]
     """
     complex = complex_of(space)
     networkx = require("networkx", extra="graphs")

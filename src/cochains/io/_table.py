@@ -13,6 +13,12 @@ class Table:
         columns: The cells of each column, by name.
         decimal_comma: Whether `1,234` is known to be a little over one, as in a file whose cells
             are separated by semicolons.
+
+    Example:
+        >>> from cochains import data
+        >>> table = data.Table({"Name": ["water", "urea"], "id": ["007", "12"]})
+        >>> len(table), table["ID"]
+        (2, ['007', '12'])
     """
 
     __slots__ = ("_cells", "_decimal_comma", "_length")

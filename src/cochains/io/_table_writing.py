@@ -25,6 +25,12 @@ def write_table(
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers, negative
     ones too, stay as they are, and None is an empty cell.
+
+    Example:
+        >>> from cochains import data
+        >>> data.write_table("notes.csv", ["note", "x"], [["=1+1", -2]])
+        >>> data.read_table("notes.csv")["note"]
+        ["'=1+1"]
     """
     path = Path(path)
     if suffix_of(path) in WORKBOOKS or path.is_dir():

@@ -66,7 +66,7 @@ def read_tu(indicator: Path) -> TuFiles:
 
 def _lines(path: Path) -> list[str]:
     """The filled lines, with decimal points, and with commas for tabs and semicolons."""
-    text = read_text(path)
+    text = read_text(path).replace('"', "")
     if ";" in text or "\t" in text:
         if _DECIMAL_COMMA.search(text):
             text = text.replace(",", ".")

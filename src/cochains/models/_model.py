@@ -89,7 +89,7 @@ class Model:
         trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
         dataset = (
-            read_rows(Path(data), smiles, wanted, self.targets)
+            read_rows(Path(data), smiles, wanted, self.targets, self._head.degree)
             if is_path
             else as_dataset(data, wanted)
         )

@@ -22,6 +22,12 @@ def host_table(build: Callable[..., HostArray], *arguments: Hashable) -> HostArr
     return build(*arguments)
 
 
+TRACED = (
+    "Expected an array whose values can be read, got one that is being traced. Do this outside "
+    "`jit`, `vmap` or the gradient, and bring in other points with `mesh.with_points`."
+)
+
+
 class NoDerivativeError(TypeError):
     """A function must be differentiated in a library that cannot do so."""
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .base import Array, HostArray, Ops
+from .base import TRACED, Array, HostArray, Ops
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -34,6 +34,8 @@ class JaxOps(Ops):
     """Constants are left uncommitted to a device, so JAX moves them to the data by itself."""
 
     def to_numpy(self, array: Array) -> HostArray:
+        if not self.is_concrete(array):
+            raise TypeError(TRACED)
         return np.asarray(array)
 
     def is_concrete(self, array: Array) -> bool:

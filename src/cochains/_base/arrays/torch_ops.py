@@ -12,7 +12,7 @@ from torch._subclasses import FakeTensor
 from torch.autograd import forward_ad
 from torch.nn import functional
 
-from .base import Array, HostArray, Ops, host_table
+from .base import TRACED, Array, HostArray, Ops, host_table
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": torch.relu,
@@ -76,9 +76,12 @@ def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
 
 class TorchOps(Ops):
     def to_numpy(self, array: Array) -> HostArray:
+        inner = array if torch.compiler.is_compiling() else torch.func.debug_unwrap(array)
+        if inner is not array and (self.is_floating(array) or inner.ndim != array.ndim):
+            raise TypeError(TRACED)
         # Inside `torch.func`, even detaching a constant would give a tensor with no storage.
         with torch._C._DisableFuncTorch():
-            widened = array.float() if array.dtype == torch.bfloat16 else array
+            widened = inner.float() if inner.dtype == torch.bfloat16 else inner
             return np.asarray(widened.numpy(force=True))
 
     def is_concrete(self, array: Array) -> bool:

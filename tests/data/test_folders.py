@@ -1,6 +1,6 @@
-import contextlib
 import gzip
 import json
+import re
 import subprocess
 import sys
 import warnings
@@ -232,7 +232,7 @@ def intact(tmp_path_factory):
     table = "smiles,y\nCC,1\nC1CC1,0\nCO,1\nN,0\n"
     (folder / "a.csv").write_text(table)
     (folder / "a.csv.gz").write_bytes(gzip.compress(table.encode(), mtime=0))
-    (folder / "split.csv").write_text("row,part\n0,train\n1,train\n2,valid\n3,test\n")
+    (folder / "split.csv").write_text("row,part\n0,train\n1,valid\n2,test\n")
     block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
     (folder / "a.sdf").write_text("".join(f"{block}>  <y>\n{y}\n\n$$$$\n" for y in (0, 1, 1)))
     book = openpyxl.Workbook()
@@ -255,14 +255,25 @@ def test_damaged_input_gives_a_consistent_result_or_a_message(intact, name, choi
     start = choices.draw(st.integers(0, len(content)))
     end = start + choices.draw(st.sampled_from([0, 1, 5, len(content)]))
     noise = choices.draw(st.binary(max_size=3) | st.text('09-,;"\n$e.', max_size=4).map(str.encode))
-    file.write_bytes(content[:start] + noise + content[end:])
+
+    def sizes_of_parts():
+        data = read_dataset(intact / "a.csv" if name == "split.csv" else path)
+        assert len(data) == len(data.meshes) == len(data.table) - len(data.skipped)
+        assert np.isfinite(data.meshes.points).all()
+        (split,) = split_dataset(data, select_targets(data), intact / "split.csv")
+        assert len(set(np.concatenate(split))) == sum(map(len, split))
+        return list(map(len, split))
+
     try:
-        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
-            data = read_dataset(intact / "a.csv" if name == "split.csv" else path)
-            assert len(data) == len(data.meshes) == len(data.table) - len(data.skipped)
-            if name != "packed":
-                assert np.isfinite(data.meshes.points).all()
-                (split,) = split_dataset(data, select_targets(data), intact / "split.csv")
-                assert len(set(np.concatenate(split))) == sum(map(len, split))
+        with warnings.catch_warnings(action="ignore"):
+            assert sizes_of_parts() == [1, 1, 1]
+            file.write_bytes(content[:start] + noise + content[end:])
+            sizes_of_parts()
+    except ValueError as error:
+        # Ours are sentences; what NumPy or the interpreter says of a slip in our code is not.
+        if file.read_bytes() == content or not re.fullmatch(
+            r"(?s)[A-Z/].*([.?]|Row \d+: .*)", str(error)
+        ):
+            raise
     finally:
         file.write_bytes(content)

@@ -1,0 +1,116 @@
+"""Surfaces centred, scaled to unit area and wound outwards, with the slowest modes of heat."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cochains._base.arrays import HostArray
+from cochains._base.checks import integer
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.mesh import Mesh
+from cochains._discrete.elimination import signed_components
+from cochains.data import Dataset, with_modes
+
+from ..interfaces import Recipe
+from ..surface import Columns
+
+# A piece that encloses less than this, for its area to the power 3/2, has no outside.
+_LEAST_VOLUME = 1e-5
+
+
+@dataclass(frozen=True)
+class Surfaces(Recipe):
+    """Each vertex gets the coordinates that `Columns` lists, with this many `modes`."""
+
+    modes: int
+
+    kind: ClassVar[str] = "meshes"
+
+    def __post_init__(self) -> None:
+        integer(self.modes, "modes", 2)
+
+    def check(self, dataset: Dataset) -> None:
+        if problem := not_surfaces(dataset):
+            raise ValueError(f"This model takes surfaces of triangles in R² or R³, but {problem}.")
+
+    def prepared(self, dataset: Dataset) -> Dataset:
+        self.check(dataset)
+        return with_modes(dataset, self.modes)
+
+    def __call__(self, dataset: Dataset) -> Mesh:
+        dataset = self.prepared(dataset)
+        complex, points = dataset.meshes.complex, _in_space(dataset.meshes)
+        middles, normals = _middles_and_normals(complex, points)
+        areas, owners = np.linalg.norm(normals, axis=1), complex.owners(2)
+        centres, own = _means(middles, areas, owners), complex.owners(0)
+        sizes = np.sqrt(np.bincount(owners, areas))[:, None]
+        columns = Columns(
+            positions=(points - centres[own]) / sizes[own],
+            placement=np.hstack([centres / sizes, np.log(sizes)])[own],
+            pieces=dataset.simplex_arrays["_pieces"][1][:, None],
+            eigenvalues=(dataset.member_arrays["_eigenvalues"] * sizes**2).astype("f4")[own],
+            modes=dataset.simplex_arrays["_modes"][1] * sizes.astype("f4")[own],
+        )
+        outward = _wound_outwards(complex, middles, normals)
+        return Mesh._unchecked(outward, np.concatenate(columns, axis=1, dtype=np.float32))
+
+
+def not_surfaces(dataset: Dataset) -> str | None:
+    """Why these meshes are not all surfaces, if they are not."""
+    meshes = dataset.meshes
+    if not len(dataset):
+        return None
+    if meshes.ambient_dim > 3 or meshes.complex.dim > 2:
+        return f"these meshes have dimension {meshes.complex.dim} in R^{meshes.ambient_dim}"
+    normals = _middles_and_normals(meshes.complex, _in_space(meshes))[1]
+    has_area = np.bincount(meshes.complex.owners(2), normals.any(axis=1), len(dataset)) > 0
+    if has_area.all():
+        return None
+    row = dataset.rows[has_area.argmin()]
+    name = dataset.table["file"][row] if "file" in dataset.table else f"mesh {row}"
+    return f"{name} has no area"
+
+
+def _in_space(meshes: Mesh) -> HostArray:
+    return np.pad(meshes.points.astype(np.float64), ((0, 0), (0, 3 - meshes.ambient_dim)))
+
+
+def _middles_and_normals(
+    complex: SimplicialComplex, points: HostArray
+) -> tuple[HostArray, HostArray]:
+    """The barycentre of each triangle, and the normal whose length is its area."""
+    a, b, c = points[complex.simplices(2).T]
+    return (a + b + c) / 3, np.cross(b - a, c - a) / 2
+
+
+def _means(values: HostArray, weights: HostArray, groups: HostArray) -> HostArray:
+    totals = np.bincount(groups, weights)
+    sums = np.column_stack([np.bincount(groups, weights * column) for column in values.T])
+    return np.asarray(sums / np.where(totals > 0, totals, 1)[:, None])
+
+
+def _wound_outwards(
+    complex: SimplicialComplex, middles: HostArray, normals: HostArray
+) -> SimplicialComplex:
+    """Neighbours made to agree, and each patch made to enclose a positive volume about its centre.
+
+    Patches end at non-manifold edges. A flat one keeps the winding of most of its area, and one
+    that cannot be oriented stays as it is.
+    """
+    incidence, level = complex.boundary(2), complex._host_level(2)
+    start = incidence.indptr[:-1][np.diff(incidence.indptr) == 2]
+    sides, clash = incidence.indices.astype(int), incidence.data[start] == incidence.data[start + 1]
+    patches, signs = signed_components(len(normals), sides[start], sides[start + 1], clash)
+    areas = np.linalg.norm(normals, axis=1)
+    offsets = middles - _means(middles, areas, patches)[patches]
+    volumes = np.bincount(patches, signs * np.sum(offsets * normals, axis=1))
+    is_flat = np.abs(volumes) <= _LEAST_VOLUME * np.bincount(patches, areas) ** 1.5
+    reverse = signs * np.where(is_flat, np.bincount(patches, signs * areas), volumes)[patches] < 0
+    if not reverse.any():
+        return complex
+    flipped = level._replace(
+        rows=np.where(reverse[:, None], level.rows[:, [0, 2, 1]], level.rows),
+        signs=np.where(reverse[:, None], -level.signs, level.signs),
+    )
+    return SimplicialComplex._from_levels((*complex._levels[:2], flipped), complex.batch_size)

@@ -1,0 +1,167 @@
+"""Heat flow, d and invariant coordinates on the triangles of a batch of surfaces of unit area.
+
+Functions are sampled at the barycentres. They flow in the basis of the modes φᵢ, so their
+derivatives are mixtures of the 1-forms dφᵢ, which are found once for all layers.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._complex.cochain import Cochain
+from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
+from cochains._discrete.incidence import coboundary
+from cochains._discrete.pointwise import frames
+from cochains._discrete.stacking import Members
+
+# The spread of the points of a whole surface of unit area is about that of heat at this time.
+_WHOLE = 0.02
+
+
+class Columns(NamedTuple):
+    """The coordinates of each vertex, side by side in this order."""
+
+    positions: Array
+    """3: about the centre, for unit area."""
+    placement: Array
+    """4: where that centre was, in the same unit, and the logarithm of the unit."""
+    pieces: Array
+    """1: how many places earlier the first vertex of its piece comes."""
+    eigenvalues: Array
+    modes: Array
+
+    @classmethod
+    def of(cls, points: Array) -> "Columns":
+        end = 8 + (points.shape[1] - 8) // 2
+        return cls(points[:, :3], points[:, 3:7], points[:, 7:8], points[:, 8:end], points[:, end:])
+
+
+class Surface:
+    """A batch in the coordinates of `Columns`. Arrays have a row for each triangle."""
+
+    def __init__(self, meshes: Mesh) -> None:
+        self._library = library = ops(meshes.points)
+        xp, self._complex = library.xp, meshes.complex
+        self._columns = columns = Columns.of(meshes.points)
+        level = meshes.complex._level(2)
+        self._corners = library.move(level.rows, meshes.points).T
+        self._owners, self._members = level.owners, Members(meshes.complex, 2)
+        self._frames = frames(meshes.with_points(columns.positions))
+        self.areas = self._frames.areas[:, None]
+
+        first, vertices = self._corners[0, :], meshes.points.shape[0]
+        offsets = xp.astype(library.take(columns.pieces[:, 0], first), first.dtype)
+        self._pieces = first - offsets
+        totals = library.take(library.segment_sum(self.areas, self._pieces, vertices), self._pieces)
+        self._piece_areas = xp.where(totals > 0, totals, xp.ones_like(totals))
+        self._piece_shares = self.areas / self._piece_areas
+
+        self._eigenvalues = readout(Cochain(meshes, 0, columns.eigenvalues), "mean")[:, :, None]
+        self._modes = self._members.stacked(self._at_middles(columns.modes))
+        self._duals = xp.matrix_transpose(self._modes * self._members.stacked(self.areas))
+
+    def _at_middles(self, on_vertices: Array) -> Array:
+        a, b, c = (self._library.take(on_vertices, self._corners[slot, :]) for slot in range(3))
+        return (a + b + c) * (1 / 3)
+
+    def for_triangles(self, of_members: Array) -> Array:
+        return self._library.take(of_members, self._owners)
+
+    def mean(self, values: Array) -> Array:
+        """∫ f dA over each member."""
+        return readout(Cochain(self._complex, 2, values), "sum", weights=self.areas[:, 0])
+
+    def piece_means(self, values: Array) -> Array:
+        """What heat flow tends to, and the modes leave out."""
+        library, vertices = self._library, self._columns.modes.shape[0]
+        totals = library.segment_sum(values * self._piece_shares, self._pieces, vertices)
+        return library.take(totals, self._pieces)
+
+    def coefficients(self, values: Array) -> Array:
+        """⟨φᵢ, f⟩, of shape `(members, modes, channels)`."""
+        return self._library.matmul(self._duals, self._members.stacked(values))
+
+    def decayed(self, coefficients: Array, times: Array) -> Array:
+        """The coefficients after heat flow, for a time `(channels,)` each."""
+        return coefficients * self._library.xp.exp(-self._eigenvalues * times[None, None, :])
+
+    def function(self, coefficients: Array) -> Array:
+        """Σ cᵢ φᵢ."""
+        return self._members.unstacked(self._library.matmul(self._modes, coefficients))
+
+    def derivative(self, coefficients: Array) -> tuple[Array, ...]:
+        """The two components of Σ cᵢ dφᵢ, in each triangle's frame."""
+        matmul = self._library.matmul
+        return tuple(self._members.unstacked(matmul(own, coefficients)) for own in self._slopes)
+
+    @functools.cached_property
+    def _slopes(self) -> list[Array]:
+        d_modes = coboundary(Cochain(self._complex, 0, self._columns.modes))
+        return list(map(self._members.stacked, self._frames.components(d_modes.values)))
+
+    def signatures(self, times: tuple[float, ...], warp: Array | None = None) -> Array:
+        """Logarithms of heat-kernel signatures. `warp`, `(members, modes)`, scales eigenvalues."""
+        library, xp = self._library, self._library.xp
+        rates = self._eigenvalues if warp is None else self._eigenvalues * warp[:, :, None]
+        decay = xp.exp(-rates * library.table(np.array, times, like=rates)[None, None, :])
+        returned = self._members.unstacked(library.matmul(self._modes * self._modes, decay))
+        return xp.log(returned + 1 / self._piece_areas)
+
+    def embedding(self, stretch: Array | None = None) -> tuple[Array, Array]:
+        """The barycentres and unit normals, after a linear map `(members, 3, 3)` if one is given."""
+        library, xp = self._library, self._library.xp
+        a, b, c = (library.take(self._columns.positions, self._corners[i, :]) for i in range(3))
+        if stretch is not None:
+            own = self.for_triangles(stretch)
+            a, b, c = (xp.sum(own * corner[:, None, :], axis=2) for corner in (a, b, c))
+        normals = xp.linalg.cross(b - a, c - a)
+        # The normal of a flat triangle is only rounding, and fades out.
+        floor = 1e-4 * _dot(b - a, b - a) + 1e-4 * _dot(c - a, c - a) + 1e-15
+        return (a + b + c) * (1 / 3), normals * (_dot(normals, normals) + floor * floor) ** -0.5
+
+    def placement(self) -> Array:
+        return self._library.take(self._columns.placement, self._corners[0, :])
+
+    def curvatures(self, points: Array, normals: Array, times: tuple[float, ...]) -> list[Array]:
+        """How each triangle lies to the surface around it, in numbers that no motion changes.
+
+        Heat flow gives the mean and the spread of the points and of the normals nearby, for each
+        time and for the whole surface. These are contracted with the triangle's own normal.
+        """
+        library, xp = self._library, self._library.xp
+        own = _outer(normals, normals)
+        moments = xp.concat([points, normals, _outer(points, points), own], axis=1)
+        coefficients, settled = self.coefficients(moments), self.piece_means(moments)
+        decays = (xp.exp(-time * self._eigenvalues) for time in times)
+        flows = [settled + self.function(coefficients * decay) for decay in decays]
+        flowed = xp.stack([*flows, self.for_triangles(self.mean(moments))])
+        scales = library.table(_roots, (*times, _WHOLE), like=points)
+        centre, normal, turning = flowed[..., :3], flowed[..., 3:6], flowed[..., 15:]
+        offset = (points[None, ...] - centre) / scales
+        spread = (flowed[..., 6:15] - _outer(centre, centre)) / (scales * scales)
+        each = [_dot(vector, normals[None, ...]) for vector in (offset, normal)]
+        each += [_dot(matrix, own[None, ...]) for matrix in (spread, turning)]
+        each += [xp.sqrt(_dot(part, part) + 1e-4) for part in (offset, normal, spread, turning)]
+        each += [_dot(offset, normal), xp.sum(spread[..., ::4], axis=-1, keepdims=True)]
+        radial = offset[-1, ...]
+        wholes = [
+            _dot(matrix[-1, ...], _outer(radial, vector))
+            for matrix in (spread / each[-1], turning)
+            for vector in (radial, normals)
+        ]
+        return [*xp.unstack(xp.concat(each, axis=-1)), *wholes]
+
+
+def _roots(times: tuple[float, ...]) -> HostArray:
+    return np.sqrt(times)[:, None, None]
+
+
+def _dot(left: Array, right: Array) -> Array:
+    return ops(left).xp.sum(left * right, axis=-1, keepdims=True)
+
+
+def _outer(left: Array, right: Array) -> Array:
+    return ops(left).xp.reshape(left[..., :, None] * right[..., None, :], (*left.shape[:-1], 9))

@@ -1,0 +1,53 @@
+"""A label for each vertex, edge or face: the model of shapes, deeper and with finer modes."""
+
+import numpy as np
+
+from cochains._complex.mesh import Mesh
+from cochains._nn.encoders.heat import HeatEncoder
+from cochains._nn.heads.simplices import SimplexHead
+from cochains._nn.network import Network
+from cochains._nn.outputs import Outputs
+from cochains.data import Dataset, Targets, part_labels
+
+from .._options import Options
+from .._preset import Schedule
+from .shapes import ShapesPreset
+
+
+class PartsPreset(ShapesPreset):
+    precedence = 2
+    encoder = HeatEncoder(
+        invariance="similarity",
+        modes=96,
+        times=tuple(np.geomspace(2e-3, 0.5, 12).round(5).tolist()),
+        channels=48,
+        depth=4,
+        pairs=32,
+        wedges=8,
+        degree=2,
+        jitter=0.15,
+        warp=0.1,
+    )
+
+    def __init__(self, options: Options, dataset: Dataset, targets: Targets) -> None:
+        super().__init__(options, dataset, targets)
+        if targets.degree is None:
+            raise ValueError(
+                "Expected labels on vertices, edges or faces, found none. Add .eseg or .seg files, "
+                "or name a field with `target`."
+            )
+
+    @classmethod
+    def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
+        return bool(part_labels(dataset))
+
+    def network(self, sample: Mesh, outputs: Outputs) -> Network:
+        degree = self.targets.degree
+        assert degree is not None
+        return Network(self.fitted_encoder(sample, degree), SimplexHead(degree, outputs.width, 0.1))
+
+    def schedule(self, members: int) -> Schedule:
+        passes = max(1, round(100 / members))
+        epochs = int(np.clip(8000 // members, 8, 36))
+        settings = {"weight_decay": 0.05, "warmup": 0.03, "clip": 1.0, "refit": 0.25}
+        return Schedule(epochs, None, 1, 4e-3, passes=passes, anneal=True, **settings)

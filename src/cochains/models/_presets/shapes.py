@@ -1,0 +1,86 @@
+"""A label for each surface, from heat flow and products of 1-forms in invariant coordinates."""
+
+import dataclasses
+from typing import ClassVar
+
+import numpy as np
+
+from cochains._base.limits import MAX_MODE_ENTRIES
+from cochains._complex.mesh import Mesh
+from cochains._nn.encoders.heat import INVARIANCES, HeatEncoder
+from cochains._nn.heads.members import MemberHead
+from cochains._nn.network import Network
+from cochains._nn.outputs import Outputs
+from cochains._nn.recipes.surfaces import Surfaces, not_surfaces
+from cochains.data import Dataset, Targets, part_labels
+
+from .._inputs import spread
+from .._options import Options
+from .._preset import Preset, Schedule
+
+_WHITENED_MEMBERS = 100
+
+
+class ShapesPreset(Preset):
+    kinds = ("meshes",)
+    encoder: ClassVar[HeatEncoder] = HeatEncoder(
+        invariance="similarity",
+        modes=32,
+        times=tuple(np.geomspace(1e-2, 0.5, 10).round(5).tolist()),
+        channels=64,
+        depth=1,
+        pairs=16,
+        wedges=4,
+        degree=None,
+        jitter=0.1,
+        warp=0.1,
+    )
+
+    def __init__(self, options: Options, dataset: Dataset, targets: Targets) -> None:
+        super().__init__(options, dataset, targets)
+        self.recipe().check(dataset)
+        if options.readout is not None or options.rank is not None:
+            raise ValueError("A model of shapes or parts has no `readout` or `rank`. Leave it out.")
+
+    @classmethod
+    def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
+        # Meshes that are no surfaces still have a model that ignores nothing.
+        if options.invariance == "none":
+            return not not_surfaces(dataset) and (options.readout, options.rank) == (None, None)
+        return options.invariance is not None
+
+    @classmethod
+    def for_packing(cls, dataset: Dataset) -> Dataset:
+        largest = np.bincount(dataset.meshes.complex.owners(0)).max()
+        is_ours = bool(part_labels(dataset)) == (cls.encoder.degree is not None)
+        if not is_ours or not_surfaces(dataset) or largest * cls.encoder.modes > MAX_MODE_ENTRIES:
+            return dataset
+        return Surfaces(cls.encoder.modes).prepared(dataset)
+
+    @property
+    def invariances(self) -> tuple[str, ...]:
+        return INVARIANCES
+
+    def recipe(self) -> Surfaces:
+        return Surfaces(self.encoder.modes)
+
+    def fitted_encoder(self, sample: Mesh, degree: int | None) -> HeatEncoder:
+        """The encoder with the options, whose `degree` is here the highest that forms may have."""
+        top = self.checked_degree(sample)
+        encoder = dataclasses.replace(
+            self.overridden(self.encoder, "channels"),
+            invariance=self.invariance,
+            degree=degree,
+            pairs=0 if top == 0 else self.encoder.pairs,
+            wedges=0 if top in (0, 1) or self.invariance == "intrinsic" else self.encoder.wedges,
+        )
+        return encoder.fitted(sample[spread(np.arange(len(sample)), _WHITENED_MEMBERS)])
+
+    def network(self, sample: Mesh, outputs: Outputs) -> Network:
+        head = MemberHead((), outputs.width, smoothing=0.1)
+        return Network(self.fitted_encoder(sample, None), head)
+
+    def schedule(self, members: int) -> Schedule:
+        passes = -(-200 // members)
+        settings = {"weight_decay": 0.05, "warmup": 0.05, "clip": 1.0, "refit": 0.25}
+        return Schedule(16, None, 16, 4e-3, passes=passes, anneal=True, **settings)
