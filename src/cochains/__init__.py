@@ -8,31 +8,33 @@ from ._complex.complex import SimplicialComplex
 from ._complex.mesh import Mesh
 from ._complex.readout import readout
 from ._discrete.cells import CellComplex
+from ._discrete.element_form import ElementForm
 from ._discrete.heat import HeatKernel
-from ._discrete.hodge import (
-    codifferential,
-    hodge_decomposition,
-    hodge_eigenvectors,
-    hodge_laplacian,
-)
+from ._discrete.hodge import hodge_decomposition, hodge_eigenvectors
+from ._discrete.homology import betti_numbers, cohomology, homology, potential
 from ._discrete.incidence import boundary
 from ._discrete.maps import SimplicialMap
 from ._discrete.metrics import hodge_star_matrix, mass_matrix
 from ._discrete.paths import accumulate, lift_paths
 from ._discrete.pointwise import pointwise_products
 from ._discrete.products import cup
+from ._discrete.subcomplexes import link, skeleton, star
 from ._discrete.subdivision import coarsen, subdivide
-from ._discrete.topology import betti_numbers, boundary_complex, orient
+from ._discrete.topology import boundary_complex, orient
 from ._discrete.whitney import whitney_form
 from ._forms.adaptive import integrate_adaptive
 from ._forms.cells import Cells
 from ._forms.form import Form
 from ._forms.integration import integrate
 from ._forms.maps import AffineMap
+from ._forms.metric import Metric
 from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
-from ._verbs.calculus import d, hodge_star, interior, lie_derivative, pullback, wedge
+from ._verbs.calculus import d, pullback, trace, wedge
+from ._verbs.duality import codifferential, hodge_laplacian, hodge_star, inner
+from ._verbs.equations import eigenforms, norm, project, solve
+from ._verbs.fields import VectorField, flat, interior, lie_derivative, pushforward, sharp
 from ._verbs.integrals import integrate_volume
 from ._verbs.verification import Verification, verify
 from .io import read_mesh
@@ -43,14 +45,17 @@ __all__ = [
     "Cells",
     "Chain",
     "Cochain",
+    "ElementForm",
     "Form",
     "HeatKernel",
     "Mesh",
+    "Metric",
     "NoExactIntegralError",
     "PolynomialForm",
     "QuadratureRule",
     "SimplicialComplex",
     "SimplicialMap",
+    "VectorField",
     "Verification",
     "accumulate",
     "batch",
@@ -59,29 +64,44 @@ __all__ = [
     "boundary_complex",
     "coarsen",
     "codifferential",
+    "cohomology",
     "cup",
     "d",
+    "eigenforms",
+    "flat",
     "hodge_decomposition",
     "hodge_eigenvectors",
     "hodge_laplacian",
     "hodge_star",
     "hodge_star_matrix",
+    "homology",
+    "inner",
     "integrate",
     "integrate_adaptive",
     "integrate_volume",
     "interior",
     "lie_derivative",
     "lift_paths",
+    "link",
     "mass_matrix",
+    "norm",
     "orient",
     "pair",
     "partition",
     "pointwise_products",
+    "potential",
+    "project",
     "pullback",
+    "pushforward",
     "quadrature_rule",
     "read_mesh",
     "readout",
+    "sharp",
+    "skeleton",
+    "solve",
+    "star",
     "subdivide",
+    "trace",
     "verify",
     "wedge",
     "whitney_form",

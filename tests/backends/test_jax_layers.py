@@ -197,4 +197,6 @@ def test_wrapped_linear_maps_are_called(make_meshes):
         )
         return layer(cc.integrate(form, meshes, exact_to=2)).values
 
-    np.testing.assert_allclose(*(outputs(f, make_meshes()) for f in (halved, by_weight)), atol=1e-13)
+    np.testing.assert_allclose(
+        *(outputs(f, make_meshes()) for f in (halved, by_weight)), atol=1e-13
+    )

@@ -137,8 +137,10 @@ def test_fake_tensors_neither_poison_nor_read_the_cache(meshes, name):
     found = model(meshes)
     assert type(found) is torch.Tensor
     torch.testing.assert_close(found, expected)
-    with FakeTensorMode():
-        assert MODELS[name]()(cct.as_mesh(cc.batch([cc.Mesh([[0, 1, 2]], torch.eye(3))] * 2))).ndim
+    # A predictor seeds NumPy from Torch when it is built, which takes a real number.
+    with FakeTensorMode(allow_non_fake_inputs=name == "predictor"):
+        built = model if name == "predictor" else MODELS[name]()
+        assert built(cct.as_mesh(cc.batch([cc.Mesh([[0, 1, 2]], torch.eye(3))] * 2))).ndim
 
 
 def test_a_recorded_graph_keeps_no_value_of_its_example(meshes):

@@ -113,3 +113,22 @@ def assert_close(first, second, tolerance=1e-11):
     assert first.shape == second.shape
     scale = max(1, np.abs(second).max(initial=0))
     np.testing.assert_allclose(first, second, rtol=0, atol=tolerance * scale)
+
+
+def grid(dim, size, keep=None):
+    """The unit cube in size^dim · dim! simplices, or those whose centres `keep` accepts."""
+    steps = (size + 1) ** np.arange(dim)
+    corners = np.indices((size,) * dim).reshape(dim, -1).T @ steps
+    paths = np.array([np.cumsum([0, *order]) for order in itertools.permutations(steps)])
+    simplices = (corners[:, None, None] + paths).reshape(-1, dim + 1)
+    points = np.arange((size + 1) ** dim)[:, None] // steps % (size + 1) / size
+    return cc.Mesh(simplices[keep(points[simplices].mean(axis=1))] if keep else simplices, points)
+
+
+def jittered(mesh, rng, amount=0.03):
+    return mesh.with_points(mesh.points + rng.uniform(-amount, amount, mesh.points.shape))
+
+
+def ring(dim=2, size=3):
+    """A square with a hole, or a cube with a tunnel."""
+    return grid(dim, size, lambda p: np.abs(p[:, :2] - 0.5).max(axis=1) > 1 / 6)

@@ -90,12 +90,6 @@ def test_gradients_equal_finite_differences(name, rng):
     assert torch.autograd.gradcheck(function, inputs, fast_mode=True)
 
 
-def test_host_solvers_refuse_to_drop_a_gradient():
-    cochain = cc.Cochain(MESH, 1, torch.ones(6, requires_grad=True))
-    with pytest.raises(ValueError, match="Detach"):
-        cc.hodge_decomposition(cochain)
-
-
 def test_torch_maps_the_pairing_over_chains():
     cochain, chains = cc.Cochain(MESH, 1, torch.arange(6.0)), torch.arange(36.0).reshape(3, 6, 2)
     paired = torch.vmap(lambda values: cc.pair(cochain, cc.Chain(MESH, 1, values)))(chains)

@@ -104,7 +104,7 @@ def test_a_whitney_form_refuses_where_it_has_no_single_value(rng):
         cc.integrate(form, cc.Mesh([[0, 1]], [[1, 0], [0, 0.9]]))
     twice = cc.batch([SQUARE, SQUARE])
     with pytest.raises(ValueError, match="overlap"):
-        cc.integrate(cc.whitney_form(floats(twice, 1, rng), twice), twice)
+        cc.whitney_form(floats(twice, 1, rng), twice)([0.5, 0.25])
 
 
 @given(st.integers(1, 4), generators)

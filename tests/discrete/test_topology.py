@@ -13,7 +13,6 @@ from sympy import QQ
 from sympy.polys.matrices import DomainMatrix
 
 import cochains as cc
-from cochains._discrete.elimination import independent_rows
 from discrete.spaces import (
     MOBIUS_BAND,
     PROJECTIVE_PLANE,
@@ -102,22 +101,21 @@ def test_betti_numbers_of_complexes_with_many_holes(rng, dim, density):
 
 @settings(max_examples=150)
 @given(generators, st.floats(0.05, 0.6), st.integers(1, 4))
-def test_the_independent_rows_are_a_basis(rng, density, bound):
+def test_any_integer_matrix_has_its_rank_found(rng, density, bound):
     rows, inner, columns = rng.integers(1, 16, 3)
     left, right = (
         rng.integers(-bound, bound + 1, shape) * (rng.random(shape) < density)
         for shape in [(rows, inner), (inner, columns)]
     )
     for matrix in (left, left @ right):
-        basis = independent_rows(scipy.sparse.csr_array(matrix))
-        assert len(basis) == rational_rank(matrix[basis]) == rational_rank(matrix)
+        assert cc.betti_numbers(cc.CellComplex(matrix))[0] == rows - rational_rank(matrix)
 
 
 def test_rank_is_right_where_floats_fail():
     matrix = np.eye(70, dtype=np.int64) - np.triu(np.ones((70, 70), np.int64), 1)
     matrix = matrix @ matrix.T
     assert np.linalg.matrix_rank(matrix) < 70
-    assert len(independent_rows(scipy.sparse.csr_array(matrix))) == 70
+    assert cc.betti_numbers(cc.CellComplex(matrix)) == (0, 0)
 
 
 @given(generators, st.integers(1, 4))

@@ -96,7 +96,9 @@ def test_position_and_unit_change_nothing(dtype, mesh, exponent, distance, sharp
     unit, shift = 2.0**exponent, 2**distance * np.array([1, -1, 1])
     moved = mesh.with_points(((mesh.points + shift) * unit).astype(dtype))
     slope, tolerance = sharpness and sharpness / unit, 300 * np.finfo(dtype).eps
-    for direction, expected in zip(DIRECTIONS, summed(mesh, DIRECTIONS, THRESHOLDS, sharpness), strict=True):
+    for direction, expected in zip(
+        DIRECTIONS, summed(mesh, DIRECTIONS, THRESHOLDS, sharpness), strict=True
+    ):
         found = ect(moved, [direction], (THRESHOLDS + shift @ direction) * unit, slope)
         np.testing.assert_allclose(found[0], expected, atol=tolerance)
     # Far from the origin, heights in these directions would be rounded.

@@ -124,7 +124,9 @@ def test_alignment_is_as_good_as_a_scan_of_all_angles(rng):
 @pytest.mark.parametrize("unit", [1e-20, 1e20])
 def test_alignment_and_the_transformer_ignore_the_unit(unit, rng):
     points, turn = rng.normal(size=(12, 2)), np.array([[0.6, 0.8], [-0.8, 0.6]])
-    first, second = (MESH.with_points((unit * p).astype("float32")) for p in (points, points @ turn))
+    first, second = (
+        MESH.with_points((unit * p).astype("float32")) for p in (points, points @ turn)
+    )
     grid = spread_directions(16, 2), unit * np.linspace(-2, 2, 9), 3 / unit
     np.testing.assert_allclose(align(first, second, *grid, starts=3).rotation, turn, atol=1e-4)
     far = first.with_points(first.points + np.float32(50 * unit))

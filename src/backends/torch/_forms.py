@@ -12,7 +12,7 @@ from cochains._forms.form import Form
 from cochains._forms.neural import NetworkForm
 
 from .._mixins import IntegrationMixin, NeuralFormMixin
-from ._hooks import is_plain, is_watched, refresh
+from ._hooks import HookedForm, is_plain, is_watched, refresh
 
 
 class NeuralForm(NeuralFormMixin, nn.Module):
@@ -65,7 +65,7 @@ class NeuralForm(NeuralFormMixin, nn.Module):
         Pruned or normalised weights are computed here, so take the form anew in each step.
         """
         if is_watched(self):
-            return NetworkForm(self, self.degree, self.ambient_dim, self.channels)
+            return HookedForm(self, self, None)
         refresh(self)
         return self._inner_form()
 
@@ -73,7 +73,9 @@ class NeuralForm(NeuralFormMixin, nn.Module):
         are_plain = all(is_plain(layer) for layer in self.layers)
         for layer in self.layers if are_plain else ():
             refresh(layer)
-        return self._form(are_plain, self._wrapped)
+        if are_plain:
+            return self._form(True, self._wrapped)
+        return HookedForm(self, self._wrapped, self.frame)
 
     def _wrapped(self, points: torch.Tensor) -> torch.Tensor:
         if not isinstance(points, torch.Tensor):

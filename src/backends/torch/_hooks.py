@@ -1,10 +1,18 @@
 """Telling when a module's weights say all that calling it would do."""
 
+from collections.abc import Callable
+from typing import Any
+
+import torch
 from torch import nn
 from torch.nn.modules import module as every_module
 from torch.nn.utils.prune import BasePruningMethod
 from torch.nn.utils.spectral_norm import SpectralNorm
 from torch.nn.utils.weight_norm import WeightNorm
+
+from cochains._base.arrays import Array
+from cochains._forms.neural import NetworkForm
+from cochains._forms.operands import NoExactIntegralError
 
 # These hooks only recompute a weight from other parameters.
 _WEIGHT_HOOKS = (BasePruningMethod, SpectralNorm, WeightNorm)
@@ -33,3 +41,23 @@ def refresh(module: nn.Module) -> None:
     """Recompute the weights of a module that is not watched, as a call would."""
     for hook in module._forward_pre_hooks.values():
         hook(module, ())
+
+
+class HookedForm(NetworkForm):
+    """A `NeuralForm` that must be called. It is still integrated exactly if its hooks only watch."""
+
+    def __init__(self, module: Any, call: Callable[[Array], Array], frame: Array) -> None:
+        super().__init__(call, module.degree, module.ambient_dim, module.channels, frame)
+        self._module = module
+
+    def _opened(self, points: Array) -> NetworkForm:
+        module = self._module
+        if module.network is not None:
+            return self
+        called, plain = self(points), module._form(True, self.network)
+        on_gradients = any(m._backward_hooks or m._backward_pre_hooks for m in module.modules())
+        if on_gradients or not torch.equal(called, plain(points)):
+            raise NoExactIntegralError(
+                "A hook or a layer changes what the weights alone would give"
+            )
+        return plain  # type: ignore[no-any-return]

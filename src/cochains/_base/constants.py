@@ -83,6 +83,11 @@ def as_floats(values: HostArray) -> HostArray:
     return floats if floats.imag.any() else floats.real.copy()
 
 
+def as_fractions(values: HostArray) -> HostArray:
+    """Real floats as the fractions that they are; anything else as it is."""
+    return np.frompyfunc(Fraction, 1, 1)(values) if values.dtype.kind == "f" else values  # type: ignore[no-any-return]
+
+
 def cast_like(values: Array, like: Array) -> Array:
     """`values` in the library and precision of `like`; complex values stay complex."""
     library = ops(like)

@@ -146,7 +146,7 @@ def read_versioned(text: str | bytes, kind: str, version: int, source: Path) -> 
         content: dict[str, Any] = json.loads(text)
         name, found = content["format"], content["format_version"]
     except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{source} is damaged, or is not a cochains {kind}: {error}") from error
+        raise ValueError(f"{source} is damaged, or is not a cochains {kind}: {error}.") from error
     if name != f"cochains {kind}" or type(found) is not int or found < 1:
         raise ValueError(
             f"Expected a cochains {kind} in {source}, got {name!r}, version {found!r}."

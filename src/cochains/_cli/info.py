@@ -1,4 +1,4 @@
-"""Print the counts, Euler characteristic, Betti numbers and problems of a mesh or a data set.
+"""Print the counts, Euler characteristic, homology and problems of a mesh or a data set.
 
 Vertices and rows count from 0. For a data set, the numbers are sums over its members.
 """
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from ._data_arguments import add_smiles
 
 if TYPE_CHECKING:
-    from cochains._complex.mesh import Mesh
     from cochains.io import Problem
 
 _ROWS_SHOWN = 10
@@ -19,17 +18,21 @@ _ROWS_SHOWN = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", type=Path, metavar="FILE", help="a mesh file, a SMILES table, an SDF or a folder")
+    add(
+        "path", type=Path, metavar="FILE", help="a mesh, facets, a SMILES table, an SDF or a folder"
+    )
     add_smiles(parser)
     add("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.io import MESH_SUFFIXES
+    from cochains.io import MESH_SUFFIXES, holds_facets, read_facets
 
     is_mesh = args.path.suffix.lower() in MESH_SUFFIXES and args.path.is_file()
     if is_mesh and args.smiles is None:
         report = _mesh_report(args.path)
+    elif args.path.is_file() and holds_facets(args.path):
+        report = {"kind": "complex", **_topology(read_facets(args.path), True), "problems": []}
     else:
         report = _dataset_report(args.path, args.smiles)
     print(json.dumps(report) if args.json else _as_text(report))
@@ -66,15 +69,16 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
     }
 
 
-def _topology(mesh: "Mesh", has_boundary: bool) -> dict[str, Any]:
-    from cochains._discrete.topology import betti_numbers
+def _topology(space: Any, has_boundary: bool) -> dict[str, Any]:
+    from cochains._discrete.homology import homology
 
-    complex = mesh.complex
+    complex, groups = getattr(space, "complex", space), homology(space)
     facts = {
-        "ambient_dim": mesh.ambient_dim,
+        "ambient_dim": getattr(space, "ambient_dim", None),
         "counts": complex.counts,
         "euler_characteristic": complex.euler_characteristic,
-        "betti_numbers": betti_numbers(complex),
+        "betti_numbers": [group.rank for group in groups],
+        "torsion": [group.torsion for group in groups],
     }
     if has_boundary and complex.dim >= 2:
         cofaces = abs(complex.boundary(complex.dim)).sum(axis=1)
@@ -94,6 +98,7 @@ def _entry(problem: "Problem") -> dict[str, Any]:
 def _as_text(report: dict[str, Any]) -> str:
     from cochains.io import SIMPLEX_NAMES
 
+    simplices = [*SIMPLEX_NAMES, *(f"{k}-simplices" for k in range(4, len(report["counts"])))]
     facts = {}
     if "rows_read" in report:
         readable = report["rows_read"] - report["rows_skipped"]
@@ -103,16 +108,19 @@ def _as_text(report: dict[str, Any]) -> str:
         facts["columns"] = ", ".join(names[:_ROWS_SHOWN]) + more
         if report["smiles_column"] is not None:
             facts["SMILES column"] = repr(report["smiles_column"])
-    facts["coordinates"] = str(report["ambient_dim"])
-    facts |= {
-        name: f"{count:,}" for name, count in zip(SIMPLEX_NAMES, report["counts"], strict=False)
-    }
+    if report["ambient_dim"]:
+        facts["coordinates"] = str(report["ambient_dim"])
+    facts |= {name: f"{count:,}" for name, count in zip(simplices, report["counts"], strict=False)}
     if "boundary_faces" in report:
-        facts[f"boundary {SIMPLEX_NAMES[len(report['counts']) - 2]}"] = (
-            f"{report['boundary_faces']:,}"
-        )
+        facts[f"boundary {simplices[len(report['counts']) - 2]}"] = f"{report['boundary_faces']:,}"
     facts["Euler characteristic"] = str(report["euler_characteristic"])
     facts["Betti numbers"] = ", ".join(map(str, report["betti_numbers"]))
+    torsion = (
+        f"{' + '.join(f'Z/{order}' for order in orders)} in H{k}"
+        for k, orders in enumerate(report["torsion"])
+        if orders
+    )
+    facts["torsion"] = ", ".join(torsion) or "none"
 
     problems = [
         f"{problem['description']}: {problem['count']:,} (first: {problem['first']})"

@@ -16,8 +16,8 @@ _REMEDY = "Use floats, or NumPy's integers in a dense array, which turn into Pyt
 def without_wrapping(compute: Callable[..., Array], *operands: Array, terms: int = 1) -> Array:
     """`compute(*operands)`, whose entries are signed sums of `terms` products of the operands'.
 
-    Machine integers keep the type of the first if the result is sure to fit, and are widened otherwise. Past
-    its widest type NumPy gives Python's integers, and any other library raises.
+    Machine integers keep the type of the first if the result is sure to fit, and are widened
+    otherwise. Past its widest type NumPy gives Python's integers, and any other library raises.
     """
     if not all(map(is_machine_integer, operands)):
         if any(map(is_exact, operands)):

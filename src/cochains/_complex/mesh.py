@@ -153,6 +153,11 @@ def complex_of(space: Any) -> SimplicialComplex:
     """The complex of a mesh, a complex itself, or the one that a list of simplices spans."""
     if isinstance(space, Mesh):
         return space.complex
+    if hasattr(space, "_incidences"):
+        raise TypeError(
+            "Expected a simplicial complex, got a CellComplex. That serves `homology`, "
+            "`betti_numbers`, the combinatorial `hodge_laplacian` and message passing."
+        )
     return space if isinstance(space, SimplicialComplex) else SimplicialComplex(space)
 
 

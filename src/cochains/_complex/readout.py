@@ -27,10 +27,12 @@ def _sum(values: Array, owners: Array, members: int, weights: Array | None = Non
             lambda terms: library.segment_sum(terms, owners, members), values, terms=rows
         )
     # One running sum of a million float32 terms is off by a percent, so each member keeps many.
-    lanes = min(_MOST_LANES, rows // (_ROWS_PER_LANE * max(members, 1)))
+    lanes = math.isqrt(min(_MOST_LANES, rows // (_ROWS_PER_LANE * max(members, 1)))) ** 2
     segments = library.move(owners, values) * lanes + library.move(xp.arange(rows), values) % lanes
     partial = library.segment_sum(values, segments, members * lanes)
-    return xp.sum(xp.reshape(partial, (members, lanes, *values.shape[1:])), axis=1)
+    side = math.isqrt(lanes)
+    blocks = xp.reshape(partial, (members, side, side, *values.shape[1:]))
+    return xp.sum(xp.sum(blocks, axis=2), axis=1)
 
 
 def _mean(values: Array, owners: Array, members: int, weights: Array | None = None) -> Array:

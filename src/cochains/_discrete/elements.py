@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
-from cochains._complex.rows import find_rows
+from cochains._complex.rows import find_rows, row_ranks
 from cochains._forms.exterior import derivative_components, minors, multi_indices
 from cochains._forms.quadrature import quadrature_rule
 
@@ -106,12 +106,25 @@ def interpolation(dim: int, k: int, order: int, exact_to: int) -> HostArray:
     roots = np.sqrt(rule.weights)[:, None]
     moments = np.kron((np.linalg.qr(roots * tests)[0] * roots).T, np.eye(values.shape[1]))
     of_basis = moments @ values.reshape(-1, values.shape[2])
+    is_own = own_forms(dim, k, order)
+    return np.linalg.solve(of_basis[:, is_own], np.hstack([moments, -of_basis * ~is_own]))
+
+
+def own_forms(dim: int, k: int, order: int) -> HostArray:
+    """Which basis forms belong to the simplex itself, and not to one of its faces."""
     layout = groups(dim, k, order)
-    is_own = np.repeat(
+    return np.repeat(
         [group.dim == dim for group in layout],
         [group.width * math.comb(dim + 1, group.dim + 1) for group in layout],
     )
-    return np.linalg.solve(of_basis[:, is_own], np.hstack([moments, -of_basis * ~is_own]))
+
+
+def permuted_monomials(simplices: HostArray, order: int) -> HostArray:
+    """`(m, monomials)`: where those in each simplex's own order stand in the ascending one."""
+    exponents, slots = _exponents(simplices.shape[1] - 1, order), simplices.argsort(axis=1)
+    first, kinds = row_ranks(slots)
+    moved = exponents[:, slots[first]].swapaxes(0, 1)
+    return find_rows(exponents, np.concatenate(moved)).reshape(len(first), -1)[kinds]
 
 
 def _bubble_count(dim: int, k: int, order: int) -> int:

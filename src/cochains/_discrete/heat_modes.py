@@ -10,7 +10,7 @@ from cochains._complex.mesh import Mesh
 
 from .geometry import barycentric_gradients, volumes
 from .pointwise import thickened_corners
-from .solvers import factorised
+from .solvers import factorised, lowest_pairs
 
 _DENSE_SIZE = 600
 _TOLERANCE = 1e-9
@@ -77,38 +77,14 @@ def _solved(
     heights = np.bincount(labels, masses)[labels] ** -0.5
     constants = scipy.sparse.csr_array((heights, (np.arange(size), labels)))
     if size > max(_DENSE_SIZE, 4 * count):
-        values, vectors = _by_lanczos(shifted, mass, constants, count)
+        solve, transposed = factorised(shifted), (mass @ constants).T
+
+        def beyond_constants(load: HostArray) -> HostArray:
+            return np.asarray((image := solve(load)) - constants @ (transposed @ image))
+
+        values, vectors = lowest_pairs(beyond_constants, mass, count, _TOLERANCE)
         return values - shift, vectors
     weighted = mass @ constants
     deflated = (mass - weighted @ weighted.T).toarray()
     gains, vectors = eigh(deflated, shifted.toarray(), subset_by_index=(size - count, size - 1))
     return 1 / gains[::-1] - shift, (vectors / np.sqrt(gains))[:, ::-1]
-
-
-def _by_lanczos(
-    stiffness: Any, mass: Any, constants: Any, count: int
-) -> tuple[HostArray, HostArray]:
-    """The lowest pairs of a definite problem that are orthogonal to `constants`."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
-    solve, rng, size = factorised(stiffness), np.random.default_rng(0), mass.shape[0]
-    values, vectors, transposed = np.zeros(0), np.zeros((size, 0)), constants.T
-
-    def on_the_rest(load: HostArray) -> HostArray:
-        image = solve(load)
-        weighted = mass @ image
-        return image - constants @ (transposed @ weighted) - vectors @ (weighted @ vectors)  # type: ignore[no-any-return]
-
-    inverse = LinearOperator(mass.shape, matvec=on_the_rest, dtype=np.float64)
-
-    def lowest(wanted: int, tolerance: float) -> tuple[HostArray, HostArray]:
-        start = rng.standard_normal(size)
-        return eigsh(inverse, wanted, mass, sigma=0.0, OPinv=inverse, v0=start, tol=tolerance)
-
-    values, vectors = lowest(count, _TOLERANCE)
-    # Lanczos can miss copies of a multiple eigenvalue, so a rough search of the rest follows.
-    while lowest(1, 1e-2)[0][0] < values.max() * (1 - 1e-6):
-        others, candidates = lowest(-(-count // 4), _TOLERANCE)
-        kept = np.argsort(values := np.append(values, others))[:count]
-        values, vectors = values[kept], np.hstack([vectors, candidates])[:, kept]
-    return np.sort(values), vectors[:, np.argsort(values)]

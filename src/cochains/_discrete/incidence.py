@@ -4,6 +4,7 @@ A *slot* i of a simplex is its i-th smallest vertex.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import scipy.sparse
 
@@ -13,6 +14,7 @@ from cochains._complex.cochain import Chain, Cochain, is_sparse, weigh
 from cochains._complex.cochain import scale_rows as scale_rows
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.integers import without_wrapping
+from cochains._forms.integration import Domain
 
 
 def coboundary(cochain: Cochain) -> Cochain:
@@ -21,15 +23,18 @@ def coboundary(cochain: Cochain) -> Cochain:
     return Cochain._unchecked(complex, degree, sum_over_faces(complex, degree, cochain.values))
 
 
-def boundary(chain: Chain) -> Chain:
+def boundary(chain: Any) -> Any:
     """∂[v₀, …, v_k] = Σ (-1)ⁱ [v₀, …, v̂ᵢ, …, v_k], extended linearly to a k-chain with k ≥ 1.
 
-    It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`.
+    It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`. A `symbolic.Patch` gives
+    its faces, with the outward direction first in their orientation.
 
     Examples:
         >>> cc.boundary(cc.Chain([[0, 1, 2]], 2, [1])).values  # on [0, 1], [0, 2] and [1, 2]
         array([ 1, -1,  1])
     """
+    if isinstance(chain, Domain):
+        return chain._boundary()
     complex, degree = instance(chain, Chain, "chain").complex, chain.degree
     if degree == 0:
         raise ValueError("Expected a chain of degree at least 1, got 0: points have no boundary.")

@@ -1,7 +1,5 @@
 """Inner products of cochains, as sparse matrices on the host."""
 
-import functools
-import operator
 from typing import Any
 
 import numpy as np
@@ -10,10 +8,11 @@ import scipy.sparse
 from cochains._base.arrays import HostArray, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
 from cochains._complex.complex import SimplicialComplex
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import Mesh
 
-from .patches import Patch, maximal_patches
-from .spaces import Space, Weight, checked_order
+from .cells import cells_of
+from .patches import maximal_patches
+from .spaces import Space, checked_order
 from .stars import DUALS, require_dual_volumes, star_diagonal
 
 METRICS = ("combinatorial", *DUALS, "whitney")
@@ -54,15 +53,7 @@ def mass_matrix(mesh: Mesh, k: int, *, order: int = 1) -> scipy.sparse.csr_array
     """
     complex, points = on_host(mesh)
     space = Space(complex, integer(k, "k"), checked_order(order, complex.dim))
-    return assembled(space, maximal_patches(complex, points))
-
-
-def assembled(
-    space: Space, patches: list[Patch], weight: Weight | None = None
-) -> scipy.sparse.csr_array:
-    """The mass matrix of a space over those patches on which its forms live."""
-    terms = [space.mass(patch, weight) for patch in patches if patch.dim >= space.degree]
-    return functools.reduce(operator.add, terms) if terms else diagonal(np.zeros(space.size))
+    return space.mass_on(maximal_patches(complex, points), [])
 
 
 def chosen_metric(space: Any, metric: str | None) -> str:
@@ -78,7 +69,7 @@ def inner_product(
     space: Any, k: int, metric: str, *, definite: bool = True
 ) -> scipy.sparse.csr_array:
     """The Gram matrix of k-cochains, refused if it has to be `definite` and is not."""
-    complex = complex_of(space)
+    complex = cells_of(space)
     if metric == "combinatorial" or k < 0:
         return diagonal(np.ones(complex.count(k) if k >= 0 else 0))
     if metric == "whitney":

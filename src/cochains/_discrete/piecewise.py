@@ -66,6 +66,9 @@ class PiecewiseForm(Form):
     def _gradient(self) -> Form:
         return _Partials(self)
 
+    def _like(self) -> Array:
+        return None if isinstance(self._vertices, np.ndarray) else self._vertices
+
     def exact_integral(self, cells: Cells) -> Array:
         corners, k = cells.points, self._degree
         library = ops(corners)

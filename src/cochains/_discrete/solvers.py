@@ -1,94 +1,158 @@
-"""Sparse factorisations and low eigenpairs, through SciPy."""
+"""Solvers of Wᵀ M W x = b that check their answers: SciPy's LU, or MINRES with PyAMG's multigrid."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
+from tqdm import tqdm
 
 from cochains._base.arrays import HostArray
-from cochains._base.limits import refuse_above
-
-MAX_EIGENVECTOR_ENTRIES = 100_000_000
-_DENSE_SIZE = 300
 
 Solve = Callable[[HostArray], HostArray]
 
+_MOST_ERROR, _MOST_RESIDUAL = 1e-5, 1e-8
+_MOST_ITERATIONS = 5_000
+_SILENT_SECONDS = 5.0
 
-def factorised(matrix: Any, *, pivoting: bool = False) -> Solve:
-    """The solver of a symmetric system. Definite and quasi-definite ones need no pivoting."""
+
+class UnsolvedError(ArithmeticError):
+    """A solver has no answer that it can vouch for. The caller names the simplex at fault."""
+
+
+def progress_bar(description: str) -> Any:
+    """It shows only once the work has lasted a while."""
+    return tqdm(desc=description, unit=" steps", delay=_SILENT_SECONDS, leave=False)
+
+
+def factorised(matrix: Any) -> Solve:
+    """The solver of a definite system, which needs no pivoting."""
     from scipy.sparse.linalg import splu
 
-    options: dict[str, Any] = {}
-    if not pivoting:
-        options = {
-            "permc_spec": "MMD_AT_PLUS_A",
-            "diag_pivot_thresh": 0,
-            "options": {"SymmetricMode": True},
-        }
-    return splu(scipy.sparse.csc_array(matrix, dtype=float), **options).solve
+    if not matrix.shape[0]:
+        return np.copy
+    return splu(
+        scipy.sparse.csc_array(matrix, dtype=float),
+        permc_spec="MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        options={"SymmetricMode": True},
+    ).solve
 
 
-def lowest_eigenpairs(
-    mass: Any, stiffness: Any, coupling: Any, below: Any, count: int
-) -> tuple[HostArray, HostArray]:
-    """The lowest solutions of (S + B N⁻¹ Bᵀ) v = λ M v, for M, S, B and N in this order."""
-    from scipy.linalg import eigh
+def direct(basis: Any, mass: Any) -> Solve:
+    """For independent columns W. A random problem tells how many refinements each solve needs."""
+    transposed = basis.T.tocsr()
+    try:
+        solve = factorised(transposed @ (mass @ basis))
+    except RuntimeError as error:
+        raise UnsolvedError("The matrix is singular to within rounding") from error
 
-    size = mass.shape[0]
-    dense = size <= max(_DENSE_SIZE, 5 * count)
-    entries = size * (max(size, below.shape[0]) if dense else 2 * count)
-    refuse_above(MAX_EIGENVECTOR_ENTRIES, entries, "entries of trial vectors", "Ask for fewer.")
-    space = np.eye(size) if dense else _low_space(mass, stiffness, coupling, below, count)
-    coupled = coupling.T @ space
-    energy = space.T @ (stiffness @ space) + coupled.T @ factorised(below)(coupled)
-    values, mixtures = eigh(energy, space.T @ (mass @ space))
-    vectors = space @ mixtures[:, :count]
-    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(count)]
-    return np.maximum(values[:count], 0), vectors * np.sign(largest)
+    def correction(loads: HostArray, guess: HostArray) -> HostArray:
+        return solve(loads - transposed @ (mass @ (basis @ guess)))
+
+    probe = np.random.default_rng(0).standard_normal(basis.shape[1])
+    answer = solve(probe)
+    error = np.abs(correction(probe, answer)).max(initial=0) / np.abs(answer).max(initial=1e-300)
+    if not error <= _MOST_ERROR:
+        raise UnsolvedError(f"Rounding changes the solution by {error:.0e} of its size")
+
+    def refined(loads: HostArray) -> HostArray:
+        found = solve(loads)
+        for _ in range((error > 1e-13) + int(error > 1e-8)):
+            found = found + correction(loads, found)
+        return found
+
+    return refined
 
 
-def _low_space(mass: Any, stiffness: Any, coupling: Any, below: Any, count: int) -> HostArray:
-    """Columns that span the lowest `count` eigenvectors, by shift-and-invert Lanczos."""
-    size, rng = mass.shape[0], np.random.default_rng(0)
-    lumped = stiffness.diagonal() + coupling.power(2) @ (1 / below.diagonal())
-    rates = lumped / mass.diagonal()
-    shift = np.median(rates[rates > 0]) / size if rates.any() else 1.0
-    # The mixed system keeps N⁻¹, which may be dense, out of the matrix.
-    solve = factorised(
-        scipy.sparse.block_array([[stiffness + shift * mass, coupling], [coupling.T, -below]])
+def iterative(
+    matrix: Any, interpolations: list[Any]
+) -> Callable[[HostArray, HostArray], HostArray]:
+    """For a semidefinite matrix, loads in its range, and the residual that each load may leave.
+
+    Jacobi's step is joined by multigrid on each component of the nodal fields that
+    `interpolations` bring in: the auxiliary space of Hiptmair and Xu (2007).
+    """
+    from scipy.sparse.linalg import LinearOperator, minres
+
+    roots = np.divide(1, np.sqrt(d := matrix.diagonal()), out=np.zeros_like(d), where=d > 0)
+    scaled = (scipy.sparse.diags_array(roots) @ matrix @ scipy.sparse.diags_array(roots)).tocsr()
+    lifts = [scipy.sparse.diags_array(np.sqrt(np.abs(d))) @ lift for lift in interpolations]
+    pairs = [(lift.tocsr(), lift.T.tocsr()) for lift in lifts]
+    cycle = _multigrid(sum(down @ scaled @ up for up, down in pairs)) if pairs else np.copy
+
+    def precondition(residual: HostArray) -> HostArray:
+        return sum((up @ cycle(down @ residual) for up, down in pairs), residual)
+
+    inverse = LinearOperator(scaled.shape, matvec=precondition, dtype=np.float64)
+
+    def one(load: HostArray, slack: HostArray) -> HostArray:
+        load, allowed = roots * load, float(np.linalg.norm(roots * slack))
+        if (size := np.linalg.norm(load)) <= allowed:
+            return np.zeros_like(load)
+        # Unlike CG, MINRES does not diverge once all that is left is rounding in the kernel.
+        with progress_bar("solving") as bar:
+            settings = {"rtol": allowed / size / 100, "maxiter": _MOST_ITERATIONS, "M": inverse}
+            found = minres(scaled, load / size, callback=lambda _: bar.update(), **settings)[0]  # type: ignore[call-overload]
+        left, found = np.linalg.norm(load / size - scaled @ found), size * found
+        if not left <= max(_MOST_RESIDUAL, 100 * allowed / size):
+            raise UnsolvedError(f"The iteration stopped at a relative residual of {left:.0e}")
+        return np.asarray(roots * found)
+
+    return lambda loads, slacks: np.column_stack(list(map(one, loads.T, slacks.T)))
+
+
+def _multigrid(laplacian: Any) -> Solve:
+    import pyamg
+
+    # A shift near the lowest eigenvalue makes it definite, also where no unknown touches a vertex.
+    entries = laplacian.diagonal()
+    shift = 0.1 * len(entries) ** (-2 / 3) * entries + (entries == 0)
+    shifted = (laplacian + scipy.sparse.diags_array(shift)).tocsr()
+    tables = shifted.indices.astype(np.int32), shifted.indptr.astype(np.int32)
+    hierarchy = pyamg.smoothed_aggregation_solver(
+        scipy.sparse.csr_array((shifted.data, *tables), shifted.shape),
+        # The default estimates a spectral radius from NumPy's global random state.
+        smooth=("jacobi", {"weighting": "local"}),
+        presmoother=("gauss_seidel", {"sweep": "forward"}),
+        postsmoother=("gauss_seidel", {"sweep": "backward"}),
+        improve_candidates=None,
+        max_coarse=300,
+        coarse_solver="splu",
     )
-    padding = np.zeros(below.shape[0])
-
-    def invert(vector: HostArray) -> HostArray:
-        return np.asarray(shift * solve(np.concatenate([vector, padding]))[:size])
-
-    # Lanczos can miss copies of a multiple eigenvalue, so search the complement until it holds
-    # nothing lower than what has been found.
-    values, vectors = _lanczos(invert, mass, np.zeros((size, 0)), count, rng)
-    wanted = 1
-    while True:
-        others, candidates = _lanczos(invert, mass, vectors, wanted, rng)
-        if others.min() >= values.max() - 1e-8 * (1 + abs(values.max())):
-            return vectors
-        values, vectors = np.append(values, others), np.hstack([vectors, candidates])
-        lowest = np.argsort(values)[:count]
-        values, vectors, wanted = values[lowest], vectors[:, lowest], min(2 * wanted, count)
+    return hierarchy.aspreconditioner().matvec  # type: ignore[no-any-return]
 
 
-def _lanczos(
-    invert: Solve, mass: Any, known: HostArray, count: int, rng: np.random.Generator
+def lowest_pairs(
+    invert: Solve, mass: Any, count: int, tolerance: float = 1e-12
 ) -> tuple[HostArray, HostArray]:
-    """The lowest pairs orthogonal to `known`, with eigenvalues in units of the shift."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
+    """The lowest solutions of S v = λ M v, ascending, by Lanczos on `invert`, which applies S⁻¹."""
+    from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-    weighted = mass @ known
+    rng, size = np.random.default_rng(0), mass.shape[0]
+    values, vectors = np.zeros(0), np.zeros((size, 0))
+    # ARPACK's tolerance is absolute for small numbers, so λ is measured in a unit of its own.
+    load = mass @ invert(mass @ rng.standard_normal(size))
+    unit = np.abs(load).max() / np.abs(mass @ invert(load)).max()
 
-    def deflated(vector: HostArray) -> HostArray:
-        image = invert(vector - weighted @ (known.T @ vector))
-        return np.asarray(image - known @ (weighted.T @ image))
+    def on_the_rest(load: HostArray) -> HostArray:
+        bar.update()
+        image = unit * invert(load)
+        return np.asarray(image - vectors @ ((mass @ image) @ vectors))
 
-    size = mass.shape[0]
-    inverse = LinearOperator(mass.shape, matvec=deflated, dtype=np.float64)
-    start, width = rng.standard_normal(size), max(3 * count, 30)
-    return eigsh(inverse, count, mass, sigma=-1.0, OPinv=inverse, v0=start, ncv=width, tol=1e-12)
+    def lowest(wanted: int, tol: float) -> tuple[HostArray, HostArray]:
+        inverse = LinearOperator(mass.shape, matvec=on_the_rest, dtype=np.float64)
+        start = rng.standard_normal(size)
+        try:
+            return eigsh(inverse, wanted, mass, sigma=0.0, OPinv=inverse, v0=start, tol=tol)
+        except ArpackError as error:
+            raise UnsolvedError("Lanczos's method did not converge") from error
+
+    with progress_bar("finding eigenvalues") as bar:
+        values, vectors = lowest(count, tolerance)
+        # Lanczos can miss copies of a multiple eigenvalue, so a rough search of the rest follows.
+        while lowest(1, 1e-4)[0][0] < values.max() * (1 - 1e-8):
+            others, candidates = lowest(-(-count // 4), tolerance)
+            chosen = np.argsort(values := np.append(values, others))[:count]
+            values, vectors = values[chosen], np.hstack([vectors, candidates])[:, chosen]
+    return unit * np.sort(values), vectors[:, np.argsort(values)]

@@ -119,9 +119,23 @@ class Space:
         unknowns = xp.reshape(library.move(self.unknowns(patch), local), (-1,))
         return self.oriented(library.segment_sum(flat, unknowns, self.size))
 
-    def times_mass(self, patch: Patch, coefficients: Array, weight: Weight | None = None) -> Array:
-        """M x on any backend, with no matrix."""
-        library, exact_to = ops(coefficients), weight.exact_to if weight else 2 * self.order
+    def times_mass_on(self, patches: list[Patch], forms: Array, weights: list[Weight]) -> Array:
+        """M x on any backend, with no matrix. There is a weight for each patch, or none."""
+        pairs = itertools.zip_longest(patches, weights)
+        return sum(self._times_mass(p, forms, w) for p, w in pairs if p.dim >= self.degree)
+
+    def mass_on(self, patches: list[Patch], weights: list[Weight]) -> scipy.sparse.csr_array:
+        """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over patches with NumPy points."""
+        pairs = itertools.zip_longest(patches, weights)
+        terms = [self._mass(patch, weight) for patch, weight in pairs if patch.dim >= self.degree]
+        return sum(terms[1:], terms[0]) if terms else scipy.sparse.csr_array((self.size,) * 2)
+
+    def _times_mass(self, patch: Patch, coefficients: Array, weight: Weight | None) -> Array:
+        varies = weight is not None and weight.values.shape[0] > 1
+        library, exact_to = (
+            ops(coefficients),
+            weight.exact_to if weight and varies else 2 * self.order,
+        )
         shape = (patch.dim, self.degree, self.order, exact_to)
         table = library.table(basis_at_nodes, *shape, like=coefficients)
         local = library.take(self.oriented(coefficients), self.unknowns(patch))
@@ -143,8 +157,7 @@ class Space:
         flat = xp.reshape(values, (rows, *values.shape[2:]))
         return library.combine(xp.reshape(weighted, (rows, table.shape[2])).T, flat)
 
-    def mass(self, patch: Patch, weight: Weight | None = None) -> scipy.sparse.csr_array:
-        """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over a patch with NumPy points."""
+    def _mass(self, patch: Patch, weight: Weight | None) -> scipy.sparse.csr_array:
         width, count = basis_size(patch.dim, self.degree, self.order), patch.count
         entries = count * width**2
         refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a smaller mesh.")

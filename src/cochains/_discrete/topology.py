@@ -1,9 +1,10 @@
-"""Betti numbers, orientation and the boundary of a complex."""
+"""The orientation and the boundary of a complex."""
 
 import warnings
 from typing import Any, overload
 
 import numpy as np
+import scipy.sparse
 
 from cochains._base.arrays import HostArray, ops
 from cochains._complex.closure import Level
@@ -11,37 +12,26 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh, complex_of
 
-from .cells import CellComplex, cells_of
-from .elimination import independent_rows, signed_components
 
+def signed_components(
+    count: int, first: HostArray, second: HostArray, opposite: HostArray
+) -> tuple[HostArray, HostArray]:
+    """Solve x[first] = ±x[second], with the minus where `opposite`.
 
-def betti_numbers(complex: Any) -> tuple[int, ...]:
-    """b_k = dim ker ∂_k − rank ∂_{k+1} over the rationals, for k from 0 to `complex.dim`.
-
-    The ranks are found in integer arithmetic, with no tolerance and no modulus. Torsion is not
-    counted, so the projective plane has (1, 0, 0). A batch gives the sums over its members.
-
-    Args:
-        complex: A complex, a mesh, a list of simplices or a `CellComplex`.
-
-    Examples:
-        >>> cc.betti_numbers([[0, 1], [1, 2], [2, 0], [3]])
-        (2, 1)
+    Returns the least unknown of each unknown's component, and the sign between the two; the sign
+    is 0 where the component's equations contradict each other.
     """
-    complex = cells_of(complex)
-    ranks = [0, *map(len, spanning_simplices(complex, complex.dim)), 0]
-    return tuple(count - ranks[k] - ranks[k + 1] for k, count in enumerate(complex.counts))
+    from scipy.sparse.csgraph import connected_components
 
-
-def spanning_simplices(complex: SimplicialComplex | CellComplex, top: int) -> list[HostArray]:
-    """For k from 1 to `top`, k-simplices whose boundaries are a basis of all boundaries."""
-    found, spanning = [], np.zeros(0, np.int64)
-    for k in range(1, top + 1):
-        # A cycle is determined by its values off the previous basis, so those columns can go.
-        others = np.delete(np.arange(complex.count(k - 1)), spanning)
-        spanning = independent_rows(complex.boundary(k)[others].T.tocsr())
-        found.append(spanning)
-    return found
+    # In the double cover, node 2i stands for +x_i and node 2i + 1 for -x_i.
+    tails = np.concatenate([2 * first, 2 * first + 1])
+    heads = np.concatenate([2 * second + opposite, 2 * second + 1 - opposite])
+    cover = scipy.sparse.csr_array((np.ones(len(tails)), (tails, heads)), (2 * count, 2 * count))
+    total, labels = connected_components(cover, directed=False)
+    least = np.full(total, 2 * count)
+    np.minimum.at(least, labels, np.arange(2 * count))
+    plus, minus = least[labels[::2]], least[labels[1::2]]
+    return plus // 2, np.sign(minus - plus)
 
 
 @overload

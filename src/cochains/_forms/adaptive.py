@@ -68,6 +68,11 @@ def integrate_adaptive(
 
     Raises:
         ValueError: If the tolerance is out of reach, or the form is not finite.
+
+    Examples:
+        >>> edge = cc.Mesh([[0, 1]], [[0.0], [9.0]])
+        >>> cc.integrate_adaptive(cc.Form(np.sqrt, 1, 1), edge).cochain.values.round(6)
+        array([18.])
     """
     form = form_on(form, mesh)
     library, k = ops(mesh.points), form.degree

@@ -6,8 +6,9 @@ from cochains._base.arrays import Array, ops
 from cochains._base.constants import as_constants, cast_like
 
 from .cells import Cells
+from .channels import require_axes
 from .exterior import derivative_components
-from .form import Form, Pullback, of_one_kind, wedge_forms
+from .form import Form, Linear, Pullback, of_one_kind, wedge_forms
 from .monomials import total_degree
 from .operands import require_target
 
@@ -18,8 +19,9 @@ class ExplicitForm(Form):
     def _has_formula(self) -> bool:
         return True
 
-    def _channel_shape(self) -> tuple[int, ...]:
-        raise NotImplementedError
+    def _of_channels(self, rule: Linear, axes: int) -> Form:
+        require_axes(self._channel_shape(), axes)
+        return self._mapped(rule, self._degree)
 
     def derivative(self) -> Form:
         """dω, of the same kind."""

@@ -20,7 +20,7 @@ from cochains._base.constants import (
     move_axis,
 )
 
-from . import exterior, operands
+from . import channels, exterior, operands
 from .cells import Cells, contract, in_precision_of, oriented_volumes
 from .operands import Function, NoExactIntegralError, total
 
@@ -35,11 +35,12 @@ class FormLike:
 
     Forms of one degree add and subtract. They are multiplied and divided by numbers, by arrays
     with one number per channel, by functions `(..., n) → (..., *channels)` and by 0-forms.
-    Channels broadcast.
+    Channels broadcast, but `@` multiplies them as matrices.
     """
 
-    # Makes `numpy_array * form` defer to `__rmul__`.
+    # These make `numpy_array * form` and `sympy_matrix * form` defer to `__rmul__`.
     __array_ufunc__ = None
+    _op_priority = 20.0
 
     def as_form(self) -> "Form":
         """The form itself, with the parameters that it has now."""
@@ -89,10 +90,21 @@ class FormLike:
         return self.as_form()
 
     def __mul__(self, factor: Any) -> "Form":
-        return _times(self.as_form(), factor)  # type: ignore[no-any-return]
+        if _is_matrix_product(factor, form := self.as_form()):
+            return form @ factor
+        return _times(form, factor)  # type: ignore[no-any-return]
 
     def __rmul__(self, factor: Any) -> "Form":
-        return self.__mul__(factor)
+        form = self.as_form()
+        return (
+            form.__rmatmul__(factor) if _is_matrix_product(factor, form) else form.__mul__(factor)
+        )
+
+    def __matmul__(self, factor: Any) -> "Form":
+        return matrix_wedge(form := self.as_form(), _matrix_beside(form, factor))
+
+    def __rmatmul__(self, factor: Any) -> "Form":
+        return matrix_wedge(_matrix_beside(form := self.as_form(), factor), form)
 
     def __truediv__(self, divisor: Any) -> "Form":
         return _times(self.as_form(), divisor, divides=True)  # type: ignore[no-any-return]
@@ -154,6 +166,14 @@ class Form(FormLike):
     def __call__(self, points: Any) -> Array:
         """The components `(..., *channels, C(n, k))` at points `(..., n)`."""
         return self.on_cells(Cells(self._prepared(points)))
+
+    def __getitem__(self, index: Any) -> "Form":
+        """Some of the channels, with an index or a slice for each channel axis."""
+        index = index if isinstance(index, tuple) else (index,)
+        return self._of_channels(functools.partial(channels.picked, index), len(index))
+
+    # Indexing does not make it a sequence, as a lazy form does not know its channels.
+    __iter__ = None
 
     def on_cells(self, cells: Cells) -> Array:
         """The components `(q, m, *channels, C(n, k))` at `cells.points`.
@@ -230,6 +250,10 @@ class Form(FormLike):
     def _terms(self) -> list["Form"]:
         return [self]
 
+    def _like(self) -> Array:
+        """An array of the form's own that is not NumPy's, if one is known."""
+        return None
+
     # The rules of algebra. These defaults are lazy; a form with a formula computes its result.
 
     def _meet(self, other: "Form") -> "tuple[Form, Form] | None":
@@ -255,6 +279,17 @@ class Form(FormLike):
     def _reciprocal(self) -> "Form":
         return Reciprocal(self)
 
+    def _roots(self, assumptions: Sequence[Any]) -> "tuple[Form, Form, Form]":
+        """A function with no zeros; √|f| up to a locally constant sign; and √|f|."""
+        return self, Root(self), Root(self)
+
+    def _of_channels(self, rule: Linear, axes: int) -> "Form":
+        """A linear map of the channels, of which there must be so many axes."""
+        return OfChannels(self, rule, axes)
+
+    def _simplified(self) -> "Form":
+        return self
+
     def _gradient(self) -> "Form":
         """The partial derivatives of the components, as a form with channels `(*channels, n)`."""
         return Partials(self)
@@ -265,6 +300,14 @@ class Form(FormLike):
 
     def _has_formula(self) -> bool:
         return False
+
+    def _is_exact(self) -> bool:
+        """Whether it has a formula on the host, so that `==` decides."""
+        return False
+
+    def _channel_shape(self) -> tuple[int, ...]:
+        """Known only if it has a formula."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(degree={self._degree}, ambient_dim={self._ambient_dim})"
@@ -326,7 +369,31 @@ def product(left: Form, right: Form, rule: Bilinear, degree: int, lazy: Any = No
 
 def wedge_forms(left: Form, right: Form) -> Form:
     p, q, n = left.degree, right.degree, left.ambient_dim
-    return product(left, right, lambda a, b: exterior.wedge_components(a, p, b, q, n), p + q, Wedge)
+    return product(left, right, functools.partial(operands.wedge_rule, p, q, n), p + q, Wedge)
+
+
+def matrix_wedge(left: Form, right: Form) -> Form:
+    """(α ∧ β)_ik = Σ_j α_ij ∧ β_jk."""
+    if of_one_kind(left, right) is None:
+        return MatrixWedge(left, right)
+    layout = channels.MatrixLayout(left._channel_shape(), right._channel_shape())
+    factors = left._mapped(layout.left, left.degree), right._mapped(layout.right, right.degree)
+    return wedge_forms(*factors)._mapped(layout.summed, left.degree + right.degree)
+
+
+def _matrix_beside(form: Form, factor: Any) -> Form:
+    if not isinstance(factor, FormLike) and operands.is_constant(factor):
+        return form._constant(as_constants(factor, "the matrix"))
+    other = as_function(factor, form.ambient_dim)
+    if form.degree and other.degree:
+        raise TypeError('Expected a matrix or a 0-form beside `@`. Use wedge(product="matmul").')
+    return other
+
+
+def _is_matrix_product(factor: Any, form: Form) -> bool:
+    """SymPy's matrices multiply a matrix of formulas as they multiply each other."""
+    is_matrix = getattr(factor, "is_Matrix", False)
+    return bool(is_matrix and form._has_formula() and len(form._channel_shape()) == 2)
 
 
 def contraction(field: Form, form: Form) -> Form:
@@ -393,6 +460,9 @@ class Composite(Form):
 
     def _needs_sympy(self) -> bool:
         return any(operand._needs_sympy() for operand in self._operands())
+
+    def _like(self) -> Array:
+        return next((like for form in self._operands() if (like := form._like()) is not None), None)
 
 
 class Sum(Composite):
@@ -514,6 +584,60 @@ class Wedge(Product):
         first = wedge_forms(derivative(self.left), self.right)
         second = wedge_forms(self.left, derivative(self.right))
         return first - second if self.left.degree % 2 else first + second
+
+
+class MatrixWedge(Product):
+    """The layout is found on evaluation, when the channels are known."""
+
+    def __init__(self, left: Form, right: Form) -> None:
+        rule = functools.partial(operands.wedge_rule, left.degree, right.degree, left.ambient_dim)
+        super().__init__(left, right, rule, left.degree + right.degree)
+
+    def on_cells(self, cells: Cells) -> Array:
+        left, right = components_at(self.left, cells), components_at(self.right, cells)
+        leading = cells.points.ndim - 1
+        layout = channels.MatrixLayout(*(tuple(side.shape[leading:-1]) for side in (left, right)))
+        return layout.summed(self.rule(*aligned(layout.left(left), layout.right(right), leading)))
+
+    def derivative(self) -> Form:
+        first = matrix_wedge(derivative(self.left), self.right)
+        second = matrix_wedge(self.left, derivative(self.right))
+        return first - second if self.left.degree % 2 else first + second
+
+    def _gradient(self) -> Form:
+        return Partials(self)
+
+
+class OfChannels(Mapped):
+    """A linear map of the channels alone, which commutes with d and with integrals."""
+
+    def __init__(self, form: Form, rule: Linear, axes: int) -> None:
+        super().__init__(form, rule, form.degree)
+        self.axes = axes
+
+    def _applied(self, values: Array, leading: int) -> Array:
+        channels.require_axes(tuple(values.shape[leading:-1]), self.axes)
+        return self.rule(values)
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self._applied(components_at(self.form, cells), cells.points.ndim - 1)
+
+    def derivative(self) -> Form:
+        return derivative(self.form)._of_channels(self.rule, self.axes)
+
+    def exact_integral(self, cells: Cells) -> Array:
+        return self._applied(self.form.exact_integral(cells)[..., None], 1)[..., 0]
+
+
+class Root(Composite):
+    """√|f| for a 0-form f."""
+
+    def on_cells(self, cells: Cells) -> Array:
+        values = components_at(self.form, cells)
+        return ops(values).xp.sqrt(ops(values).xp.abs(values))
+
+    def _gradient(self) -> Form:
+        return self.form._gradient() * with_channel(self / self.form) / 2
 
 
 class Reciprocal(Composite):

@@ -1,13 +1,15 @@
 """The de Rham map: integrating forms over simplices and chains."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
+from cochains._base.deadline import deadline
 from cochains._complex.cochain import Chain, Cochain, weigh
 from cochains._complex.complex import require_same_complex
 from cochains._complex.mesh import Mesh
@@ -30,6 +32,24 @@ _SHARED_GRADIENT = (
 )
 
 
+class Domain(ABC):
+    """Something other than a mesh that forms are integrated over."""
+
+    @property
+    @abstractmethod
+    def dim(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def ambient_dim(self) -> int: ...
+
+    @abstractmethod
+    def _boundary(self) -> "Domain": ...
+
+    @abstractmethod
+    def _integral(self, form: Form, exact_to: int | None) -> Array: ...
+
+
 @overload
 def integrate(
     form: FormLike,
@@ -37,25 +57,27 @@ def integrate(
     *,
     exact_to: int | None = ...,
     rule: QuadratureRule | None = ...,
-    over: None = ...,
+    timeout: float | None = ...,
 ) -> Cochain: ...
 @overload
 def integrate(
     form: FormLike,
-    mesh: Mesh,
+    mesh: Mesh | Domain,
     *,
     exact_to: int | None = ...,
     rule: QuadratureRule | None = ...,
-    over: Chain,
+    over: Chain | None = ...,
+    timeout: float | None = ...,
 ) -> Array: ...
 def integrate(
     form: FormLike,
-    mesh: Mesh,
+    mesh: Mesh | Domain,
     *,
     exact_to: int | None = None,
     rule: QuadratureRule | None = None,
     over: Chain | None = None,
-) -> Cochain | Array:
+    timeout: float | None = None,
+) -> Any:
     """∫_σ ω for every k-simplex σ of a mesh, where k is the degree of ω.
 
     By quadrature this is Σ_I ε_I(σ) Σ_q w_q f_I(p_q), with ε_I the k×k minors of σ's edges over
@@ -63,16 +85,34 @@ def integrate(
 
     Args:
         form: A form on the mesh's Rⁿ.
-        mesh: A mesh or a batch. If it has no k-simplices, the result has no rows.
+        mesh: A mesh or a batch. If it has no k-simplices, the result has no rows. Or a
+            `symbolic.Patch`.
         exact_to: The polynomial degree up to which the quadrature is exact. With neither this
             nor `rule`, the integral is exact or an error is raised.
         rule: A quadrature rule of your own.
         over: A k-chain to integrate over, in place of each simplex.
+        timeout: The seconds after which SymPy's search ends in a `TimeoutError`.
 
     Returns:
         A k-cochain with values `(n_k, *channels)`, the *integration matrix*; or with `over`,
-        an array `(*chain channels, *channels)`.
+        an array `(*chain channels, *channels)`. A patch gives its one integral.
+
+    Examples:
+        >>> x_dy = cc.PolynomialForm([[1, 0]], [[0, 1]], degree=1)
+        >>> cc.integrate(x_dy, cc.Mesh([[0, 1]], [[0, 0], [1, 3]])).values
+        array([Fraction(3, 2)], dtype=object)
     """
+    if timeout is not None:
+        with deadline(timeout, f"No integral was found in {timeout} s. Pass `exact_to` instead."):
+            return integrate(form, mesh, exact_to=exact_to, rule=rule, over=over)
+    if isinstance(mesh, Domain):
+        form = as_form(form)
+        if (form.degree, form.ambient_dim) != (mesh.dim, mesh.ambient_dim) or rule or over:
+            raise ValueError(
+                f"Expected a {mesh.dim}-form on R^{mesh.ambient_dim} for this patch, with no `rule` "
+                f"or `over`; got a {form.degree}-form on R^{form.ambient_dim}."
+            )
+        return mesh._integral(form, exact_to)
     form = form_on(form, mesh)
     choice = chosen_rule(exact_to, rule)
     if over is not None:

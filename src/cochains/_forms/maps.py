@@ -14,6 +14,10 @@ class AffineMap:
     Args:
         matrix: A, of shape `(n, m)`, on any backend. Integers and fractions are kept exact.
         offset: b, of shape `(n,)`; zero by default.
+
+    Examples:
+        >>> cc.AffineMap([[0, -1], [1, 0]], [5, 0])([1.0, 2.0])
+        array([3., 1.])
     """
 
     def __init__(self, matrix: Any, offset: Any = None) -> None:

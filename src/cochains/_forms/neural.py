@@ -96,6 +96,14 @@ class NetworkForm(Form):
     def derivative(self) -> Form:
         return NetworkDerivative(self)
 
+    def _like(self) -> Array:
+        network = self.network
+        return network.layers[0][0] if isinstance(network, Perceptron) else self.frame
+
+    def _opened(self, points: Array) -> "NetworkForm":
+        """The same form with its weights laid bare, if they say all that happens at the points."""
+        return self
+
     def _coefficients(self, points: Array) -> Array:
         """Shape `(..., channels, terms)`. The network itself sees a plain matrix of points."""
         xp = ops(points).xp
@@ -145,7 +153,10 @@ class NetworkForm(Form):
 
     def exact_integral(self, cells: Cells) -> Array:
         points, rows = cells._indexed()
-        library, network = ops(points), self.network
+        library = ops(points)
+        if self._degree and (opened := self._opened(library.floating(points))) is not self:
+            return opened.exact_integral(cells)
+        network = self.network
         if self._degree == 0 or not isinstance(network, Perceptron):
             return super().exact_integral(cells)
         points = library.floating(points)
@@ -243,7 +254,9 @@ class NetworkDerivative(Derivative):
 
     def exact_integral(self, cells: Cells) -> Array:
         points, rows = cells._indexed()
-        library, form, network = ops(points), self.form, self.form.network
+        library = ops(points)
+        form = self.form._opened(library.floating(points))
+        network = form.network
         depth = len(network.layers) if isinstance(network, Perceptron) else 0
         if not isinstance(network, Perceptron) or not (
             depth == 1 or (depth == 2 and network.activation == "relu")

@@ -14,7 +14,7 @@ from cochains._base.arrays import Array, as_array, common_ops, ops
 from cochains._base.checks import integer
 from cochains._base.constants import aligned, has_symbols, in_one_library, is_exact, is_expression
 
-from .exterior import component_count
+from .exterior import component_count, wedge_components
 
 Function = Callable[[Array], Array]
 
@@ -159,6 +159,10 @@ def total(arrays: Sequence[Array], leading: int, trailing: int) -> Array:
         return left + right
 
     return functools.reduce(add, arrays)
+
+
+def wedge_rule(p: int, q: int, n: int, left: Array, right: Array) -> Array:
+    return wedge_components(left, p, right, q, n)
 
 
 def ones(points: Array) -> Array:

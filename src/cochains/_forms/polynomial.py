@@ -17,10 +17,12 @@ from cochains._base.constants import (
     all_equal,
     as_constants,
     as_floats,
+    as_fractions,
     cast_like,
     has_symbols,
     in_one_library,
     is_exact,
+    is_expression,
 )
 from cochains._base.limits import MAX_EXACT_TO, refuse_above
 
@@ -35,12 +37,15 @@ from .monomials import (
     descents,
     divisor_positions,
     exact_integrals,
+    far_centre,
     lowered,
     monomial_means,
     monomial_values,
     total_degree,
 )
-from .operands import checked_degree, require_target, without_symbols
+from .operands import checked_degree, inverted, require_target, without_symbols
+
+_MOST_CANCELLATION = 64
 
 
 class PolynomialForm(ExplicitForm):
@@ -56,6 +61,10 @@ class PolynomialForm(ExplicitForm):
         coefficients: Shape `(terms, *channels, C(n, k))`. NumPy coefficients serve points in any
             library.
         degree: k.
+
+    Examples:
+        >>> cc.PolynomialForm([[2, 0], [0, 1]], [[0, 1], [-1, 0]], 1)([3.0, 1.0])  # x² dy − y dx
+        array([-1.,  9.])
     """
 
     def __init__(self, exponents: Any, coefficients: Any, degree: int) -> None:
@@ -133,7 +142,27 @@ class PolynomialForm(ExplicitForm):
         return library.combine(library.cast(monomials, coefficients), coefficients)
 
     def _components(self, points: Array) -> Array:
-        return self._combine(monomial_values(points, self._exponents))
+        form, points = self._near(points)
+        return form._combine(monomial_values(points, form._exponents))
+
+    def _near(self, points: Array) -> tuple["PolynomialForm", Array]:
+        """The form and the points about a nearby origin, if the terms would otherwise cancel."""
+        if (centre := far_centre(points)) is None or self._like() is not None:
+            return self, points
+        if is_exact(self._rounded) or not np.isfinite(self._rounded).all():
+            return self, points
+        powers = monomial_values(centre, self._exponents)
+        value, bound = (np.tensordot(f(powers), f(self._rounded), 1) for f in (np.asarray, np.abs))
+        if not (bound > _MOST_CANCELLATION * np.abs(value)).any():
+            return self, points
+        # Every float is a fraction, so the new coefficients are found with no rounding.
+        n = self._ambient_dim
+        exponents = tuple(map(tuple, np.eye(n + 1, n, -1, int).tolist()))
+        steps = np.vstack([as_fractions(centre), np.eye(n, dtype=int).astype(object)])
+        exact = self._mapped(as_fractions, self._degree)
+        moved = exact._composed(self._unchecked(exponents, steps[..., None], 0))
+        moved = moved._mapped(lambda values: values[..., 0], self._degree)
+        return moved, points - ops(points).cast(centre, points)
 
     def _width(self) -> int:
         n, top = self._ambient_dim, total_degree(self._exponents)
@@ -141,7 +170,8 @@ class PolynomialForm(ExplicitForm):
 
     def _means(self, corners: Array) -> Array:
         """The mean components over floating simplices of any dimension."""
-        return self._combine(monomial_means(corners, self._exponents).T)
+        form, corners = self._near(corners)
+        return form._combine(monomial_means(corners, form._exponents).T)
 
     def _images(self, points: Array) -> Array:
         """Points under this polynomial map, keeping them exact where both are."""
@@ -186,6 +216,25 @@ class PolynomialForm(ExplicitForm):
 
     def _as_polynomial(self) -> Self:
         return self
+
+    def _like(self) -> Array:
+        return None if isinstance(self._coefficients, np.ndarray) else self._coefficients
+
+    def _is_exact(self) -> bool:
+        is_constant = total_degree(self._exponents) == 0
+        return is_exact(self._coefficients) or (is_constant and self._like() is None)
+
+    def _reciprocal(self) -> Form:
+        if total_degree(self._exponents) or len(self._exponents) > 1:
+            return super()._reciprocal()
+        return self._mapped(inverted, 0)
+
+    def _roots(self, assumptions: Sequence[Any]) -> tuple[Form, Form, Form]:
+        if total_degree(self._exponents) or self._like() is not None:
+            return super()._roots(assumptions)
+        root = as_constants([_square_root(abs(self._coefficients.sum()))], "the root")
+        density = constant_form(root, 0, self._ambient_dim)
+        return self, density, density
 
     def _meet(self, other: Form) -> tuple[Self, "PolynomialForm"] | None:
         return (self, other) if isinstance(other, PolynomialForm) else None
@@ -287,6 +336,17 @@ class PolynomialForm(ExplicitForm):
 
 def constant_form(components: Array, degree: int, ambient_dim: int) -> PolynomialForm:
     return PolynomialForm._unchecked(((0,) * ambient_dim,), components[None, ...], degree)
+
+
+def _square_root(size: Any) -> Any:
+    """Exact for SymPy's numbers and for squares of fractions."""
+    if is_expression(size):
+        return size ** Fraction(1, 2)
+    if isinstance(size, numbers.Rational):
+        root = Fraction(math.isqrt(size.numerator), math.isqrt(size.denominator))
+        if root * root == size:
+            return root
+    return math.sqrt(size)
 
 
 def _first_numbers(terms: Exponents) -> HostArray:

@@ -21,6 +21,12 @@ class QuadratureRule:
     Attributes:
         points: Barycentric coordinates of shape `(q, dim + 1)`; each row sums to 1.
         weights: Shape `(q,)`, summing to 1.
+
+    Examples:
+        >>> simpson = cc.QuadratureRule([[1, 0], [0.5, 0.5], [0, 1]], [1 / 6, 4 / 6, 1 / 6])
+        >>> edge = cc.Mesh([[0, 1]], [[0.0], [2.0]])
+        >>> cc.integrate(cc.Form(lambda p: p**3, 1, 1), edge, rule=simpson).values
+        array([4.])
     """
 
     points: HostArray
@@ -55,6 +61,10 @@ def quadrature_rule(dim: int, exact_to: int) -> QuadratureRule:
     Segments get Gauss–Legendre points; triangles and tetrahedra the symmetric rules of Xiao and
     Gimbutas (2010) and of Jaśkowiec and Sukumar (2021), from modepy; the rest Stroud's conical
     product of Gauss–Jacobi rules.
+
+    Examples:
+        >>> cc.quadrature_rule(1, exact_to=5).weights * 18
+        array([5., 8., 5.])
     """
     remedy = "Lower `exact_to`."
     refuse_above(MAX_SIMPLEX_DIM, integer(dim, "dim"), "the dimension of a simplex", "")

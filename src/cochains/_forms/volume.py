@@ -12,6 +12,7 @@ from .cells import Cells, contract, edges_of
 from .exterior import minors
 from .form import Form, Product, components_at
 from .integration import in_chunks
+from .metric import Metric
 from .operands import NoExactIntegralError
 from .quadrature import QuadratureRule, rule_arrays
 
@@ -20,9 +21,16 @@ _MOST_MINORS = 4096
 
 
 def volume_integrals(
-    form: Form, mesh: Mesh, k: int, rule: QuadratureRule | int | None, map: Form | None
+    form: Form,
+    mesh: Mesh,
+    k: int,
+    rule: QuadratureRule | int | None,
+    map: Form | None,
+    metric: Metric | None = None,
 ) -> Array:
     """∫_σ f dV over the k-simplices, or over their images under a map."""
+    if metric is not None:
+        return _in_metric(form, mesh, k, rule, metric if map is None else metric._pulled_back(map))
     cells = Cells.of(mesh, k)._floating()
     library = ops(mesh.points)
     polynomial = form._as_polynomial() if rule is None and map is None else None
@@ -53,6 +61,26 @@ def volume_integrals(
     return in_chunks(over, both, cells, nodes.shape[0])
 
 
+def _in_metric(
+    form: Form, mesh: Mesh, k: int, rule: QuadratureRule | int | None, metric: Metric
+) -> Array:
+    """The volume of edges e is √|det g(e_i, e_j)| / k!."""
+    if rule is None and k:
+        raise NoExactIntegralError("An integral against a metric's volume has no exact value here")
+    cells, library = Cells.of(mesh, k)._floating(), ops(mesh.points)
+    nodes, weights = rule_arrays(rule or 0, k, cells._points)
+
+    def over(part: Cells) -> Array:
+        places, edges = part._with(part.points).at(nodes), move_axis(edges_of(part.points), 0, 1)
+        matrices, values = components_at(metric._rows, places), components_at(form, places)
+        grams = library.matmul(library.matmul(edges[None, ...], matrices), edges.mT[None, ...])
+        sizes = safe_sqrt(library.xp.abs(minors(move_axis(grams, -2, 0)))) / math.factorial(k)
+        sizes = library.xp.reshape(sizes, (*values.shape[:2], *[1] * (values.ndim - 2)))
+        return library.combine(library.cast(weights, values), values * sizes)[..., 0]
+
+    return in_chunks(over, Product(form, metric._rows, operator.mul, 0), cells, nodes.shape[0])
+
+
 def _volumes(edges: Array) -> Array:
     """|e₁ ∧ … ∧ e_k| / k! for edges `(k, ..., n)`, as `(..., 1)`."""
     library, k = ops(edges), edges.shape[0]
@@ -63,11 +91,3 @@ def _volumes(edges: Array) -> Array:
         rows = move_axis(edges, 0, -2)
         squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
     return safe_sqrt(squares) / math.factorial(k)
-
-
-def __getattr__(name):  # type: ignore[no-untyped-def]
-    from cochains._verbs import integrals
-
-    return (
-        getattr(integrals, name) if name == "integrate_volume" else object().__getattribute__(name)
-    )

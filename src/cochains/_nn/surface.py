@@ -19,6 +19,7 @@ from cochains._discrete.stacking import Members
 
 # The spread of the points of a whole surface of unit area is about that of heat at this time.
 _WHOLE = 0.02
+_FULL_DECAY, _FOREVER = 20.0, 1e6
 
 
 class Columns(NamedTuple):
@@ -28,15 +29,14 @@ class Columns(NamedTuple):
     """3: about the centre, for unit area."""
     placement: Array
     """4: where that centre was, in the same unit, and the logarithm of the unit."""
-    pieces: Array
-    """1: how many places earlier the first vertex of its piece comes."""
     eigenvalues: Array
     modes: Array
+    """The first is the constant, so heat tends to the mean over all pieces of a member."""
 
     @classmethod
     def of(cls, points: Array) -> "Columns":
-        end = 8 + (points.shape[1] - 8) // 2
-        return cls(points[:, :3], points[:, 3:7], points[:, 7:8], points[:, 8:end], points[:, end:])
+        end = 7 + (points.shape[1] - 7) // 2
+        return cls(points[:, :3], points[:, 3:7], points[:, 7:end], points[:, end:])
 
 
 class Surface:
@@ -52,20 +52,12 @@ class Surface:
         self._frames = frames(meshes.with_points(columns.positions))
         self.areas = self._frames.areas[:, None]
 
-        first, vertices = self._corners[0, :], meshes.points.shape[0]
-        offsets = xp.astype(library.take(columns.pieces[:, 0], first), first.dtype)
-        self._pieces = first - offsets
-        totals = library.take(library.segment_sum(self.areas, self._pieces, vertices), self._pieces)
-        self._piece_areas = xp.where(totals > 0, totals, xp.ones_like(totals))
-        self._piece_shares = self.areas / self._piece_areas
-
         self._eigenvalues = readout(Cochain(meshes, 0, columns.eigenvalues), "mean")[:, :, None]
         self._modes = self._members.stacked(self._at_middles(columns.modes))
         self._duals = xp.matrix_transpose(self._modes * self._members.stacked(self.areas))
 
     def _at_middles(self, on_vertices: Array) -> Array:
-        a, b, c = (self._library.take(on_vertices, self._corners[slot, :]) for slot in range(3))
-        return (a + b + c) * (1 / 3)
+        return self._library.xp.mean(self._library.take(on_vertices, self._corners), axis=0)
 
     def for_triangles(self, of_members: Array) -> Array:
         return self._library.take(of_members, self._owners)
@@ -74,19 +66,13 @@ class Surface:
         """∫ f dA over each member."""
         return readout(Cochain(self._complex, 2, values), "sum", weights=self.areas[:, 0])
 
-    def piece_means(self, values: Array) -> Array:
-        """What heat flow tends to, and the modes leave out."""
-        library, vertices = self._library, self._columns.modes.shape[0]
-        totals = library.segment_sum(values * self._piece_shares, self._pieces, vertices)
-        return library.take(totals, self._pieces)
-
     def coefficients(self, values: Array) -> Array:
         """⟨φᵢ, f⟩, of shape `(members, modes, channels)`."""
         return self._library.matmul(self._duals, self._members.stacked(values))
 
     def decayed(self, coefficients: Array, times: Array) -> Array:
         """The coefficients after heat flow, for a time `(channels,)` each."""
-        return coefficients * self._library.xp.exp(-self._eigenvalues * times[None, None, :])
+        return coefficients * _decay(self._eigenvalues * times[None, None, :])
 
     def function(self, coefficients: Array) -> Array:
         """Σ cᵢ φᵢ."""
@@ -106,18 +92,21 @@ class Surface:
         """Logarithms of heat-kernel signatures. `warp`, `(members, modes)`, scales eigenvalues."""
         library, xp = self._library, self._library.xp
         rates = self._eigenvalues if warp is None else self._eigenvalues * warp[:, :, None]
-        decay = xp.exp(-rates * library.table(np.array, times, like=rates)[None, None, :])
+        decay = _decay(rates * library.table(np.array, times, like=rates)[None, None, :])
         returned = self._members.unstacked(library.matmul(self._modes * self._modes, decay))
-        return xp.log(returned + 1 / self._piece_areas)
+        return xp.log(returned)
 
     def embedding(self, stretch: Array | None = None) -> tuple[Array, Array]:
-        """The barycentres and unit normals, after a linear map `(members, 3, 3)` if one is given."""
-        library, xp = self._library, self._library.xp
-        a, b, c = (library.take(self._columns.positions, self._corners[i, :]) for i in range(3))
+        """The barycentres and unit normals, after any linear maps `(members, 3, 3)`.
+
+        These and the `curvatures` have a column for each triangle, which is quicker to work on.
+        """
+        library, xp, positions = self._library, self._library.xp, self._columns.positions
         if stretch is not None:
-            own = self.for_triangles(stretch)
-            a, b, c = (xp.sum(own * corner[:, None, :], axis=2) for corner in (a, b, c))
-        normals = xp.linalg.cross(b - a, c - a)
+            own = library.take(stretch, self._complex._level(0).owners)
+            positions = library.matmul(own, positions[:, :, None])[:, :, 0]
+        a, b, c = xp.unstack(library.take(positions.T, self._corners, axis=1), axis=1)
+        normals = xp.linalg.cross(b - a, c - a, axis=0)
         # The normal of a flat triangle is only rounding, and fades out.
         floor = 1e-4 * _dot(b - a, b - a) + 1e-4 * _dot(c - a, c - a) + 1e-15
         return (a + b + c) * (1 / 3), normals * (_dot(normals, normals) + floor * floor) ** -0.5
@@ -125,34 +114,41 @@ class Surface:
     def placement(self) -> Array:
         return self._library.take(self._columns.placement, self._corners[0, :])
 
-    def curvatures(self, points: Array, normals: Array, times: tuple[float, ...]) -> list[Array]:
+    def curvatures(self, points: Array, normals: Array, times: tuple[float, ...]) -> Array:
         """How each triangle lies to the surface around it, in numbers that no motion changes.
 
         Heat flow gives the mean and the spread of the points and of the normals nearby, for each
         time and for the whole surface. These are contracted with the triangle's own normal.
         """
-        library, xp = self._library, self._library.xp
+        library, xp, count = self._library, self._library.xp, points.shape[1]
         own = _outer(normals, normals)
-        moments = xp.concat([points, normals, _outer(points, points), own], axis=1)
-        coefficients, settled = self.coefficients(moments), self.piece_means(moments)
-        decays = (xp.exp(-time * self._eigenvalues) for time in times)
-        flows = [settled + self.function(coefficients * decay) for decay in decays]
-        flowed = xp.stack([*flows, self.for_triangles(self.mean(moments))])
+        coefficients = self.coefficients(
+            xp.concat([points, normals, _outer(points, points), own]).T
+        )
+        decayed = [coefficients * _decay(time * self._eigenvalues) for time in (*times, _FOREVER)]
+        flows = self.function(xp.concat(decayed, axis=2)).T
+        flowed = xp.reshape(xp.reshape(flows, (-1,)), (len(decayed), 24, count))
         scales = library.table(_roots, (*times, _WHOLE), like=points)
-        centre, normal, turning = flowed[..., :3], flowed[..., 3:6], flowed[..., 15:]
+        centre, normal, turning = flowed[:, :3, :], flowed[:, 3:6, :], flowed[:, 15:, :]
         offset = (points[None, ...] - centre) / scales
-        spread = (flowed[..., 6:15] - _outer(centre, centre)) / (scales * scales)
+        spread = (flowed[:, 6:15, :] - _outer(centre, centre)) / (scales * scales)
         each = [_dot(vector, normals[None, ...]) for vector in (offset, normal)]
         each += [_dot(matrix, own[None, ...]) for matrix in (spread, turning)]
         each += [xp.sqrt(_dot(part, part) + 1e-4) for part in (offset, normal, spread, turning)]
-        each += [_dot(offset, normal), xp.sum(spread[..., ::4], axis=-1, keepdims=True)]
+        each += [_dot(offset, normal), xp.sum(spread[:, ::4, :], axis=1, keepdims=True)]
         radial = offset[-1, ...]
         wholes = [
-            _dot(matrix[-1, ...], _outer(radial, vector))
-            for matrix in (spread / each[-1], turning)
+            _dot(matrix, _outer(radial, vector))
+            for matrix in (spread[-1, ...] / each[-1][-1, ...], turning[-1, ...])
             for vector in (radial, normals)
         ]
-        return [*xp.unstack(xp.concat(each, axis=-1)), *wholes]
+        return xp.concat([xp.reshape(xp.concat(each, axis=1), (-1, count)), *wholes])
+
+
+def _decay(exponents: Array) -> Array:
+    """e^(−x), kept clear of subnormal numbers, which many processors multiply slowly."""
+    xp = ops(exponents).xp
+    return xp.exp(-xp.clip(exponents, max=_FULL_DECAY))
 
 
 def _roots(times: tuple[float, ...]) -> HostArray:
@@ -160,8 +156,9 @@ def _roots(times: tuple[float, ...]) -> HostArray:
 
 
 def _dot(left: Array, right: Array) -> Array:
-    return ops(left).xp.sum(left * right, axis=-1, keepdims=True)
+    return ops(left).xp.sum(left * right, axis=-2, keepdims=True)
 
 
 def _outer(left: Array, right: Array) -> Array:
-    return ops(left).xp.reshape(left[..., :, None] * right[..., None, :], (*left.shape[:-1], 9))
+    products = left[..., :, None, :] * right[..., None, :, :]
+    return ops(left).xp.reshape(products, (*left.shape[:-2], 9, left.shape[-1]))

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from cochains._base.constants import as_constants, has_symbols, is_expression
+from cochains._base.checks import integer
+from cochains._base.constants import as_constants, has_symbols, is_exact, is_expression
 from cochains._forms.form import Form, FormLike, as_function
 from cochains._forms.maps import AffineMap
 from cochains._forms.operands import input_size, on_rows, require_target
@@ -76,9 +77,22 @@ def as_map(
     return result
 
 
+def field_space(field: Any, coordinates: Any) -> Form:
+    """Any form on the space of a field, which these symbols or this dimension may have to tell."""
+    if isinstance(field, FormLike):
+        return field.as_form()
+    if coordinates is not None and not isinstance(coordinates, int):
+        from cochains.symbolic import function
+
+        return function(0, coordinates)
+    own = getattr(field, "offset", getattr(field, "variables", field))
+    n = coordinates or input_size(field) or (len(own) if hasattr(own, "__len__") else None)
+    return constant_form(np.zeros(1), 0, integer(n, "the dimension of the field's space", 1))
+
+
 def as_vector_field(field: Any, form: Form) -> Form:
     """The vector field on the space of `form`, as the 1-form with the same components."""
-    n = form.ambient_dim
+    n, field = form.ambient_dim, getattr(field, "_field", field)
     if isinstance(field, FormLike):
         result = field.as_form()
         if result.degree != 1:
@@ -101,7 +115,7 @@ def as_vector_field(field: Any, form: Form) -> Form:
                 f"Expected a vector field with {n} components, got shape {tuple(field.shape)}. "
                 "The linear field of a matrix is AffineMap(matrix); channels need a 1-form."
             )
-        if not has_symbols(field):
+        if not (has_symbols(field) or (is_exact(field) and hasattr(form, "coordinates"))):
             return constant_form(field, 1, n)
     from cochains.symbolic import read_field
 

@@ -9,12 +9,14 @@ from cochains._base.constants import as_constants, is_expression
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form, FormLike, as_function
 from cochains._forms.integration import chosen_rule, form_on
+from cochains._forms.metric import Metric
 from cochains._forms.operands import without_symbols
 from cochains._forms.polynomial import constant_form
 from cochains._forms.quadrature import QuadratureRule
 from cochains._forms.volume import volume_integrals
 
 from .arguments import as_map
+from .fields import checked_metric
 
 
 def integrate_volume(
@@ -26,6 +28,7 @@ def integrate_volume(
     rule: QuadratureRule | None = None,
     map: Any = None,
     jacobian: Callable[[Array], Array] | None = None,
+    metric: Metric | None = None,
 ) -> Array:
     """∫_σ f dV for every simplex σ of one dimension: against length, area or volume.
 
@@ -42,20 +45,27 @@ def integrate_volume(
         map: φ, given as for `pullback`. The result is then ∫_σ f dV in the metric that φ pulls
             back, so f = 1 gives the volume of the curved simplex φ(σ).
         jacobian: Dφ, which a function on NumPy needs.
+        metric: Measures the volume in place of the Euclidean one; with `map`, on its image.
 
     Returns:
         Shape `(n_dim, *channels)`.
+
+    Examples:
+        >>> cc.integrate_volume(1, cc.Mesh([[0, 1, 2]], [[0, 0], [3, 0], [0, 4]]), dim=1)
+        array([3., 4., 5.])
     """
     n = instance(mesh, Mesh, "mesh").ambient_dim
-    form = form_on(_as_zero_form(function, n), mesh)
+    form = form_on(as_zero_form(function, n), mesh)
     k = max(mesh.complex.dim, 0) if dim is None else integer(dim, "dim")
     if map is None and jacobian is not None:
         raise ValueError("Expected `jacobian` only with a `map`. Leave it out.")
     image = None if map is None else as_map(map, form, n, jacobian=jacobian)
-    return volume_integrals(form, mesh, k, chosen_rule(exact_to, rule), image)
+    return volume_integrals(
+        form, mesh, k, chosen_rule(exact_to, rule), image, checked_metric(metric)
+    )
 
 
-def _as_zero_form(function: Any, n: int) -> Form:
+def as_zero_form(function: Any, n: int) -> Form:
     if isinstance(function, FormLike) or (callable(function) and not is_expression(function)):
         form = as_function(function, n)
         if form.degree:

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, NoDerivativeError, ops, to_numpy
-from cochains._base.constants import as_floats, has_symbols, is_exact
+from cochains._base.arrays import Array, HostArray, NoDerivativeError, is_array, ops, to_numpy
+from cochains._base.constants import as_floats, has_symbols, is_exact, is_expression
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 from cochains._discrete.incidence import coboundary
 from cochains._forms.cells import Cells
-from cochains._forms.form import Form, FormLike, components_at, derivative
-from cochains._forms.integration import form_on, integrate
+from cochains._forms.form import Form, FormLike, as_form, components_at, derivative
+from cochains._forms.integration import Domain, form_on, integrate
 from cochains._forms.operands import NoExactIntegralError, total
 
 _DEFAULT_EXACT_TO = 15
+_PATCH_EXACT_TO = 63
 
 
 class Check(NamedTuple):
@@ -44,6 +45,11 @@ class Verification:
         checks: Each has a `name`, `method`, `residual`, `relative` residual, the worst `simplex`
             and whether it `passed`.
         notes: What was not checked, and what to try after a failure.
+
+    Examples:
+        >>> report = cc.verify(cc.PolynomialForm([[2]], [[1]], 0), cc.Mesh([[0, 1]], [[0], [3]]))
+        >>> report.passed, report.checks[0].name, report.checks[0].residual
+        (True, 'Stokes', 0.0)
     """
 
     checks: tuple[Check, ...]
@@ -60,7 +66,7 @@ class Verification:
     def __repr__(self) -> str:
         rows = [("check", "result", "residual", "relative", "worst simplex", "method")]
         for name, method, residual, relative, simplex, passed in self.checks:
-            where = str(list(simplex)) if residual else "-"
+            where = str(list(simplex)) if residual and simplex else "-"
             result = "ok" if passed else "FAILED"
             rows.append((name, result, f"{residual:.1e}", f"{relative:.1e}", where, method))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -70,7 +76,7 @@ class Verification:
 
 def verify(
     form: FormLike,
-    mesh: Mesh,
+    mesh: Mesh | Domain,
     *,
     reference: FormLike | None = None,
     exact_to: int | None = None,
@@ -83,16 +89,24 @@ def verify(
 
     Args:
         form: The k-form to check.
-        mesh: Where to check it.
+        mesh: Where to check it: a mesh, or a `symbolic.Patch` of dimension k + 1, or of dimension k
+            for a reference alone.
         reference: The form that it should equal, usually a symbolic one.
         exact_to: The exactness of the quadrature. By default, polynomial and one-hidden-layer ReLU
             forms are integrated exactly, and others by a rule exact to degree 15.
         tolerance: The largest relative residual that passes. By default it is 0 in exact
             arithmetic, and otherwise √ε of the float type.
+
+    Examples:
+        >>> wrong = cc.Form(lambda p: p**2, 0, 1, jacobian=lambda p: p[..., None])
+        >>> bool(cc.verify(wrong, cc.Mesh([[0, 1]], [[0.0], [1.0]])))
+        False
     """
-    form = form_on(form, mesh)
     if tolerance is not None and not (isinstance(tolerance, numbers.Real) and tolerance >= 0):
         raise ValueError(f"Expected tolerance to be a number of at least 0, got {tolerance!r}.")
+    if isinstance(mesh, Domain):
+        return _on_patch(as_form(form), mesh, reference, exact_to, tolerance)
+    form = form_on(form, mesh)
     k, checker = form.degree, _Checker(mesh, exact_to, tolerance)
     has_cofaces, notes = mesh.complex.count(k + 1) > 0, []
     if not mesh.complex.count(k if reference is not None else k + 1):
@@ -119,6 +133,28 @@ def verify(
     if any(not check.passed and "exact_to" in check.method for check in checker.checks):
         notes.append("A residual that shrinks with a higher `exact_to` is the quadrature's own.")
     return Verification(tuple(checker.checks), tuple(notes))
+
+
+def _on_patch(
+    form: Form, patch: Domain, reference: Any, exact_to: int | None, tolerance: float | None
+) -> Verification:
+    def integral(form: Form, where: Domain) -> Array:
+        rule = _PATCH_EXACT_TO if exact_to is None and not form._is_exact() else exact_to
+        methods.add("exact" if rule is None else f"exact_to={rule}")
+        value = integrate(form, where, exact_to=rule)
+        return value[None, ...] if is_array(value) else np.array([value], object)
+
+    methods: set[str] = set()
+    pairs, where = {}, patch
+    if reference is None or patch.dim != form.degree:
+        where = patch._boundary()
+        pairs["Stokes"] = integral(form, where), integral(derivative(form), patch)
+    if reference is not None:
+        pairs["integrals"] = integral(form, where), integral(as_form(reference), where)
+    # Both sides may well vanish, so floats are measured against 1 at least.
+    method, one = ", ".join(sorted(methods)), np.ones((1, 1), object)
+    checks = (_compared(name, method, None, tolerance, *pair, one) for name, pair in pairs.items())
+    return Verification(tuple(checks), ())
 
 
 class _Checker:
@@ -160,24 +196,31 @@ class _Checker:
         self._compare("integrals", method, k, ours.values, theirs.values)
 
     def _compare(self, name: str, method: str, dim: int, *arrays: Array) -> None:
-        """Compare the first two arrays; any others only set the scale."""
-        left, right, *terms = (to_numpy(array).reshape(array.shape[0], -1) for array in arrays)
-        if left.shape != right.shape:
-            raise ValueError(
-                "Expected the form and the reference to have the same channels, got values of "
-                f"shapes {tuple(arrays[0].shape)} and {tuple(arrays[1].shape)}."
-            )
-        floats = [ops(a).xp.finfo(a.dtype).eps for a in arrays if not is_exact(a)]
-        if floats:
-            left, right = (as_floats(a) if is_exact(a) else a for a in (left, right))
-        gaps = _sizes(left - right).max(axis=1)
-        worst = int(gaps.argmax())
-        scale = max(_sizes(array).max() for array in (left, right, *terms))
-        residual = float(gaps[worst])
-        relative = residual / float(scale) if 0 < scale < math.inf else residual
-        tolerance = math.sqrt(max(floats, default=0)) if self.tolerance is None else self.tolerance
-        simplex = tuple(self.mesh.complex.simplices(dim)[worst].tolist())
-        self.checks.append(Check(name, method, residual, relative, simplex, relative <= tolerance))
+        simplices = self.mesh.complex.simplices(dim)
+        self.checks.append(_compared(name, method, simplices, self.tolerance, *arrays))
+
+
+def _compared(
+    name: str, method: str, simplices: HostArray | None, tolerance: float | None, *arrays: Array
+) -> Check:
+    """Compare the first two arrays; any others only set the scale."""
+    left, right, *terms = (to_numpy(array).reshape(array.shape[0], -1) for array in arrays)
+    if left.shape != right.shape:
+        raise ValueError(
+            "Expected the form and the reference to have the same channels, got values of "
+            f"shapes {tuple(arrays[0].shape)} and {tuple(arrays[1].shape)}."
+        )
+    floats = [ops(a).xp.finfo(a.dtype).eps for a in arrays if not is_exact(a)]
+    if floats:
+        left, right = (as_floats(a) if is_exact(a) else a for a in (left, right))
+    gaps = _sizes(left - right).max(axis=1)
+    worst = int(gaps.argmax())
+    scale = max(_sizes(array).max() for array in (left, right, *terms))
+    residual = float(gaps[worst])
+    relative = residual / float(scale) if 0 < scale < math.inf else residual
+    tolerance = math.sqrt(max(floats, default=0)) if tolerance is None else tolerance
+    simplex = () if simplices is None else tuple(simplices[worst].tolist())
+    return Check(name, method, residual, relative, simplex, relative <= tolerance)
 
 
 def _sizes(values: HostArray) -> HostArray:
@@ -187,6 +230,7 @@ def _sizes(values: HostArray) -> HostArray:
 
     def size(entry: Any) -> float:
         entry = entry.expand() if hasattr(entry, "expand") else entry
+        entry = entry.simplify() if is_expression(entry) and not entry.is_Number else entry
         return math.inf if getattr(entry, "free_symbols", None) else abs(complex(entry))
 
     return np.asarray(np.frompyfunc(size, 1, 1)(values), float)

@@ -10,6 +10,8 @@ from ._delimited import WORKBOOKS as WORKBOOKS
 from ._edge_lists import EdgeList as EdgeList
 from ._edge_lists import named_ends as named_ends
 from ._edge_lists import plain_heading as plain_heading
+from ._facets import holds_facets as holds_facets
+from ._facets import read_facets
 from ._graph_files import GRAPH_SUFFIXES as GRAPH_SUFFIXES
 from ._graph_files import graphs_in as graphs_in
 from ._graph_files import only_graph as only_graph
@@ -77,6 +79,7 @@ __all__ = [
     "from_simplex_tree",
     "from_trimesh",
     "knn_complex",
+    "read_facets",
     "read_graph",
     "read_mesh",
     "read_paths",

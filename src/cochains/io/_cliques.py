@@ -36,6 +36,10 @@ def clique_complex(graph: Any, max_dim: int) -> Any:
         graph: A complex, a list of edges or a NetworkX graph, which give a complex; or a mesh,
             which gives a mesh. A batch gives a batch.
         max_dim: The largest dimension of a simplex in the result.
+
+    Examples:
+        >>> cc.io.clique_complex([[0, 1], [1, 2], [2, 0], [2, 3]], max_dim=2).counts
+        (4, 4, 1)
     """
     max_dim = integer(max_dim, "max_dim")
     is_networkx = "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)

@@ -49,6 +49,10 @@ def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
         points: Shape `(N, n)`, on any backend. Each is a vertex.
         max_length: The length of the longest edge, which is twice the radius of the balls.
         max_dim: The largest dimension of a simplex.
+
+    Examples:
+        >>> cc.io.rips_complex([[0, 0], [1, 0], [0, 1], [5, 5]], 1.5).complex.counts
+        (4, 3, 1)
     """
     from scipy.spatial import KDTree
 
@@ -71,6 +75,10 @@ def knn_complex(points: Any, k: int, *, max_dim: int = 1) -> Mesh:
         points: Shape `(N, n)`, on any backend. Each is a vertex.
         k: Below N. An edge is there if either end counts the other among its nearest.
         max_dim: The largest dimension of a simplex; by default there are only edges.
+
+    Examples:
+        >>> cc.io.knn_complex([[0], [1], [5]], k=1).complex.simplices(1).tolist()
+        [[0, 1], [1, 2]]
     """
     from scipy.spatial import KDTree
 

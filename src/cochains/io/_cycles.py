@@ -32,6 +32,12 @@ def fill_cycles(mesh: Mesh, cycles: Any) -> tuple[Mesh, Chain]:
         The filled mesh, with floating points, and a sparse 2-chain with one column for each cycle.
         Old simplices keep their order and orientation, and new ones follow them; in a batch that
         holds within each member, so the vertices of later members are renumbered.
+
+    Examples:
+        >>> ring = cc.io.from_path([[0, 0], [1, 0], [1, 1], [0, 1]], closed=True)
+        >>> filled, faces = cc.io.fill_cycles(ring, [[0, 1, 2, 3]])
+        >>> filled.complex.counts, faces.values.shape
+        ((5, 8, 4), (4, 1))
     """
     complex = instance(mesh, Mesh, "mesh").complex
     tails, sizes = _flattened(cycles)

@@ -14,7 +14,12 @@ from ._values import cochain_on, machine_numbers
 
 
 def from_simplex_tree(tree: Any) -> SimplicialComplex:
-    """The complex of a `gudhi.SimplexTree`: ascending within a row, rows in filtration order."""
+    """The complex of a `gudhi.SimplexTree`: ascending within a row, rows in filtration order.
+
+    Examples:
+        >>> cc.io.from_simplex_tree(cc.io.to_simplex_tree([[2, 1, 0]])).simplices(2).tolist()
+        [[0, 1, 2]]
+    """
     if not isinstance(tree, require("gudhi", extra="persistence").SimplexTree):
         raise TypeError(f"Expected a gudhi.SimplexTree, got {type(tree).__name__}.")
     refuse_above(MAX_SIMPLICES, tree.num_simplices(), "simplices", "Prune the tree first.")
@@ -29,6 +34,10 @@ def to_simplex_tree(space: Any, *filtration: Cochain) -> Any:
         *filtration: Scalar cochains, at most one of each degree. A simplex enters at the largest
             value on it and its faces, so a 0-cochain gives the lower-star filtration. Simplices
             with no such value enter first, at the smallest value or at 0 if that is smaller.
+
+    Examples:
+        >>> cc.io.to_simplex_tree([[0, 1, 2]]).num_simplices()
+        7
     """
     complex = complex_of(space)
     last = complex.vertices.max(initial=0)

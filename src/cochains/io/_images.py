@@ -23,6 +23,10 @@ def from_images(images: Any, *, spacing: float | None = None) -> Mesh:
         images: Shape `(images, height, width)`, on any backend. The values are the heights as
             they are, so divide 8-bit pixels by 255 first. Gradients flow to them.
         spacing: The distance between neighbouring pixels. By default the longer side has length 1.
+
+    Examples:
+        >>> len(cc.io.from_images(np.zeros((5, 8, 8))))
+        5
     """
     images = as_array(images, "images")
     if images.ndim != 3 or min(images.shape[1:]) < 2:
@@ -50,7 +54,12 @@ def from_images(images: Any, *, spacing: float | None = None) -> Mesh:
 
 
 def from_image(image: Any, *, spacing: float | None = None) -> Mesh:
-    """The surface of one image of shape `(height, width)`, laid out as in `from_images`."""
+    """The surface of one image of shape `(height, width)`, laid out as in `from_images`.
+
+    Examples:
+        >>> cc.io.from_image(np.zeros((2, 3))).complex.counts
+        (6, 9, 4)
+    """
     image = as_array(image, "image")
     if image.ndim != 2:
         raise ValueError(

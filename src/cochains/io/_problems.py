@@ -11,7 +11,7 @@ from cochains._base.arrays import HostArray
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
-from cochains._discrete.elimination import signed_components
+from cochains._discrete.topology import signed_components
 
 from ._reading import MeshFile
 from ._values import is_flat, is_proper, machine_numbers

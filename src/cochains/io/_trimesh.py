@@ -15,6 +15,11 @@ def from_trimesh(surface: Any) -> Mesh:
 
     trimesh splits vertices at texture seams when it loads a file; `read_mesh` does not. A face that
     names a vertex twice is dropped with a warning.
+
+    Examples:
+        >>> import trimesh
+        >>> cc.io.from_trimesh(trimesh.creation.box()).complex.counts
+        (8, 18, 12)
     """
     if not isinstance(surface, require("trimesh", extra="meshes").Trimesh):
         raise TypeError(
@@ -29,6 +34,11 @@ def to_trimesh(mesh: Mesh) -> Any:
     """The points and triangles of a surface as a `trimesh.Trimesh`, with nothing merged or moved.
 
     Edges on no triangle are left out, and a mesh in the plane gets z = 0.
+
+    Examples:
+        >>> triangle = cc.Mesh([[0, 1, 2]], np.eye(3))
+        >>> cc.io.to_trimesh(triangle).faces.tolist()
+        [[0, 1, 2]]
     """
     points = points_in_space(mesh)
     if mesh.complex.dim != 2:

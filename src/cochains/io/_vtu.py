@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from cochains._base.arrays import HostArray
 from cochains._base.storage import replacing
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
+from cochains._forms.cells import Cells
+from cochains._forms.exterior import star_components
+from cochains._forms.form import FormLike, components_at
+from cochains._forms.integration import form_on, integrate
 
 from ._values import machine_numbers, named_cochains, points_in_space
 
@@ -22,7 +27,7 @@ _BLOCK = 1 << 20
 
 
 def write_vtu(
-    path: str | os.PathLike[str], mesh: Mesh, cochains: Mapping[str, Cochain] | None = None
+    path: str | os.PathLike[str], mesh: Mesh, cochains: Mapping[str, Any] | None = None
 ) -> None:
     """Write a mesh and its cochains as a VTK unstructured grid, all or nothing.
 
@@ -33,13 +38,23 @@ def write_vtu(
         path: Ends in `.vtu`. A file that is there already is replaced.
         mesh: Of dimension at most 3, in at most 3 coordinates, on any backend.
         cochains: By name. Degree 0 becomes point data, and degree k cell data that is NaN on the
-            cells of other dimensions. Channels become components.
+            cells of other dimensions. Channels become components. A form gives its values: a
+            function at the vertices, and any other at the centres of the top simplices, where
+            1-forms and 2-forms are vectors in R³.
+
+    Examples:
+        >>> triangle = cc.Mesh([[0, 1, 2]], np.eye(3))
+        >>> cc.io.write_vtu("heat.vtu", triangle, {"heat": cc.Cochain(triangle, 0, [1, 2, 3])})
+        >>> cc.read_mesh("heat.vtu").complex.counts
+        (3, 3, 1)
     """
     path, points, complex = Path(path), points_in_space(mesh), mesh.complex
     if path.suffix.lower() != ".vtu":
         raise ValueError(f"Expected a file name ending in .vtu, got {path}.")
     if not 0 <= complex.dim <= 3:
         raise ValueError(f"Expected a mesh of dimension 0 to 3 for VTU, got {complex.dim}.")
+    if isinstance(cochains, Mapping):
+        cochains = {name: _sampled(field, mesh) for name, field in cochains.items()}
     named = named_cochains(complex, cochains, complex.dim)
 
     cells = {}
@@ -86,6 +101,20 @@ def write_vtu(
                 [f"<{tag}>\n", *map(_data_array, arrays, arrays.values()), f"</{tag}>\n"]
             )
         file.write("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n")
+
+
+def _sampled(field: Any, mesh: Mesh) -> Any:
+    if not isinstance(field, FormLike):
+        return field
+    form, dim = form_on(field, mesh), mesh.complex.dim
+    if not form.degree:
+        return integrate(form, mesh, exact_to=0)
+    centres = Cells.of(mesh, dim).at(np.full((1, dim + 1), 1 / (dim + 1)))
+    values, n = machine_numbers(components_at(form, centres))[0], form.ambient_dim
+    if form.degree == n > 1:
+        return Cochain(mesh, dim, values[..., 0])
+    vectors = values if form.degree == 1 else star_components(values, 2, 3)
+    return Cochain(mesh, dim, np.pad(vectors, [(0, 0)] * (values.ndim - 1) + [(0, 3 - n)]))
 
 
 def _components(cochain: Cochain, name: str) -> HostArray:

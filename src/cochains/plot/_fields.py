@@ -10,6 +10,8 @@ from cochains._base.checks import integer
 from cochains._base.limits import refuse_above
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
+from cochains._discrete.piecewise import PiecewiseForm
+from cochains._forms.cells import Cells
 from cochains._forms.form import FormLike, as_form
 from cochains._forms.integration import integrate
 
@@ -20,11 +22,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_SAMPLES = 4_000_000
+_UNIT_BOX = (-1, 1)
 
 
 def vector_field(
     form: FormLike,
-    region: Any = (-1, 1),
+    region: Any = _UNIT_BOX,
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
@@ -47,6 +50,10 @@ def vector_field(
         cmap: A Matplotlib colour map.
         label: Text beside the colour bar.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> ax = plot.vector_field(cc.Form(lambda p: p[..., ::-1] * [-1, 1], 1, 2))
     """
     degree, dim = as_form(form).degree, as_form(form).ambient_dim
     if degree != 1 or dim not in (2, 3):
@@ -55,7 +62,8 @@ def vector_field(
             "`density` for a 2-form, and `pullback` to restrict a form to a plane."
         )
     resolution = (18 if dim == 2 else 6) if resolution is None else resolution
-    box, points, vectors = _sampled(form, region, resolution, channel)
+    sample = _sampled_in_cells if isinstance(form, PiecewiseForm) else _sampled
+    box, points, vectors = sample(form, region, resolution, channel)
     lengths = np.linalg.norm(vectors, axis=1)
     points, vectors, lengths = (part[np.isfinite(lengths)] for part in (points, vectors, lengths))
     longest = np.quantile(lengths, 0.95) if len(lengths) else 0
@@ -80,7 +88,7 @@ def vector_field(
 
 def density(
     form: FormLike,
-    region: Any = (-1, 1),
+    region: Any = _UNIT_BOX,
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
@@ -102,10 +110,16 @@ def density(
         cmap: A Matplotlib colour map. By default values of both signs run from blue to red.
         label: Text beside the colour bar.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> ax = plot.density(cc.PolynomialForm([[1, 1]], [[1]], degree=2))  # xy dx∧dy
     """
     degree, dim = as_form(form).degree, as_form(form).ambient_dim
     if degree != 2:
         raise ValueError(f"Expected a 2-form, got a {degree}-form. Use `vector_field` for 1-forms.")
+    if isinstance(form, PiecewiseForm) and not isinstance(region, Mesh):
+        region = form.mesh
     if isinstance(region, Mesh):
         style: dict[str, Any] = {
             "channel": channel,
@@ -151,6 +165,22 @@ def _sampled(
         components = real_array(as_form(form)(_on_backend(points, form, like)), "the components")
     columns = [one_channel(column, channel) for column in np.moveaxis(components, -1, 0)]
     return box, points, np.stack(columns, axis=1)
+
+
+def _sampled_in_cells(
+    form: Any, region: Any, resolution: int, channel: int | None
+) -> tuple[HostArray, HostArray, HostArray]:
+    """As `_sampled`, at the centre of one simplex in each cell of the grid that has any."""
+    mesh = form.mesh.with_points(form._vertices)
+    box, dim = _box(mesh if region is _UNIT_BOX else region, form.ambient_dim), mesh.complex.dim
+    centres = Cells.of(mesh, dim).at(np.full((1, dim + 1), 1 / (dim + 1)))
+    points = real_array(centres.points, "points")[0]
+    places = np.floor((points - box[:, 0]) / np.ptp(box, axis=1) * resolution)
+    inside = np.flatnonzero(((places >= 0) & (places < resolution)).all(axis=1))
+    shown = inside[np.unique(places[inside], axis=0, return_index=True)[1]]
+    components = real_array(form.on_cells(centres), "the components")[0, shown]
+    columns = [one_channel(column, channel) for column in np.moveaxis(components, -1, 0)]
+    return box, points[shown], np.stack(columns, axis=1)
 
 
 def _box(region: Any, dim: int) -> HostArray:

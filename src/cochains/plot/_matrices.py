@@ -25,6 +25,10 @@ def integration_matrix(
         ax: Where to draw; a new figure by default.
         cmap: A Matplotlib colour map; blue to red around zero by default.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> ax = plot.integration_matrix(np.eye(3))
     """
     values = real_array(matrix.values if isinstance(matrix, Cochain) else matrix, "the matrix")
     if not values.ndim or not values.size:
@@ -63,6 +67,10 @@ def ect(
         ax: Where to draw; a new figure by default.
         cmap: A Matplotlib colour map. By default values of both signs run from blue to red.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> ax = plot.ect([[0, 1, 1], [0, 0, 1]], thresholds=[-1, 0, 1])
     """
     values, thresholds = real_array(values, "values"), real_array(thresholds, "thresholds")
     if values.ndim != 2 or thresholds.shape != values.shape[1:] or not values.size:

@@ -11,6 +11,9 @@ from cochains._base.optional import require
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
+from cochains._discrete.element_form import points_like
+from cochains._forms.form import FormLike
+from cochains._forms.integration import integrate
 
 from ._canvas import INK, add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
 
@@ -24,7 +27,7 @@ _FEW = 200
 
 def mesh(
     mesh: Mesh,
-    cochain: Cochain | Chain | None = None,
+    cochain: Cochain | Chain | FormLike | None = None,
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
@@ -40,7 +43,8 @@ def mesh(
     Args:
         mesh: In R¹, R² or R³, on any backend. One with constant z is drawn in the plane, unless
             `ax` is 3-D.
-        cochain: A cochain or chain of degree 0, 1 or 2 on the mesh's complex.
+        cochain: A cochain or chain of degree 0, 1 or 2 on the mesh's complex; or a form, for
+            its integrals.
         ax: Where to draw; a new figure by default.
         channel: Which channel of the cochain, if it has several.
         cmap: A Matplotlib colour map. By default values of both signs run from blue to red.
@@ -48,9 +52,18 @@ def mesh(
             By default that is done for 1-cochains on up to 200 edges.
         label: Text beside the colour bar.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> triangle = cc.Mesh([[0, 1, 2]], np.eye(3))
+        >>> ax = plot.mesh(triangle, cc.Cochain(triangle, 1, [1, -2, 3]))
     """
     complex = instance(mesh, Mesh, "mesh").complex
     points = _drawn_points(mesh, is_3d(ax))
+    if isinstance(cochain, FormLike):
+        like = cochain.as_form()._like()
+        moved = mesh if like is None else mesh.with_points(points_like(mesh, like))
+        cochain = integrate(cochain, moved, exact_to=getattr(cochain, "order", 5))
     degree, values = _values(complex, cochain, channel)
     shown = _visible(complex, solid=points.shape[1] == 3)
     ax = axes(ax, points.shape[1])

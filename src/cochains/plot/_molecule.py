@@ -38,6 +38,10 @@ def molecule(
         cmap: A Matplotlib colour map; blue to red around zero by default.
         label: Text beside the colour bar.
         colorbar: Whether to add one.
+
+    Examples:
+        >>> from cochains import plot
+        >>> ax = plot.molecule("CCO", bond_values=[0.1, -0.7])
     """
     chem = require("rdkit.Chem", extra="molecules")
     with require("rdkit.rdBase", extra="molecules").BlockLogs():

@@ -1,10 +1,12 @@
 """Evaluating SymPy expressions in any array library."""
 
+import contextlib
 import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from cochains._base.arrays import Array, HostArray, ops
@@ -82,6 +84,9 @@ class Program:
                 return lambda _, base, exponent: base**exponent, node.args
             power = int(node.exp) if node.exp.is_Integer else _python_number(node.exp)
             return lambda _, base: base**power, (node.base,)
+        if node.func is sp.Piecewise:
+            pieces = [Program(np.array(value), self._coordinates) for value, _ in node.args]
+            return functools.partial(_branches, pieces), tuple(test for _, test in node.args)
         return _function(node)
 
 
@@ -113,12 +118,22 @@ def _function(node: Any) -> tuple[_Step, tuple[Any, ...]]:
     if kind is sp.Heaviside:
         x, at_zero = node.args
         return _piecewise, (sp.S.One, x > 0, sp.S.Zero, x < 0, at_zero, sp.true)
-    if kind is sp.Piecewise:
-        return _piecewise, tuple(part for piece in node.args for part in piece)
     if isinstance(node, sp.core.function.AppliedUndef | sp.DiracDelta) or not node.is_Function:
         raise TypeError(f"Expected functions that have numerical values, got {node}. Replace it.")
     varying = [argument for argument in node.args if not argument.is_Integer]
     return functools.partial(_special, node, tuple(varying)), tuple(varying)
+
+
+def _branches(programs: list[Program], points: Array, *tests: Array) -> Array:
+    """A branch has no gradient where it is not taken, as that might be NaN."""
+    library, pieces = ops(points), []
+    xp, is_open = library.xp, _filled(points, 1.0) > 0
+    for program, test in zip(programs, tests, strict=True):
+        own = xp.where((is_open & test)[..., None], points, library.stop_gradient(points))
+        with np.errstate(all="ignore") if library.name == "NumPy" else contextlib.nullcontext():
+            pieces += [program(own), test]
+        is_open = is_open & ~test
+    return _piecewise(points, *pieces)
 
 
 def _piecewise(points: Array, *pieces: Array) -> Array:

@@ -66,13 +66,53 @@ def partial_derivative(x: sp.Symbol, coordinates: tuple[sp.Symbol, ...], f: sp.E
     return f.xreplace(real).diff(real[x]).xreplace({new: old for old, new in real.items()})
 
 
+def as_real(expression: sp.Expr) -> sp.Expr:
+    """With real stand-ins for plain symbols, for asking about signs."""
+    plain = (symbol for symbol in expression.free_symbols if symbol.is_real is None)
+    return expression.xreplace({symbol: sp.Dummy(real=True) for symbol in plain})
+
+
 def vanishes(expression: sp.Expr) -> bool:
     """Whether SymPy can show that the expression is zero."""
     expanded = expression.expand()
     if expanded.is_zero:
         return True
+    if sizes := [a for a in expanded.atoms(sp.Abs, sp.sign) if as_real(a.args[0]).is_extended_real]:
+        # It vanishes if it does so on either side of each kink.
+        inner = min(sizes, key=sp.default_sort_key).args[0]
+        cases = ({sp.Abs(inner): side * inner, sp.sign(inner): side} for side in (1, -1))
+        changed = [expanded.xreplace(case) for case in cases]
+        if expanded not in changed and all(map(vanishes, map(sp.sympify, changed))):
+            return True
+    if _is_clearly_nonzero(expanded):
+        return False
     if not (
         expanded.atoms(sp.Function) or any(not p.exp.is_Integer for p in expanded.atoms(sp.Pow))
     ):
         return bool(sp.cancel(expanded).is_zero)
-    return bool(sp.simplify(expression).is_zero)
+    return _vanishes_as_fraction(expanded) or bool(sp.simplify(expression).is_zero)
+
+
+def _is_clearly_nonzero(expression: sp.Expr) -> bool:
+    """Whether one point shows it, which spares a long search for a proof that there is none."""
+    symbols = sorted(expression.free_symbols, key=sp.default_sort_key)
+    if any(s.is_integer or s.is_nonpositive for s in symbols) or not expression.is_Add:
+        return False
+    point = {symbol: sp.Float(0.3 + 0.61 * i % 1) for i, symbol in enumerate(symbols)}
+    try:
+        terms = [complex(term.xreplace(point)) for term in expression.args]
+    except (TypeError, ValueError):
+        return False
+    return abs(sum(terms)) > 1e-6 * sum(map(abs, terms))
+
+
+def _vanishes_as_fraction(expression: sp.Expr) -> bool:
+    """By sin² + cos² = 1 alone, which settles most of geometry far sooner than `simplify`."""
+    numerator = sp.expand_trig(expression).as_numer_denom()[0].expand()
+    squares = {
+        power: (1 - sp.cos(*power.base.args) ** 2) ** (power.exp // 2)
+        * power.base ** (power.exp % 2)
+        for power in numerator.atoms(sp.Pow)
+        if isinstance(power.base, sp.sin) and power.exp.is_Integer
+    }
+    return bool(numerator.xreplace(squares).expand() == 0)

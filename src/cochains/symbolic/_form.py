@@ -14,6 +14,8 @@ from cochains._forms.cells import Cells
 from cochains._forms.explicit import ExplicitForm
 from cochains._forms.exterior import component_count, pulled_components
 from cochains._forms.form import Bilinear, Form, Linear, contraction, derivative
+from cochains._forms.metric import Metric
+from cochains._forms.monomials import far_centre
 from cochains._forms.operands import checked_degree, require_target
 from cochains._forms.polynomial import PolynomialForm, constant_form
 
@@ -28,7 +30,9 @@ from ._expressions import (
     vanishes,
 )
 from ._integrals import integrate_by_sympy
-from ._printing import as_latex, as_text
+from ._primitives import primitive_components
+from ._printing import as_field, as_latex, as_text
+from ._roots import roots_of
 
 
 class SymbolicForm(ExplicitForm):
@@ -42,6 +46,13 @@ class SymbolicForm(ExplicitForm):
         components: Expressions of shape `(*channels, C(n, k))`, in lexicographic order.
         degree: k.
         coordinates: The n symbols of Rⁿ, in order. They stand for real numbers.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> x, y = sp.symbols("x y")
+        >>> cc.d(symbolic.SymbolicForm([-y, x**2], 1, [x, y]))
+        (2*x + 1)*dx∧dy
     """
 
     def __init__(self, components: Any, degree: int, coordinates: Sequence[sp.Symbol]) -> None:
@@ -107,25 +118,38 @@ class SymbolicForm(ExplicitForm):
         """Whether dω = 0. This is decided for polynomials, and left to `sympy.simplify` beyond."""
         return bool(derivative(self) == sp.S.Zero)
 
-    def primitive(self) -> "SymbolicForm":
-        """A form η with dη = ω, for a closed polynomial form of degree k ≥ 1.
+    def primitive(self, centre: Any = None) -> "SymbolicForm":
+        """A form η with dη = ω, for a closed form of degree k ≥ 1.
 
-        It is the Poincaré homotopy η = ι_x ∫₀¹ t^(k−1) ω(tx) dt, which divides the term in x^α
-        by k + |α|.
+        For a polynomial it is the Poincaré homotopy η = ι_x ∫₀¹ t^(k−1) ω(tx) dt about the centre.
+        Other forms are integrated along one coordinate line after another, and the result holds
+        on the centre's side of any wall on which ω is singular.
+
+        Args:
+            centre: The point where the homotopy starts; the origin by default.
+
+        Raises:
+            ValueError: If the homotopy meets a singularity, as for the angle form, or if SymPy
+                finds no formula that is continuous wherever ω is.
         """
-        polynomial = self._as_polynomial()
-        if self._degree == 0 or polynomial is None:
-            raise ValueError(
-                f"Expected a form of degree at least 1 with polynomial components, got {self}."
-            )
+        k, x = self._degree, np.array(self._coordinates, object)
+        centre = self._checked(expressions(0 * x if centre is None else centre), "a centre")
+        if k == 0:
+            raise ValueError(f"Expected a form of degree at least 1, got the function {self}.")
         if not self.is_closed():
             raise ValueError(f"Expected a closed form, got one whose d is {derivative(self)}.")
+        if (polynomial := self._with(self._at(x + centre))._polynomial) is None:
+            found = self._with(
+                primitive_components(self._array, k, self._coordinates, centre), k - 1
+            )
+            if derivative(found) != self:
+                raise ValueError(f"SymPy's primitive {found} could not be shown to be right.")
+            return found
         shape = (-1, *[1] * (polynomial.coefficients.ndim - 1))
-        divisors = expressions(polynomial.exponents.sum(axis=1) + self._degree).reshape(shape)
-        averaged = polynomial._mapped(lambda values: values / divisors, self._degree)
-        result = contraction(self._with(self._coordinates, 1), averaged)
+        divisors = expressions(polynomial.exponents.sum(axis=1) + k).reshape(shape)
+        result = contraction(self._with(x, 1), polynomial._mapped(lambda c: c / divisors, k))
         assert isinstance(result, SymbolicForm)
-        return result
+        return result._tidied(result._at(x - centre), k - 1)
 
     @functools.cached_property
     def _polynomial(self) -> PolynomialForm | None:
@@ -136,6 +160,13 @@ class SymbolicForm(ExplicitForm):
             for monomial, value in sp.Poly(entry, *self._coordinates).as_dict().items():
                 terms.setdefault(monomial, np.zeros(self._array.shape, object))[index] = value
         return PolynomialForm._unchecked(tuple(terms), np.stack(list(terms.values())), self._degree)
+
+    @functools.cached_property
+    def _unrounded(self) -> PolynomialForm | None:
+        """The polynomial for floating points. Multiplying out (x − 1000.1)⁴ must not round."""
+        floats = {f: sp.Rational(f) for entry in self._array.flat for f in entry.atoms(sp.Float)}
+        exact = self._with(each(lambda f: f.xreplace(floats), self._array)) if floats else self
+        return exact._polynomial
 
     @functools.cached_property
     def _program(self) -> Program:
@@ -166,6 +197,8 @@ class SymbolicForm(ExplicitForm):
 
     def _components(self, points: Array) -> Array:
         if not is_exact(points):
+            if far_centre(points) is not None and not self._constants() and self._unrounded:
+                return self._unrounded._components(points)
             return self._program(points)
         values = np.empty((*points.shape[:-1], *self._array.shape), object)
         for index in np.ndindex(points.shape[:-1]):
@@ -183,7 +216,8 @@ class SymbolicForm(ExplicitForm):
     def exact_integral(self, cells: Cells) -> Array:
         """The integrals: of polynomials by formula, and of other forms by `sympy.integrate`."""
         if self._polynomial is not None:
-            values = self._polynomial.exact_integral(cells)
+            is_rounded = ops(cells._points).is_floating(cells._points) and not self._constants()
+            values = (self._unrounded if is_rounded else self._polynomial).exact_integral(cells)  # type: ignore[union-attr]
             return expressions(values) if is_exact(values) else values
         points = cells.points
         if self._degree == 0 and ops(points).is_floating(points) and not self._constants():
@@ -237,6 +271,19 @@ class SymbolicForm(ExplicitForm):
     def _reciprocal(self) -> Self:
         return self._with(1 / self._array)
 
+    def _is_exact(self) -> bool:
+        return True
+
+    def _simplified(self) -> Self:
+        return self._with(each(lambda f: sp.simplify(f) if f.has(sp.Add) else f, self._array))
+
+    def _roots(self, assumptions: Sequence[Any]) -> tuple[Self, Self, Self]:
+        whole, root, size = (self._with([f]) for f in roots_of(self._array[0], assumptions))
+        return whole, root, size
+
+    def _as_field(self, latex: bool) -> str:
+        return as_field(self._array, self._coordinates, latex)
+
     def _plus(self, other: Self) -> Self:
         left, right = aligned(self._array, other._array, 0)
         return self._tidied(left + right, self._degree)
@@ -251,7 +298,10 @@ class SymbolicForm(ExplicitForm):
         """Sums of polynomials are expanded, so that terms which cancel are gone."""
 
         def tidy(entry: sp.Expr) -> sp.Expr:
-            return entry.expand() if entry.is_Add and entry.is_polynomial() else entry
+            if not (entry.is_Add and entry.is_polynomial()):
+                return entry
+            would_round = entry.has(sp.Float) and any(p.base.is_Add for p in entry.atoms(sp.Pow))
+            return entry if would_round else entry.expand()
 
         return self._with(each(tidy, expressions(array)), degree)
 
@@ -295,14 +345,54 @@ class SymbolicForm(ExplicitForm):
 
 
 def differentials(*coordinates: sp.Symbol) -> tuple[SymbolicForm, ...]:
-    """The 1-forms dx₁, …, dx_n of the space that has these coordinates, in this order."""
+    """The 1-forms dx₁, …, dx_n of the space that has these coordinates, in this order.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> x, y = sp.symbols("x y")
+        >>> dx, dy = symbolic.differentials(x, y)
+        >>> cc.wedge(y * dy, dx)
+        -y*dx∧dy
+    """
     symbols = _unpacked(coordinates)
     return tuple(SymbolicForm(row, 1, symbols) for row in np.eye(len(symbols), dtype=int))
 
 
 def function(expression: Any, *coordinates: sp.Symbol) -> SymbolicForm:
-    """An expression as a 0-form on the space with these coordinates; a list gives channels."""
+    """An expression as a 0-form on the space with these coordinates; a list gives channels.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> x, y = sp.symbols("x y")
+        >>> cc.d(symbolic.function(x * y, x, y))
+        y*dx + x*dy
+    """
     return SymbolicForm(expressions(expression)[..., None], 0, _unpacked(coordinates))
+
+
+def metric(matrix: Any, *coordinates: sp.Symbol, assuming: Any = ()) -> Metric:
+    """The `Metric` with these entries g_ij, of any signature, in these coordinates.
+
+    Args:
+        matrix: A symmetric SymPy matrix, or nested lists.
+        *coordinates: The n symbols, in order.
+        assuming: Inequalities that hold on the chart, as for `Metric.assuming`.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> r, t = sp.symbols("r t")
+        >>> polar = symbolic.metric(sp.diag(1, r**2), r, t)
+        >>> polar.volume_form, polar.assuming(r > 0).volume_form
+        (Abs(r)*dr∧dt, r*dr∧dt)
+    """
+    entries = function(
+        matrix.tolist() if isinstance(matrix, sp.MatrixBase) else matrix, *coordinates
+    )
+    stated = tuple(assuming) if np.iterable(assuming) else (assuming,)
+    return Metric(entries).assuming(*stated) if stated else Metric(entries)
 
 
 def _unpacked(coordinates: tuple[Any, ...]) -> tuple[sp.Symbol, ...]:

@@ -1,6 +1,7 @@
 """Integrals of forms that are not polynomial, by SymPy."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,25 +77,51 @@ def _over_simplex(form: Any, corners: HostArray) -> HostArray:
     parameters = [sp.Dummy("t", positive=True) for _ in edges]
     place = corners[0] + sum(t * edge for t, edge in zip(parameters, edges, strict=True))
     integrands = expressions((form._at(place) * minors(edges)).sum(axis=-1))
-    return each(lambda integrand: _iterated(integrand, parameters, corners), integrands)
+    ranges = [(t, 0, 1 - sum(parameters[:i])) for i, t in enumerate(parameters)][::-1]
+    return each(lambda f: iterated(f, ranges, f"the simplex {corners.tolist()}"), integrands)
 
 
-def _iterated(integrand: sp.Expr, parameters: list[sp.Dummy], corners: HostArray) -> sp.Expr:
+def iterated(integrand: sp.Expr, ranges: Sequence[Any], where: str) -> sp.Expr:
+    """The integral over these `(variable, start, end)`, the innermost first."""
     value = integrand
-    for count in range(len(parameters), 0, -1):
-        limits = (parameters[count - 1], 0, 1 - sum(parameters[: count - 1]))
+    for limits in ranges:
         try:
             # The rule-based method can search without end, as it does for sin(sin(3t − 1)).
-            value = sp.integrate(value, limits, manual=False)
+            waves = _of_waves(value, *limits)
+            value = sp.integrate(value, limits, manual=False) if waves is None else waves
         except (NotImplementedError, sp.PolynomialError):
             value = sp.Integral(value, limits)
         if value.has(sp.Integral):
-            raise NoExactIntegralError(
-                f"SymPy finds no closed form for the integral over {corners.tolist()}"
-            )
+            raise NoExactIntegralError(f"SymPy finds no closed form for the integral over {where}")
     if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds) and not value.has(sp.Piecewise):
         raise ValueError(
-            f"Expected a finite integral over the simplex {corners.tolist()}, got {value}. Keep "
-            "the mesh away from the form's singularities."
+            f"Expected a finite integral over {where}, got {value}. Keep it away from the form's "
+            "singularities."
         )
     return value
+
+
+def _of_waves(f: sp.Expr, t: sp.Symbol, start: sp.Expr, end: sp.Expr) -> sp.Expr | None:
+    """The integral of a polynomial in sin t and cos t, or None if f is none."""
+    s, c = sp.Dummy(), sp.Dummy()
+    plain = f.xreplace({sp.sin(t): s, sp.cos(t): c})
+    if plain.has(t) or not plain.is_polynomial(s, c):
+        return None
+
+    def power(m: int, n: int) -> sp.Expr:
+        """∫ sinᵐ cosⁿ, by parts."""
+        if m + n == 0:
+            return sp.sympify(end - start)
+        i, j, sign = (m - 1, n + 1, -1) if m else (m + 1, n - 1, 1)
+        ends = sp.sin(end) ** i * sp.cos(end) ** j - sp.sin(start) ** i * sp.cos(start) ** j
+        rest = (
+            (m - 1) * power(m - 2, n)
+            if m > 1
+            else (n - 1) * power(0, n - 2)
+            if not m and n > 1
+            else 0
+        )
+        return (sign * ends + rest) / (m + n)
+
+    terms = sp.Poly(plain, s, c).terms()
+    return sp.Add(*(factor * power(*powers) for powers, factor in terms)).expand()

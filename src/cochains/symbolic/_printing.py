@@ -25,11 +25,25 @@ _LATEX = _Notation(
 
 
 def as_text(components: HostArray, degree: int, coordinates: tuple[sp.Symbol, ...]) -> str:
-    return _written(components, degree, coordinates, _TEXT)
+    if components.ndim != 3 or not components.size:
+        return _written(components, degree, coordinates, _TEXT)
+    rows = [[_written(entry, degree, coordinates, _TEXT) for entry in row] for row in components]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "[[" + "],\n [".join(", ".join(map(str.rjust, row, widths)) for row in rows) + "]]"
 
 
 def as_latex(components: HostArray, degree: int, coordinates: tuple[sp.Symbol, ...]) -> str:
-    return _written(components, degree, coordinates, _LATEX)
+    if components.ndim != 3:
+        return _written(components, degree, coordinates, _LATEX)
+    rows = (" & ".join(_written(e, degree, coordinates, _LATEX) for e in row) for row in components)
+    return r"\left[\begin{matrix}" + r" \\ ".join(rows) + r"\end{matrix}\right]"
+
+
+def as_field(components: HostArray, coordinates: tuple[sp.Symbol, ...], latex: bool) -> str:
+    notation = (_LATEX if latex else _TEXT)._replace(
+        differential=r"\partial_{{{}}}" if latex else "∂{}"
+    )
+    return _written(components, 1, coordinates, notation)
 
 
 def _written(

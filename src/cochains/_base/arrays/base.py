@@ -26,6 +26,9 @@ TRACED = (
     "Expected an array whose values can be read, got one that is being traced. Do this outside "
     "`jit`, `vmap` or the gradient, and bring in other points with `mesh.with_points`."
 )
+SECOND_DERIVATIVE = (
+    "Solutions and eigenpairs have first derivatives only. Take differences of those for a second."
+)
 
 
 class NoDerivativeError(TypeError):
@@ -34,6 +37,8 @@ class NoDerivativeError(TypeError):
 
 class Ops:
     """The primitives of one array library. Index arrays may be on the host or beside the data."""
+
+    differentiates = False
 
     def __init__(self, xp: Any, name: str) -> None:
         self.xp = xp
@@ -191,6 +196,20 @@ class Ops:
             return compute(rows)
         pieces = [compute(rows[start : start + size]) for start in range(0, rows.shape[0], size)]
         return self.xp.concat(pieces, axis=0)
+
+    def on_host(
+        self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
+    ) -> Array:
+        """`function(*arrays)` in NumPy, with this shape, the first's type, and no gradient."""
+        return self.cast(function(*map(self.to_numpy, arrays)), arrays[0])
+
+    def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
+        """Zeros with the derivative of `solve(residual, *state)`, a symmetric map on the host.
+
+        The residual of a solution is zero, so the state's own derivative plays no part. That holds
+        for first derivatives alone, and second ones are refused.
+        """
+        return self.xp.zeros_like(residual)
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         """The derivative of `function` at `points` along `tangent`."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .base import TRACED, Array, HostArray, Ops
+from .base import SECOND_DERIVATIVE, TRACED, Array, HostArray, Ops
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -30,8 +30,27 @@ def _refuse_derivative(message: str, primals: Any, tangents: Any) -> NoReturn:
     raise ValueError(message)
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _correction(solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
+    return jnp.zeros_like(residual)
+
+
+@_correction.defjvp
+def _solved_tangent(solve: Callable[..., HostArray], primals: Any, tangents: Any) -> Any:
+    residual, *state = primals
+    tangent = jax.lax.custom_linear_solve(
+        lambda x: x,
+        tangents[0] * (1 + 0 * _constant(SECOND_DERIVATIVE, residual)),
+        lambda _, load: JAX_OPS.on_host(solve, load.shape, load, *state),
+        symmetric=True,
+    )
+    return _correction(solve, *primals), tangent
+
+
 class JaxOps(Ops):
     """Constants are left uncommitted to a device, so JAX moves them to the data by itself."""
+
+    differentiates = True
 
     def to_numpy(self, array: Array) -> HostArray:
         if not self.is_concrete(array):
@@ -104,6 +123,22 @@ class JaxOps(Ops):
         # Recomputing a piece in the cache is quicker than storing it for the backward pass.
         values = jax.lax.map(jax.checkpoint(compute), even.reshape(pieces, size, -1))
         return values.reshape(pieces * size, *values.shape[2:])[:count]
+
+    def on_host(
+        self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
+    ) -> Array:
+        dtype, constants = arrays[0].dtype, jax.lax.stop_gradient(arrays)
+        if all(map(self.is_concrete, constants)):
+            return super().on_host(function, shape, *constants)
+
+        def call(*values: Array) -> HostArray:
+            return np.asarray(function(*map(np.asarray, values)), dtype)
+
+        result = jax.ShapeDtypeStruct(shape, dtype)
+        return jax.pure_callback(call, result, *constants, vmap_method="sequential")
+
+    def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
+        return _correction(solve, residual, *jax.lax.stop_gradient(state))
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return jax.jvp(function, (points,), (tangent,))[1]

@@ -12,7 +12,7 @@ from torch._subclasses import FakeTensor
 from torch.autograd import forward_ad
 from torch.nn import functional
 
-from .base import TRACED, Array, HostArray, Ops, host_table
+from .base import SECOND_DERIVATIVE, TRACED, Array, HostArray, Ops, host_table
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": torch.relu,
@@ -74,7 +74,61 @@ def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
     return values.to(dtype=dtype, device=device, non_blocking=to_cuda)
 
 
+class _OnHost(torch.autograd.Function):
+    """A NumPy function. As a `Function`, it gets plain tensors even inside `torch.func`."""
+
+    @staticmethod
+    def forward(function: Callable[..., HostArray], *arrays: Array) -> Array:
+        host = (TORCH_OPS.to_numpy(a) if isinstance(a, torch.Tensor) else a for a in arrays)
+        return TORCH_OPS.cast(np.array(function(*host)), arrays[0])
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(context: Any, *_: Any) -> Any:
+        raise NotImplementedError(SECOND_DERIVATIVE)
+
+    jvp = backward
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
+        def one(i: int) -> Array:
+            pairs = zip(arguments, axes, strict=True)
+            return _OnHost.apply(*(a if axis is None else a.select(axis, i) for a, axis in pairs))
+
+        return torch.stack(list(map(one, range(info.batch_size)))), 0
+
+
+class _Correction(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
+        return torch.zeros_like(residual)
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Any, output: Any) -> None:
+        context.solve = inputs[0]
+        context.save_for_backward(*inputs[1:])
+        context.save_for_forward(*inputs[1:])
+
+    @staticmethod
+    def jvp(context: Any, _: Any, tangent: Array, *others: Any) -> Array:
+        # The residual goes along unused, so that a second derivative meets the refusal.
+        solve = context.solve
+        return _OnHost.apply(lambda x, _, *rest: solve(x, *rest), tangent, *context.saved_tensors)
+
+    @staticmethod
+    def backward(context: Any, gradient: Array) -> Any:  # type: ignore[override]
+        constants = [None] * (len(context.saved_tensors) - 1)
+        return None, _Correction.jvp(context, None, gradient), *constants
+
+
 class TorchOps(Ops):
+    differentiates = True
+
     def to_numpy(self, array: Array) -> HostArray:
         inner = array if torch.compiler.is_compiling() else torch.func.debug_unwrap(array)
         if inner is not array and (self.is_floating(array) or inner.ndim != array.ndim):
@@ -184,6 +238,14 @@ class TorchOps(Ops):
         if name == "relu" and self.is_concrete(values) and values._base is None:
             return values.relu_()
         return self.activate(name, values)
+
+    def on_host(
+        self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
+    ) -> Array:
+        return _OnHost.apply(function, *(as_tensor(array).detach() for array in arrays))
+
+    def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
+        return _Correction.apply(solve, residual, *(as_tensor(array).detach() for array in state))
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]

@@ -63,7 +63,7 @@ class HeatEncoder(Encoder):
 
     @property
     def ambient_dim(self) -> int:
-        return 8 + 2 * self.modes
+        return 7 + 2 * self.modes
 
     @property
     def width(self) -> int:
@@ -124,11 +124,11 @@ class HeatEncoder(Encoder):
         columns = [surface.signatures(self.times, warp)]
         if self.invariance != "intrinsic":
             points, normals = surface.embedding(stretch)
-            columns += surface.curvatures(points, normals, _CURVATURE_TIMES)
+            columns.append(surface.curvatures(points, normals, _CURVATURE_TIMES).T)
             if self.invariance != "similarity":
                 columns.append(surface.placement()[:, 3:])
             if self.invariance == "none":
-                columns += [points, normals, surface.placement()[:, :3]]
+                columns += [points.T, normals.T, surface.placement()[:, :3]]
         return xp.concat(columns, axis=1)
 
     def _inputs(self, surface: Surface, noise: Array | None) -> Array:
@@ -154,7 +154,6 @@ class HeatEncoder(Encoder):
         )
         hidden = linear(values, weights["0/weight"], weights["0/bias"])
         hidden = hidden + surface.function(linear(flowed, weights["heat"]))
-        hidden = hidden + linear(surface.piece_means(values), weights["heat"])
         if self.pairs:
             halves = weights["forms"][: self.pairs, :], weights["forms"][self.pairs :, :]
             left, right = (surface.derivative(linear(flowed, half)) for half in halves)

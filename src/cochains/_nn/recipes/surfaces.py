@@ -9,7 +9,7 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
-from cochains._discrete.elimination import signed_components
+from cochains._discrete.topology import signed_components
 from cochains.data import Dataset, with_modes
 
 from ..interfaces import Recipe
@@ -28,7 +28,7 @@ class Surfaces(Recipe):
     kind: ClassVar[str] = "meshes"
 
     def __post_init__(self) -> None:
-        integer(self.modes, "modes", 2)
+        integer(self.modes, "modes", 3)
 
     def check(self, dataset: Dataset) -> None:
         if problem := not_surfaces(dataset):
@@ -36,7 +36,7 @@ class Surfaces(Recipe):
 
     def prepared(self, dataset: Dataset) -> Dataset:
         self.check(dataset)
-        return with_modes(dataset, self.modes)
+        return with_modes(dataset, self.modes - 1)
 
     def __call__(self, dataset: Dataset) -> Mesh:
         dataset = self.prepared(dataset)
@@ -45,12 +45,13 @@ class Surfaces(Recipe):
         areas, owners = np.linalg.norm(normals, axis=1), complex.owners(2)
         centres, own = _means(middles, areas, owners), complex.owners(0)
         sizes = np.sqrt(np.bincount(owners, areas))[:, None]
+        rates = (dataset.member_arrays["_eigenvalues"] * sizes**2).astype("f4")
+        modes = dataset.simplex_arrays["_modes"][1] * sizes.astype("f4")[own]
         columns = Columns(
             positions=(points - centres[own]) / sizes[own],
             placement=np.hstack([centres / sizes, np.log(sizes)])[own],
-            pieces=dataset.simplex_arrays["_pieces"][1][:, None],
-            eigenvalues=(dataset.member_arrays["_eigenvalues"] * sizes**2).astype("f4")[own],
-            modes=dataset.simplex_arrays["_modes"][1] * sizes.astype("f4")[own],
+            eigenvalues=np.pad(rates, ((0, 0), (1, 0)))[own],
+            modes=np.pad(modes, ((0, 0), (1, 0)), constant_values=1),
         )
         outward = _wound_outwards(complex, middles, normals)
         return Mesh._unchecked(outward, np.concatenate(columns, axis=1, dtype=np.float32))

@@ -18,7 +18,7 @@ class PartsPreset(ShapesPreset):
     precedence = 2
     encoder = HeatEncoder(
         invariance="similarity",
-        modes=96,
+        modes=97,
         times=tuple(np.geomspace(2e-3, 0.5, 12).round(5).tolist()),
         channels=48,
         depth=4,

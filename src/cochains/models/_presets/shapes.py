@@ -25,7 +25,7 @@ class ShapesPreset(Preset):
     kinds = ("meshes",)
     encoder: ClassVar[HeatEncoder] = HeatEncoder(
         invariance="similarity",
-        modes=32,
+        modes=33,
         times=tuple(np.geomspace(1e-2, 0.5, 10).round(5).tolist()),
         channels=64,
         depth=1,

@@ -1,1 +1,0 @@
-from ._verbs.verification import Verification, verify  # noqa: F401

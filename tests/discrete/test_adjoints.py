@@ -1,0 +1,149 @@
+"""Gradients of solutions, eigenpairs and the decomposition, against finite differences."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+
+import cochains as cc
+from cochains._discrete import solvers
+from discrete.spaces import grid, jittered, ring
+
+MESH = jittered(ring(), np.random.default_rng(0))
+EDGES, TRIANGLES = MESH.complex.counts[1:]
+FIELD = cc.PolynomialForm([[0, 0], [1, 1], [2, 0]], [[1, 0], [2, -1], [0, 3]], 1)
+PART = MESH.complex.simplices(1)[:1]
+
+
+def probed(values):
+    return sum((i % 3 - 0.7) * values[i] ** 2 for i in range(0, values.shape[0], 7)).sum()
+
+
+def poisson(mesh, weight, values):
+    trace = cc.Cochain(mesh, 0, values[:16])
+    u = cc.solve(cc.inner(FIELD, FIELD), mesh, order=2, boundary=PART, trace=trace, weight=weight)
+    return cc.norm(u, mesh)
+
+
+def mixed(mesh, weight, values):
+    source = cc.Cochain(mesh, 1, values)
+    return probed(cc.solve(source, mesh, weight=weight, harmonic="remove").coefficients)
+
+
+def traced(mesh, weight, values):
+    settings = {"boundary": "relative", "trace": FIELD, "harmonic": "remove"}
+    return probed(cc.solve(FIELD, mesh, order=2, weight=weight, **settings).coefficients)
+
+
+def spectrum(mesh, weight, values):
+    found, modes = cc.eigenforms(mesh, 1, 3, weight=weight)
+    return found[1] * found[2] / 100 + probed(modes.coefficients)
+
+
+def decomposition(mesh, weight, values):
+    parts = cc.hodge_decomposition(cc.Cochain(mesh, 1, values), mesh, metric="whitney")
+    return sum(probed(part.values) for part in (parts.coexact, parts.harmonic, *parts.potentials))
+
+
+def diagonal(mesh, weight, values):
+    cochain = cc.Cochain(mesh, 1, values)
+    spectrum = cc.hodge_eigenvectors(mesh, 0, 2, metric="barycentric")[0]
+    rest = (
+        cc.hodge_decomposition(cochain, mesh).exact,
+        cc.codifferential(cochain, mesh, metric="whitney") / 50,
+    )
+    return spectrum[1] + sum(probed(part.values) for part in rest)
+
+
+def on_arrays(loss):
+    return lambda points, *rest: loss(MESH.with_points(points), *rest)
+
+
+def by_torch(function, arguments):
+    tensors = [torch.tensor(argument, requires_grad=True) for argument in arguments]
+    return torch.autograd.grad(function(*tensors), tensors, materialize_grads=True)
+
+
+def by_jax(function, arguments):
+    return jax.jit(jax.grad(function, range(len(arguments))))(*arguments)
+
+
+@pytest.fixture
+def arguments(rng):
+    return MESH.points, rng.uniform(1, 2, TRIANGLES), rng.normal(size=EDGES)
+
+
+@pytest.mark.parametrize(
+    ("loss", "gradients"),
+    [
+        *((loss, by_torch) for loss in (poisson, mixed, traced, spectrum, decomposition, diagonal)),
+        *((loss, by_jax) for loss in (poisson, mixed, spectrum)),
+    ],
+)
+def test_gradients_agree_with_differences(loss, gradients, arguments, rng):
+    function, step = on_arrays(loss), 1e-6
+    for i, gradient in enumerate(gradients(function, arguments)):
+        change = rng.normal(size=arguments[i].shape)
+        ahead, behind = (
+            function(*(a + h * change if j == i else a for j, a in enumerate(arguments)))
+            for h in (step, -step)
+        )
+        expected = (ahead - behind) / (2 * step)
+        np.testing.assert_allclose(np.vdot(np.asarray(gradient), change), expected, 1e-6, 1e-7)
+
+
+@pytest.mark.parametrize("size", [3, 12])
+def test_a_repeated_eigenvalue_has_the_gradient_of_its_cluster(size, rng):
+    mesh = cc.subdivide(
+        cc.Mesh(
+            [[0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 0, 4]],
+            [[0, 0], [1, 0], [1, 1], [0, 1], [0.5, 0.5]],
+        )
+    )
+
+    def loss(points):
+        values, modes = cc.eigenforms(mesh.with_points(points), 0, 3, order=size // 3 + 2)
+        return (values[1:] ** 2).sum() / 100 + probed(modes.coefficients[:, 1:])
+
+    values = cc.eigenforms(mesh, 0, 3)[0]
+    assert values[2] - values[1] < 1e-10
+    change = rng.normal(size=mesh.points.shape)
+    expected = (loss(mesh.points + 1e-5 * change) - loss(mesh.points - 1e-5 * change)) / 2e-5
+    np.testing.assert_allclose(np.vdot(by_torch(loss, [mesh.points])[0], change), expected, 1e-6)
+
+
+def test_forward_mode_and_transforms_agree_and_second_derivatives_are_refused(arguments):
+    def function(points):
+        return cc.eigenforms(MESH.with_points(points), 0, 2)[0][1]
+
+    expected, points = by_torch(function, [MESH.points])[0], torch.tensor(MESH.points)
+    torch.testing.assert_close(torch.func.jacrev(function)(points), expected)
+    torch.testing.assert_close(
+        torch.func.jvp(function, (points,), (points,))[1], -2 * function(points)
+    )
+    value, slope = jax.jvp(function, *[(jnp.asarray(MESH.points),)] * 2)
+    np.testing.assert_allclose(slope, -2 * value)
+    with pytest.raises(NotImplementedError, match="first derivatives only"):
+        torch.autograd.functional.hvp(function, points, points)
+    with pytest.raises(ValueError, match="first derivatives only"):
+        jax.hessian(function)(jnp.asarray(MESH.points))
+
+
+@pytest.mark.parametrize("gradients", [by_torch, by_jax])
+def test_the_gradient_uses_the_same_factors(gradients, monkeypatch):
+    made, factorised, mesh = [], solvers.factorised, grid(2, 3)
+    monkeypatch.setattr(solvers, "factorised", lambda m: made.append(m) or factorised(m))
+
+    def loss(weight):
+        return cc.solve(1, mesh, boundary="relative", weight=weight).coefficients.sum()
+
+    assert np.asarray(gradients(loss, [np.ones(18)])[0]).any()
+    assert len(made) == 1
+
+
+def test_a_traced_complex_is_refused():
+    from cochains.backends import jax as ccj
+
+    with pytest.raises(ValueError, match="with_points"):
+        jax.jit(lambda mesh: cc.eigenforms(mesh, 0, 1)[0])(ccj.as_mesh(MESH))
