@@ -4,10 +4,6 @@ Run `python -m benchmarks.paths DATA_FOLDER`, where the folder holds `paths/NAME
 Each finished run is a line of the results file, and a second call does only the missing ones.
 """
 
-import argparse
-import contextlib
-import io
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -16,10 +12,11 @@ from unittest import mock
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from cochains import data, models
-from cochains._cli import main as command
+from cochains import data
 from cochains._nn.encoders.paths import PathEncoder
 from cochains.io import read_paths
+
+from ._runs import recorded_runs, trained_by_command
 
 SIX = ("Libras", "Epilepsy", "RacketSports", "PenDigits", "UWaveGestureLibrary", "Handwriting")
 SETS = (*SIX, "JapaneseVowels", "loops")
@@ -87,16 +84,8 @@ def trained_forms(name, folder, seed):
         return PathEncoder(*arguments, **settings | {"integrates": False})
 
     encoder = without_integrals if name == "lift only" else PathEncoder
-    with (
-        tempfile.TemporaryDirectory() as out,
-        mock.patch("cochains.models._presets.paths.PathEncoder", encoder),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        flags = ["--split", "given", "--seed", str(seed), "--quiet", *FLAGS[name]]
-        started = time.process_time()
-        if command(["train", str(folder), "--out", f"{out}/model", *flags]):
-            raise SystemExit(f"Training on {folder} failed.")
-        seconds, model = time.process_time() - started, models.load(f"{out}/model")
+    with mock.patch("cochains.models._presets.paths.PathEncoder", encoder):
+        model, seconds = trained_by_command(folder, seed, FLAGS[name])
 
     def predict(paths):
         chances = model.predict(data.path_dataset(paths))
@@ -150,30 +139,13 @@ def print_table(records, title, value):
 
 
 def main(argv=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--results", type=Path, default=Path("out/paths.jsonl"))
-    args = parser.parse_args(argv)
-    args.results.parent.mkdir(parents=True, exist_ok=True)
-    args.results.touch()
-    records = list(map(json.loads, args.results.read_text().splitlines()))
-    wanted = [
-        {"model": model, "set": name, "seed": seed}
-        for seed in args.seeds
-        for model in args.models
-        for name in args.sets
-    ]
     with tempfile.TemporaryDirectory() as loops:
         write_loops(Path(loops))
-        for key in wanted:
-            if not any(key.items() <= record.items() for record in records):
-                folder = Path(loops) if key["set"] == "loops" else args.data / "paths" / key["set"]
-                records.append(key | run(key["model"], folder, key["seed"]))
-                with args.results.open("a") as file:
-                    print(json.dumps(records[-1]), file=file)
+
+        def job(data, model, name, seed):
+            return run(model, Path(loops) if name == "loops" else data / "paths" / name, seed)
+
+        records = recorded_runs(__doc__, MODELS, SETS, "out/paths.jsonl", job, argv)
     print_table(records, "Test accuracy", lambda record: record["as given"])
     print_table(records, "CPU seconds to read, train and score", lambda record: record["seconds"])
     for title in list(CHANGES)[1:]:

@@ -15,7 +15,15 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains.data import Dataset, MoleculeReading, Targets, not_empty
+from cochains.data import (
+    Dataset,
+    MoleculeReading,
+    Targets,
+    labels_of,
+    not_empty,
+    select_targets,
+    with_part_labels,
+)
 from cochains.models import Model, Options, as_dataset, fitted_model
 
 require("sklearn", extra="sklearn")
@@ -30,7 +38,12 @@ from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d  # noqa: E402
 
-__all__ = ["NeuralFormClassifier", "NeuralFormRegressor", "NeuralFormTransformer"]
+__all__ = [
+    "NeuralFormClassifier",
+    "NeuralFormRegressor",
+    "NeuralFormSegmenter",
+    "NeuralFormTransformer",
+]
 
 _FORMAT_VERSION = 2
 _MOST_FLOAT_CLASSES = 10
@@ -98,7 +111,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise ValueError(f"Expected at least two classes in y, got {self.classes_.tolist()}.")
         task = "multiclass" if len(self.classes_) > 2 else "binary"
-        classes = (tuple(map(str, self.classes_)),)
+        classes = (_names(self.classes_),)
         return self._fit(X, Targets(("y",), task, classes, indices[:, None].astype(np.float32)))
 
     def _fit_values(self, X: Any, y: Any) -> Self:
@@ -143,8 +156,7 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
 
     def predict_proba(self, X: Any) -> HostArray:
         """The probability of each class, `(members, classes)`."""
-        chances = self._apply(Model.predict, X)
-        return chances if len(self.classes_) > 2 else np.hstack([1 - chances, chances])
+        return _both_classes(self._apply(Model.predict, X))
 
     def predict(self, X: Any) -> HostArray:
         """The likeliest class of each member."""
@@ -171,6 +183,49 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
         return self._apply(Model.predict, X).reshape(-1, *self._target_shape)
 
 
+class NeuralFormSegmenter(_NeuralFormEstimator):
+    """Labels each vertex, edge or face of surfaces. Parameters as the classifier's.
+
+    Attributes:
+        classes_: The labels, in the order of `predict_proba`'s columns.
+        degree_: The dimension of the simplices that carry them.
+
+    Examples:
+        >>> from cochains.estimators import NeuralFormSegmenter
+        >>> meshes = list(cc.io.from_images(np.random.default_rng(0).random((4, 3, 3))))
+        >>> segmenter = NeuralFormSegmenter(epochs=1, batch_size=4).fit(meshes, [[0, 1] * 4] * 4)
+        >>> segmenter.degree_, segmenter.predict(meshes)[0].shape
+        (2, (8,))
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on an array or a `Cochain` of labels for each mesh, in the order of `simplices`.
+
+        NaN is no label. A mesh whose labels do not fit it is left out, with a warning.
+        """
+        dataset, self.classes_ = with_part_labels(as_dataset(X, MoleculeReading()), y)
+        targets = select_targets(dataset)
+        self.degree_ = targets.degree
+        return self._fit(dataset, dataclasses.replace(targets, classes=(_names(self.classes_),)))
+
+    def predict_proba(self, X: Any) -> list[HostArray]:
+        """For each mesh, the probability of each class, `(simplices, classes)`."""
+        return [_both_classes(chances) for chances in self._apply(Model.predict, X)]
+
+    def predict(self, X: Any) -> list[HostArray]:
+        """For each mesh, the likeliest class of each simplex."""
+        return [self.classes_[chances.argmax(axis=1)] for chances in self.predict_proba(X)]
+
+    def transform(self, X: Any) -> list[HostArray]:
+        """For each mesh, the learned features `(simplices, features)`."""
+        return self._apply(Model.embed, X)  # type: ignore[no-any-return]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The mean over the meshes of the share of labels that is right."""
+        pairs = zip(self.predict(X), map(labels_of, y), strict=True)
+        return float(np.mean([(found == true)[true == true].mean() for found, true in pairs]))
+
+
 class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ignore[misc]
     """Learns forms from labels or values, and gives their readouts as features.
 
@@ -195,6 +250,14 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
         """`feature_0`, `feature_1`, ..."""
         width = self._fitted()._trained.network.encoder.width
         return np.array([f"feature_{number}" for number in range(width)], object)
+
+
+def _names(classes: HostArray) -> tuple[str, ...]:
+    return tuple(map(str, classes))
+
+
+def _both_classes(chances: HostArray) -> HostArray:
+    return chances if chances.shape[1] > 1 else np.hstack([1 - chances, chances])
 
 
 def _is_classes(y: Any) -> bool:

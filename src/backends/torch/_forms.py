@@ -9,7 +9,6 @@ from cochains._base.arrays import common_ops
 from cochains._base.checks import instance
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
-from cochains._forms.neural import NetworkForm
 
 from .._mixins import IntegrationMixin, NeuralFormMixin
 from ._hooks import HookedForm, is_plain, is_watched, refresh

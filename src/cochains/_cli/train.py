@@ -98,6 +98,8 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     if len(report["classes"]) == 1 and report["task"] == "binary":
         lines.append(f"The positive class is {report['classes'][0][-1]!r}.")
     lines.append(f"Preset: {report['preset']}. Invariance: {report['invariance']}.")
+    if report["preset"] == "neighbourhood" and report["kind"] == "meshes":
+        lines.append("For surfaces, --invariance similarity or intrinsic is usually far better.")
     for part in ("valid", "test"):
         shown = (
             f"{name} {'undefined' if value is None else format(value, '.4g')}"

@@ -21,7 +21,7 @@ from .smith import centred
 # From this share of nonzero entries on, a round finds too few pivots to be worth its cost.
 _DENSE = 0.2
 # A forest that cancels a smaller share of the cells is not worth a round either.
-_LEAST_GAIN = 0.05
+_LEAST_GAIN = 0.2
 _LARGEST_ENTRY = 2**15
 
 
@@ -110,13 +110,12 @@ def rounds(block: Block, modulus: int) -> Iterator[tuple[Round, Block]]:
     rng, block = np.random.default_rng(0), block.occupied()
     while block.matrix.nnz and np.abs(block.matrix.data).max() < _LARGEST_ENTRY:
         enough = max(1, _LEAST_GAIN * min(block.matrix.shape))
+        is_sparse_enough = block.matrix.nnz < _DENSE * len(block.faces) * len(block.cells)
         if len((step := _forest(block, enough)).rows) >= enough:
             block = step.remainder(modulus)
         elif len((step := _forest(block.T, enough)).rows) >= enough:
             step, block = step.T, step.remainder(modulus).T
-        elif block.matrix.nnz < _DENSE * len(block.faces) * len(block.cells) and len(
-            (step := _independent(block, rng)).rows
-        ):
+        elif is_sparse_enough and len((step := _independent(block, rng)).rows):
             block = step.remainder(modulus)
         else:
             return

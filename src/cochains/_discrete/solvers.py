@@ -80,9 +80,11 @@ def iterative(
     lifts = [scipy.sparse.diags_array(np.sqrt(np.abs(d))) @ lift for lift in interpolations]
     pairs = [(lift.tocsr(), lift.T.tocsr()) for lift in lifts]
     cycle = _multigrid(sum(down @ scaled @ up for up, down in pairs)) if pairs else np.copy
+    # The values of a function at the vertices are all multigrid's.
+    is_smoothed = np.diff(pairs[0][0].indptr) != 1 if pairs else 1
 
     def precondition(residual: HostArray) -> HostArray:
-        return sum((up @ cycle(down @ residual) for up, down in pairs), residual)
+        return sum((up @ cycle(down @ residual) for up, down in pairs), is_smoothed * residual)
 
     inverse = LinearOperator(scaled.shape, matvec=precondition, dtype=np.float64)
 

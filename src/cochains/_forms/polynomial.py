@@ -162,7 +162,7 @@ class PolynomialForm(ExplicitForm):
         exact = self._mapped(as_fractions, self._degree)
         moved = exact._composed(self._unchecked(exponents, steps[..., None], 0))
         moved = moved._mapped(lambda values: values[..., 0], self._degree)
-        return moved, points - ops(points).cast(centre, points)
+        return moved, points - ops(points).cast(centre[(None,) * (points.ndim - 1)], points)
 
     def _width(self) -> int:
         n, top = self._ambient_dim, total_degree(self._exponents)

@@ -85,9 +85,15 @@ def _volumes(edges: Array) -> Array:
     """|e₁ ∧ … ∧ e_k| / k! for edges `(k, ..., n)`, as `(..., 1)`."""
     library, k = ops(edges), edges.shape[0]
     xp = library.xp
+    if not k:
+        return minors(edges)
+    # In each simplex's own unit, or the squares would leave the range of floats first.
+    sizes = xp.max(xp.abs(library.stop_gradient(edges)), axis=(0, -1))[..., None]
+    sizes = xp.where(sizes > 0, sizes, xp.ones_like(sizes))
+    edges = edges / sizes[None, ...]
     if math.comb(edges.shape[-1], k) <= _MOST_MINORS:
         squares = xp.sum(minors(edges) ** 2, axis=-1, keepdims=True)
     else:
         rows = move_axis(edges, 0, -2)
         squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
-    return safe_sqrt(squares) / math.factorial(k)
+    return safe_sqrt(squares) * sizes**k / math.factorial(k)

@@ -94,7 +94,8 @@ class Surface:
         rates = self._eigenvalues if warp is None else self._eigenvalues * warp[:, :, None]
         decay = _decay(rates * library.table(np.array, times, like=rates)[None, None, :])
         returned = self._members.unstacked(library.matmul(self._modes * self._modes, decay))
-        return xp.log(returned)
+        # The constant mode alone gives 1, but padding has none.
+        return xp.log(xp.clip(returned, min=0.5))
 
     def embedding(self, stretch: Array | None = None) -> tuple[Array, Array]:
         """The barycentres and unit normals, after any linear maps `(members, 3, 3)`.
@@ -139,7 +140,7 @@ class Surface:
         radial = offset[-1, ...]
         wholes = [
             _dot(matrix, _outer(radial, vector))
-            for matrix in (spread[-1, ...] / each[-1][-1, ...], turning[-1, ...])
+            for matrix in (spread[-1, ...] / (each[-1][-1, ...] + 1e-6), turning[-1, ...])
             for vector in (radial, normals)
         ]
         return xp.concat([xp.reshape(xp.concat(each, axis=1), (-1, count)), *wholes])

@@ -14,7 +14,9 @@ from ._packed import load_dataset
 from ._packing import is_packed as is_packed
 from ._packing import require_free as require_free
 from ._part_targets import classes_of_parts as classes_of_parts
+from ._part_targets import labels_of as labels_of
 from ._part_targets import part_labels as part_labels
+from ._part_targets import with_part_labels as with_part_labels
 from ._paths import path_dataset as path_dataset
 from ._reading import read_dataset
 from ._reading import read_rows as read_rows

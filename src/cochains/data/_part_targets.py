@@ -1,10 +1,14 @@
 """From labels on simplices to what a model learns."""
 
+import dataclasses
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import HostArray
+from cochains._base.arrays import HostArray, to_numpy
+from cochains._complex.cochain import Cochain
 
 from ._dataset import Dataset
 
@@ -28,3 +32,37 @@ def classes_of_parts(labels: HostArray) -> tuple[HostArray, HostArray]:
     values = np.full((len(labels), 1), np.nan, np.float32)
     values[known, 0] = indices
     return classes, values
+
+
+def labels_of(given: Any) -> HostArray:
+    return np.ravel(to_numpy(given.values) if isinstance(given, Cochain) else given)
+
+
+def with_part_labels(dataset: Dataset, given: Iterable[Any]) -> tuple[Dataset, HostArray]:
+    """The members that their arrays of labels fit, with each label's index, and the classes."""
+    given = list(given)
+    if dataset.kind != "meshes" or len(given) != len(dataset):
+        raise ValueError(
+            f"Expected meshes and an array of labels for each, got {len(dataset)} {dataset.kind} "
+            f"and {len(given)} arrays."
+        )
+    labels, complex = list(map(labels_of, given)), dataset.meshes.complex
+    counts = np.array([np.bincount(complex.owners(k), minlength=len(dataset)) for k in range(3)])
+    stated = np.array([getattr(own, "degree", -1) for own in given])
+    fits = (counts == list(map(len, labels))) & ((stated < 0) | (stated == np.arange(3)[:, None]))
+    votes = fits.sum(axis=1)
+    if np.count_nonzero(votes == votes.max()) > 1:
+        raise ValueError(
+            f"Expected labels for the vertices, the edges or the faces; the first mesh has "
+            f"{counts[:, 0].tolist()} of them, and {len(labels[0])} labels. A Cochain says which."
+        )
+    degree = int(votes.argmax())
+    for row in np.flatnonzero(~fits[degree]):
+        found = f"{len(labels[row])} labels for {counts[degree, row]} simplices"
+        warnings.warn(f"Mesh {row} is left out: it has {found}.", stacklevel=3)
+    kept = np.flatnonzero(fits[degree])
+    classes, values = classes_of_parts(np.concatenate([labels[row] for row in kept]))
+    part = dataset[kept]
+    arrays = {name: own for name, own in part.simplex_arrays.items() if name.startswith("_")}
+    arrays["label"] = degree, values[:, 0]
+    return dataclasses.replace(part, simplex_arrays=arrays), classes

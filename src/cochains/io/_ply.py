@@ -158,15 +158,14 @@ def write_ply(
 ) -> None:
     """Write the triangles of a mesh as binary PLY, all or nothing.
 
-    `fields[k]` has, by name, a number for each point (k = 0) or each k-simplex. Viewers take
-    uint8 fields called red, green and blue as colours. Edges are written only with fields.
+    `fields[k]` has, by name, a number for each point (k = 0) or each triangle (k = 2). Viewers
+    take uint8 fields called red, green and blue as colours.
     """
     points, triangles = points_in_space(mesh), mesh.complex.simplices(2).astype("<i4")
     corners = {"count": np.full(len(triangles), 3, np.uint8), "vertex_indices": triangles}
-    ends = dict(zip(("vertex1", "vertex2"), mesh.complex.simplices(1).T, strict=True))
     elements = [(0, "vertex", dict(zip("xyz", points.T, strict=True))), (2, "face", corners)]
     header, body = ["ply", "format binary_little_endian 1.0"], []
-    for k, element, own in [*elements, *([(1, "edge", ends)] if fields.get(1) else [])]:
+    for k, element, own in elements:
         count, extra = len(next(iter(own.values()))), fields.get(k, {})
         for name, values in extra.items():
             if not re.fullmatch(r"[!-~]+", name) or name in own or np.shape(values) != (count,):

@@ -212,6 +212,7 @@ def _report(
 
     return {
         **reading_report(dataset),
+        "kind": dataset.kind,
         "task": targets.task,
         "targets": list(targets.names),
         "classes": [list(labels) for labels in targets.classes or ()],

@@ -84,6 +84,12 @@ def _over_simplex(form: Any, corners: HostArray) -> HostArray:
 def iterated(integrand: sp.Expr, ranges: Sequence[Any], where: str) -> sp.Expr:
     """The integral over these `(variable, start, end)`, the innermost first."""
     value = integrand
+    if any(
+        p.base.is_Add and p.base.has(sp.sin, sp.cos) and not p.exp.is_nonnegative
+        for p in value.atoms(sp.Pow)
+    ):
+        # SymPy would search long among fractions whose denominator is a disguised 1.
+        value = sp.trigsimp(value)
     for limits in ranges:
         try:
             # The rule-based method can search without end, as it does for sin(sin(3t − 1)).

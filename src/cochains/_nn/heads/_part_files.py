@@ -56,7 +56,7 @@ def write_results(
     outputs: Outputs | None,
     require_unread: Callable[[Path], None],
 ) -> str:
-    """Write one table, or files for each mesh, and say so. With no `outputs`, these are features."""
+    """Write one table, or files for each mesh, and say so. With no `outputs`, of features."""
     results = list(in_own_order(dataset, degree, values, as_files=True))
     summary = (
         f"Wrote the {'labels' if outputs else 'features'} of {len(results):,} mesh(es) to {out}"
@@ -104,15 +104,13 @@ def _write_coloured(path: Path, result: Result, degree: int, outputs: Outputs) -
     classes, chances = outputs.classes[0], result.of_simplices
     are_numbers = all(name.removeprefix("-").isdecimal() for name in classes)
     numbers = np.array(list(map(int, classes))) if are_numbers else np.arange(len(classes))
-    fields = {degree: {"label": numbers[outputs.choose(chances)[:, 0]]}}
     if degree == 1:
         chances = chances[result.mesh.complex._host_level(2).faces].mean(axis=1)
     chosen = outputs.choose(chances)[:, 0]
     colours = dict(
         zip(("red", "green", "blue"), class_colours(len(classes))[chosen].T, strict=True)
     )
-    fields[degree and 2] = {"label": numbers[chosen], **colours}
-    write_ply(path, result.mesh, fields)
+    write_ply(path, result.mesh, {degree and 2: {"label": numbers[chosen], **colours}})
 
 
 def _write_table(

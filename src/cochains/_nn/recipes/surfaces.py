@@ -1,5 +1,6 @@
 """Surfaces centred, scaled to unit area and wound outwards, with the slowest modes of heat."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
+from cochains._complex.batching import batch
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
+from cochains._discrete.subdivision import subdivide
 from cochains._discrete.topology import signed_components
 from cochains.data import Dataset, with_modes
 
@@ -21,9 +24,14 @@ _LEAST_VOLUME = 1e-5
 
 @dataclass(frozen=True)
 class Surfaces(Recipe):
-    """Each vertex gets the coordinates that `Columns` lists, with this many `modes`."""
+    """Each vertex gets the coordinates that `Columns` lists, with this many `modes`.
+
+    Attributes:
+        least_triangles: A mesh with fewer is subdivided first, as it could not hold the modes.
+    """
 
     modes: int
+    least_triangles: int = 0
 
     kind: ClassVar[str] = "meshes"
 
@@ -36,6 +44,10 @@ class Surfaces(Recipe):
 
     def prepared(self, dataset: Dataset) -> Dataset:
         self.check(dataset)
+        while (is_coarse := triangle_counts(dataset) < self.least_triangles).any():
+            both = batch([subdivide(dataset.meshes[is_coarse]), dataset.meshes[~is_coarse]])
+            meshes = both[np.argsort(np.argsort(~is_coarse, kind="stable"))]
+            dataset = dataclasses.replace(dataset, meshes=meshes, simplex_arrays={})
         return with_modes(dataset, self.modes - 1)
 
     def __call__(self, dataset: Dataset) -> Mesh:
@@ -55,6 +67,10 @@ class Surfaces(Recipe):
         )
         outward = _wound_outwards(complex, middles, normals)
         return Mesh._unchecked(outward, np.concatenate(columns, axis=1, dtype=np.float32))
+
+
+def triangle_counts(dataset: Dataset) -> HostArray:
+    return np.bincount(dataset.meshes.complex.owners(2), minlength=len(dataset))
 
 
 def not_surfaces(dataset: Dataset) -> str | None:

@@ -16,6 +16,7 @@ from .shapes import ShapesPreset
 
 class PartsPreset(ShapesPreset):
     precedence = 2
+    least_triangles = 0
     encoder = HeatEncoder(
         invariance="similarity",
         modes=97,
@@ -25,7 +26,7 @@ class PartsPreset(ShapesPreset):
         pairs=32,
         wedges=8,
         degree=2,
-        jitter=0.15,
+        jitter=0.05,
         warp=0.1,
     )
 
@@ -48,6 +49,6 @@ class PartsPreset(ShapesPreset):
 
     def schedule(self, members: int) -> Schedule:
         passes = max(1, round(100 / members))
-        epochs = int(np.clip(8000 // members, 8, 36))
+        epochs = int(np.clip(7000 // members, 4, 30))
         settings = {"weight_decay": 0.05, "warmup": 0.03, "clip": 1.0, "refit": 0.25}
-        return Schedule(epochs, None, 1, 4e-3, passes=passes, anneal=True, **settings)
+        return Schedule(epochs, None, 1, 3e-3, passes=passes, anneal=True, **settings)

@@ -11,7 +11,7 @@ from cochains._nn.encoders.heat import INVARIANCES, HeatEncoder
 from cochains._nn.heads.members import MemberHead
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
-from cochains._nn.recipes.surfaces import Surfaces, not_surfaces
+from cochains._nn.recipes.surfaces import Surfaces, not_surfaces, triangle_counts
 from cochains.data import Dataset, Targets, part_labels
 
 from .._inputs import spread
@@ -23,6 +23,7 @@ _WHITENED_MEMBERS = 100
 
 class ShapesPreset(Preset):
     kinds = ("meshes",)
+    least_triangles: ClassVar[int] = 300
     encoder: ClassVar[HeatEncoder] = HeatEncoder(
         invariance="similarity",
         modes=33,
@@ -55,14 +56,16 @@ class ShapesPreset(Preset):
         is_ours = bool(part_labels(dataset)) == (cls.encoder.degree is not None)
         if not is_ours or not_surfaces(dataset) or largest * cls.encoder.modes > MAX_MODE_ENTRIES:
             return dataset
-        return Surfaces(cls.encoder.modes).prepared(dataset)
+        # Subdivided meshes are not the user's own, so those are not stored.
+        is_coarse = triangle_counts(dataset).min() < cls.least_triangles
+        return dataset if is_coarse else Surfaces(cls.encoder.modes).prepared(dataset)
 
     @property
     def invariances(self) -> tuple[str, ...]:
         return INVARIANCES
 
     def recipe(self) -> Surfaces:
-        return Surfaces(self.encoder.modes)
+        return Surfaces(self.encoder.modes, self.least_triangles)
 
     def fitted_encoder(self, sample: Mesh, degree: int | None) -> HeatEncoder:
         """The encoder with the options, whose `degree` is here the highest that forms may have."""
@@ -83,4 +86,4 @@ class ShapesPreset(Preset):
     def schedule(self, members: int) -> Schedule:
         passes = -(-200 // members)
         settings = {"weight_decay": 0.05, "warmup": 0.05, "clip": 1.0, "refit": 0.25}
-        return Schedule(16, None, 16, 4e-3, passes=passes, anneal=True, **settings)
+        return Schedule(12, None, 16, 8e-3, passes=passes, anneal=True, **settings)
