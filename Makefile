@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 demo: .venv/demo.installed
 	mkdir -p out
-	MPLBACKEND=Agg $(BIN)/python examples/digits.py out/digits.png
+	MPLBACKEND=Agg $(BIN)/python examples/parts.py out/parts.png
 
 test: .venv/dev.installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal

@@ -29,8 +29,15 @@ nav:
       - forms.md
       - integration.md
       - cochains.md
+      - solving.md
+      - homology.md
+      - curved.md
+      - checks.md
+      - extending.md
   - Learning:
       - training.md
+      - shapes.md
+      - paths.md
       - neural-forms.md
       - backends.md
   - Data and pictures:
@@ -54,6 +61,10 @@ nav:
       - api/representations.md
   - Benchmarks:
       - benchmarks/index.md
+      - benchmarks/shapes.md
+      - benchmarks/paths.md
+      - benchmarks/hodge.md
+      - benchmarks/symbolic.md
       - benchmarks/models.md
       - benchmarks/speed.md
       - benchmarks/reading.md

@@ -6,7 +6,6 @@ Run `python -m benchmarks.hodge [SECTION ...]`. NGSolve's rows appear if it is i
 import importlib.util
 import resource
 import sys
-import time
 
 import numpy as np
 import scipy.sparse.linalg
@@ -16,14 +15,11 @@ from skfem.helpers import dot, grad
 
 import cochains as cc
 
+from ._measure import seconds as median_seconds
 
-def seconds(work, repeats=3):
-    times = []
-    while len(times) < repeats and sum(times) < 5:
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
+
+def seconds(work):
+    return median_seconds(work, repeats=3, warmups=0)[0]
 
 
 def report(title, ours, **peers):

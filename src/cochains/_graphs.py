@@ -130,9 +130,9 @@ class Graph:
     def _listed_values(self, given: Any, what: str) -> tuple[HostArray, HostArray]:
         """Edges, perhaps with repeats and loops, and the number given for each."""
         if isinstance(given, Mapping) or _is_indexed_by_pairs(given):
-            keys, values = zip(*given.items(), strict=True) if len(given) else ((), ())
+            keys, entries = zip(*given.items(), strict=True) if len(given) else ((), ())
             ends = itertools.chain.from_iterable(as_pairs(keys, f"the keys of {what}"))
-            return self.find(ends).reshape(-1, 2), _floats(values, what)
+            return self.find(ends).reshape(-1, 2), _floats(entries, what)
         if isinstance(given, str):
             given = self._named_values(given, what)
         elif isinstance(given, Cochain):

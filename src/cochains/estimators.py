@@ -180,7 +180,7 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
 
     def predict(self, X: Any) -> HostArray:
         """Values shaped like those that `fit` was given."""
-        return self._apply(Model.predict, X).reshape(-1, *self._target_shape)
+        return np.reshape(self._apply(Model.predict, X), (-1, *self._target_shape))
 
 
 class NeuralFormSegmenter(_NeuralFormEstimator):
@@ -244,7 +244,7 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
 
     def transform(self, X: Any) -> HostArray:
         """The features `(members, features)`."""
-        return self._apply(Model.embed, X)
+        return np.asarray(self._apply(Model.embed, X))
 
     def get_feature_names_out(self, input_features: Any = None) -> HostArray:
         """`feature_0`, `feature_1`, ..."""

@@ -225,9 +225,7 @@ def test_links_in_a_manifold_are_oriented_spheres():
 
 
 SPELLINGS = {
-    "gap": "### Möbius, f=(6,15,10) [[1]]\r\nfacets:={};\r\n".format(PROJECTIVE_PLANE).encode(
-        "latin-1"
-    ),
+    "gap": f"### Möbius, f=(6,15,10) [[1]]\r\nfacets:={PROJECTIVE_PLANE};\r\n".encode("latin-1"),
     "json": json.dumps(PROJECTIVE_PLANE, indent=1).encode("utf-8-sig"),
     "braces": str(PROJECTIVE_PLANE).translate(str.maketrans("[]", "{}")).encode(),
     "lines": "\n\n".join("\t".join(map(str, facet)) for facet in PROJECTIVE_PLANE).encode(),

@@ -46,6 +46,7 @@ def floating(mesh):
 
 def same(left, right):
     """Whether two polynomial forms are exactly equal."""
+    assert left.coefficients.size, "a form with no components equals anything"
     return left.degree == right.degree and not np.any((left - right).coefficients)
 
 

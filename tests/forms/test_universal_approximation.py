@@ -1,81 +1,84 @@
-"""C·σ(Ax + b) approximates every smooth form on a compact set, unless σ is a polynomial."""
+"""As a neural form widens, its integration matrix on unseen complexes tends to the exact one."""
 
 import math
 
+import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
-from hypothesis import given, settings
+import pytest
+import sympy as sp
+import torch
 
 import cochains as cc
-from cochains._forms.neural import NetworkForm, Perceptron
-from forms.samples import generators, random_mesh
+from cochains import symbolic
+from cochains.backends import jax as ccj
+from cochains.backends import torch as cct
 
-WIDTHS = (8, 48, 288)
-
-
-def smooth_form(rng, n, k):
-    count = math.comb(n, k)
-    waves, phases = rng.normal(size=(n, count)), rng.uniform(0, 2 * np.pi, count)
-    waves *= 3 / np.linalg.norm(waves, axis=0)
-    return cc.Form(lambda p: np.sin(p @ waves + phases), k, n)
+X = sp.symbols("x y z")
+WIDTHS = (6, 60, 700)
 
 
-def fit(rng, target, width, activation):
+def target_form(n, k):
+    """Cubic, so that its integrals are exact and owe nothing to quadrature."""
+    x, y, last = X[0], X[1], X[n - 1]
+    terms = [2 + x * y**2 - last, x**3 - y + 1, last**2 * y - x - 2]
+    return symbolic.SymbolicForm(terms[: math.comb(n, k)], k, X[:n])
+
+
+def fitted(rng, target, width, activation):
     """Random ridges across the cube [-1, 1]ⁿ, and the last layer by least squares."""
     n = target.ambient_dim
     weight = rng.normal(size=(width, n))
     bias = np.sum(weight * rng.uniform(-1, 1, (width, n)), axis=1)
-    # Clipping puts points on the boundary, where a fit is otherwise worst.
-    points = rng.uniform(-1.1, 1.1, (1500, n)).clip(-1, 1)
+    points = rng.uniform(-1.1, 1.1, (3000, n))
     units = np.column_stack([activation(points @ weight.T + bias), np.ones(len(points))])
-    solution = np.linalg.lstsq(units, target(points), rcond=1e-7)[0]
-    return (weight, bias), (solution[:-1].T, solution[-1])
+    solution = np.linalg.lstsq(units, target(points), rcond=1e-9)[0]
+    return [weight, bias, solution[:-1].T, solution[-1]]
 
 
-def relu_fit(rng, target, width):
-    layers = fit(rng, target, width, lambda t: np.maximum(t, 0))
-    return NetworkForm(Perceptron(layers, "relu"), target.degree, target.ambient_dim, 1)
+def by_torch(arrays, mesh, k, activation, exact_to):
+    form = cct.NeuralForm(mesh.ambient_dim, k, hidden=arrays[1].shape, activation=activation)
+    for parameter, array in zip(form.double().parameters(), arrays, strict=True):
+        parameter.data = torch.tensor(array)
+    layer = cct.IntegrationLayer(form, readout=None, exact_to=exact_to)
+    return layer(cct.as_mesh(mesh, torch.float64)).detach().numpy()[:, 0]
 
 
-def sup_error(form, target, points):
-    return np.linalg.norm((form - target)(points), axis=-1).max()
+def by_jax(arrays, mesh, k, activation, exact_to):
+    shape = {"hidden": arrays[1].shape, "activation": activation, "key": jax.random.key(0)}
+    form = ccj.NeuralForm(mesh.ambient_dim, k, **shape)
+    form = eqx.tree_at(jax.tree.leaves, form, list(map(jnp.asarray, arrays)))
+    layer = ccj.IntegrationLayer(form, readout=None, exact_to=exact_to)
+    return np.asarray(eqx.filter_jit(layer)(mesh.with_points(jnp.asarray(mesh.points))))[:, 0]
 
 
-def draw_target(rng):
-    n = int(rng.integers(2, 4))
-    return smooth_form(rng, n, int(rng.integers(1, n + 1))), rng.uniform(-1, 1, (1000, n))
+@pytest.mark.parametrize(
+    ("integrals", "n", "k", "activation"),
+    [
+        *((by_torch, n, k, "relu") for n in (2, 3) for k in range(1, n + 1)),
+        (by_torch, 3, 2, "tanh"),
+        (by_jax, 2, 1, "relu"),
+        (by_jax, 3, 3, "tanh"),
+    ],
+)
+def test_the_integration_matrix_converges(integrals, n, k, activation, rng):
+    target = target_form(n, k)
+    mesh = cc.batch([cc.io.delaunay_complex(rng.uniform(-1, 1, (8, n))) for _ in range(2)])
+    exact = cc.integrate(target, mesh).values
+    function, rule = (np.tanh, 9) if activation == "tanh" else (lambda t: t * (t > 0), None)
+    found = (integrals(fitted(rng, target, w, function), mesh, k, activation, rule) for w in WIDTHS)
+    errors = [np.linalg.norm(values - exact) / np.linalg.norm(exact) for values in found]
+    # Integrals that were all 1% too large would be off by five times this bound.
+    assert errors[0] > errors[1] > errors[2] < 0.002
 
 
-@settings(max_examples=5)
-@given(rng=generators)
-def test_the_error_on_unseen_points_falls_with_the_width(rng):
-    target, unseen = draw_target(rng)
-    errors = [sup_error(relu_fit(rng, target, width), target, unseen) for width in WIDTHS]
-    assert errors[0] > errors[1] > errors[2]
-    assert errors[2] < errors[0] / 4
-
-
-@settings(max_examples=8)
-@given(rng=generators)
-def test_the_error_of_an_integral_is_at_most_the_sup_error_times_the_volume(rng):
-    target, _ = draw_target(rng)
-    n, k, form = target.ambient_dim, target.degree, relu_fit(rng, target, 16)
-    mesh = random_mesh(rng, n, k).with_points(rng.uniform(-1, 1, (k + 3, n)))
-    gaps = cc.integrate(form, mesh).values[:, 0] - cc.integrate(target, mesh, exact_to=19).values
-    inside = rng.dirichlet(np.full(k + 1, 0.5), 1000) @ mesh.points[mesh.complex.simplices(k)]
-    bounds = [sup_error(form, target, points) for points in inside] * cc.integrate_volume(1, mesh)
-    assert np.all(abs(gaps) <= bounds)
-
-
-@settings(max_examples=4)
-@given(rng=generators)
 def test_the_error_stalls_with_a_polynomial_activation(rng):
-    target, unseen = draw_target(rng)
-
-    def error(width):
-        (a, b), (c, offset) = fit(rng, target, width, np.square)
-        form = cc.Form(lambda p: (p @ a.T + b) ** 2 @ c.T + offset, target.degree, a.shape[1])
-        return sup_error(form, target, unseen)
-
-    # Every such network is a quadratic, however wide.
-    narrow, wide = map(error, WIDTHS[1:])
-    assert wide > max(0.8 * narrow, 0.3)
+    """Every such network is a quadratic, however wide."""
+    target, mesh = target_form(2, 1), cc.io.delaunay_complex(rng.uniform(-1, 1, (30, 2)))
+    exact = cc.integrate(target, mesh).values
+    for width in WIDTHS[1:]:
+        a, b, c, offset = fitted(rng, target, width, np.square)
+        form = cc.Form(lambda p, a=a, b=b, c=c, d=offset: (p @ a.T + b) ** 2 @ c.T + d, 1, 2)
+        gap = cc.integrate(form, mesh, exact_to=2).values - exact
+        assert np.linalg.norm(gap) > 0.02 * np.linalg.norm(exact)

@@ -74,7 +74,7 @@ class Predictor(eqx.nn.StatefulLayer):
             drawn = jax.pure_callback(draw, shapes, bits, vmap_method="sequential")
         else:
             drawn = draw(bits)
-        self._adopt(network, *drawn, inference=False)
+        self._adopt(network, drawn[0], drawn[1], inference=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return with_plain_network(vars(self))

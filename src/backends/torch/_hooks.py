@@ -44,7 +44,7 @@ def refresh(module: nn.Module) -> None:
 
 
 class HookedForm(NetworkForm):
-    """A `NeuralForm` that must be called. It is still integrated exactly if its hooks only watch."""
+    """A `NeuralForm` that must be called. It is integrated exactly if its hooks only watch."""
 
     def __init__(self, module: Any, call: Callable[[Array], Array], frame: Array) -> None:
         super().__init__(call, module.degree, module.ambient_dim, module.channels, frame)

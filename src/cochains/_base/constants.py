@@ -85,7 +85,7 @@ def as_floats(values: HostArray) -> HostArray:
 
 def as_fractions(values: HostArray) -> HostArray:
     """Real floats as the fractions that they are; anything else as it is."""
-    return np.frompyfunc(Fraction, 1, 1)(values) if values.dtype.kind == "f" else values  # type: ignore[no-any-return]
+    return np.asarray(np.frompyfunc(Fraction, 1, 1)(values)) if values.dtype.kind == "f" else values
 
 
 def cast_like(values: Array, like: Array) -> Array:

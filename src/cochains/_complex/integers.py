@@ -62,7 +62,7 @@ def is_machine_integer(array: Array) -> bool:
 
 
 def _entries(array: Any) -> Array:
-    return array.data if isinstance(array, scipy.sparse.sparray) else array
+    return array.data if isinstance(array, scipy.sparse.csr_array) else array
 
 
 def _cast(array: Any, like: Array) -> Array:

@@ -124,7 +124,7 @@ def permuted_monomials(simplices: HostArray, order: int) -> HostArray:
     exponents, slots = _exponents(simplices.shape[1] - 1, order), simplices.argsort(axis=1)
     first, kinds = row_ranks(slots)
     moved = exponents[:, slots[first]].swapaxes(0, 1)
-    return find_rows(exponents, np.concatenate(moved)).reshape(len(first), -1)[kinds]
+    return np.asarray(find_rows(exponents, np.concatenate(moved)).reshape(len(first), -1)[kinds])
 
 
 def _bubble_count(dim: int, k: int, order: int) -> int:

@@ -93,12 +93,13 @@ def responses(system: HodgeSystem, count: int, gap: float, loads: HostArray) -> 
     k, sequence = system.k, system.sequence
     start, mass, values = sequence.size(k - 1), system.mass(k), lowest_modes(system, count).values
     available = len(sequence.free(k)) - sequence.betti(k)
-    low = _positive_modes(system, wanted := np.count_nonzero(values))
+    low = _positive_modes(system, wanted := int(np.count_nonzero(values)))
     while 0 < wanted < available and low.values[-1] <= 1.01 * values[-1]:
         low = _positive_modes(system, wanted := min(available, wanted + 2 + wanted // 2))
 
     def beyond(load: HostArray) -> HostArray:
-        return system.solve(load[:, None])[:, 0] - low.stacked @ (load @ low.stacked / low.values)
+        known = low.stacked @ (load @ low.stacked / low.values)
+        return np.asarray(system.solve(load[:, None])[:, 0] - known)
 
     def response(value: float, load: HostArray) -> HostArray:
         def feedback(x: HostArray) -> HostArray:

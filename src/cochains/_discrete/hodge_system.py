@@ -54,8 +54,8 @@ class Sequence:
         """The unknowns that no boundary condition fixes."""
         return np.flatnonzero(self.space.of_degree(j).spread(self._outside))
 
-    def d(self, j: int) -> csr_array:
-        def matrix() -> csr_array:
+    def d(self, j: int) -> Any:
+        def matrix() -> Any:
             if j < 0:
                 return csr_array((self.size(j + 1), 0))
             return self.space.of_degree(j).d_matrix().astype(float)
@@ -67,13 +67,13 @@ class Sequence:
         space, free = self.space.of_degree(j), self.free(j)
         first = min([s for g, s in space.starts.items() if g.part == BUBBLE], default=space.size)
         parts = self._padded(self._bases.gauge(j), j), selection(free[free >= first], space.size)
-        return csr_array(scipy.sparse.hstack(parts), dtype=float)
+        return csr_array(scipy.sparse.hstack(parts))
 
-    def cocycles(self, j: int, count: int) -> csr_array:
+    def cocycles(self, j: int, count: int) -> Any:
         """The first of the closed forms that are a basis of the cohomology."""
         return self._padded(self._bases.vectors(j, self._bases.free[j][:count], dual=True), j)
 
-    def _padded(self, cochains: csr_array, j: int) -> csr_array:
+    def _padded(self, cochains: Any, j: int) -> Any:
         cochains.resize((self.size(j), cochains.shape[1]))
         return cochains.astype(float)
 
@@ -131,7 +131,7 @@ class HodgeSystem:
             forms -= self.exact(j, mass @ forms)
             for _ in range(2):
                 forms = forms @ np.linalg.inv(np.linalg.cholesky(forms.T @ (mass @ forms))).T
-            return forms
+            return np.asarray(forms)
 
         return kept(self.kept, ("harmonic", j, count), basis)
 

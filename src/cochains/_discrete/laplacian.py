@@ -43,7 +43,7 @@ class _Host:
         if not np.isfinite(values).all():
             raise ValueError(
                 "Expected finite values, got NaN or infinity in row "
-                f"{np.isfinite(values).all(axis=1).argmin()}, which would spread to all. Replace it."
+                f"{np.isfinite(values).all(axis=1).argmin()}. Replace it."
             )
         try:
             return method(last[1], values.astype(np.float64))
@@ -145,7 +145,7 @@ class Laplacian:
         return answer + self._library.correction(run, residual(), *self._state)
 
     def part(self, kind: str, j: int, loads: Array) -> Array:
-        """The `"exact"` or `"closed"` part of the form with these loads, or its `"inverse_mass"`."""
+        """The `"exact"` or `"closed"` part of a form with these loads, or `"inverse_mass"`."""
 
         def method(system: HodgeSystem, loads: HostArray) -> HostArray:
             return getattr(system, kind)(j, loads)  # type: ignore[no-any-return]

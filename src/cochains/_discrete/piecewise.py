@@ -141,7 +141,8 @@ class PiecewiseForm(Form):
         """For each dimension in use, 1 + the position of a coface of each `dim`-simplex, or 0."""
         if dim in self._known:
             return self._known[dim]  # type: ignore[no-any-return]
-        complex, tables = self._complex, []
+        complex = self._complex
+        tables: list[tuple[int, Array]] = []
         for top in range(complex.dim, dim - 1, -1):
             rows = complex._level(top).rows
             library, xp = ops(rows), ops(rows).xp

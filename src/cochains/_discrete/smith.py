@@ -1,6 +1,5 @@
 """Smith's normal form of a small dense chain complex, with the changes of basis that give it."""
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +92,7 @@ class _Elimination:
     def _shrink(self) -> bool:
         """Drop the rows and columns of zeros, once they are many. True if others are left."""
         for axis in (0, 1):
-            is_used = self.matrix.any(axis=1 - axis)
+            is_used = np.asarray(self.matrix.any(axis=1 - axis))
             if 0.9 * len(is_used) > is_used.sum():
                 self.matrix = self.matrix.compress(is_used, axis)
                 self._names[axis] = self._names[axis][is_used]
@@ -117,7 +116,7 @@ class _Elimination:
         self._logs[axis].append(named.inverse().transposed() if axis else named)
 
     def _reduce(self, axis: int, row: int, column: int, lines: Any) -> None:
-        """Take multiples of the pivot's row, or column, from these, to leave the least beside it."""
+        """Take multiples of the pivot's row or column from these, to leave the least by it."""
         entries, at = (self.matrix[row], column) if axis else (self.matrix[:, column], row)
         lines = np.asarray(lines, np.int64)
         lines, pivot = lines[(entries[lines] != 0) & (lines != at)], int(entries[at])
@@ -140,10 +139,10 @@ class _Elimination:
             stubborn = np.flatnonzero((self.matrix % pivot).any(axis=1))[:1]
             self._shear(0, Shear(row, stubborn, np.ones(len(stubborn), np.int64), True))
         self._reduce(1, row, column, range(width))
-        return np.count_nonzero(self.matrix[row]) == 1
+        return bool(np.count_nonzero(self.matrix[row]) == 1)
 
     def _to_echelon(self) -> None:
-        """Hermite's form, a column at a time, which bounds the entries (Kannan and Bachem, 1979)."""
+        """Hermite's form, column by column, which bounds the entries (Kannan and Bachem 1979)."""
         basis: dict[int, int] = {}
         pending = list(range(self.matrix.shape[1]))
         while pending:
@@ -159,4 +158,4 @@ class _Elimination:
             for row in sorted(basis):
                 self._reduce(1, row, basis[row], [*(basis[r] for r in basis if r < row), *rest])
             if rest:
-                pending = list(itertools.compress(pending, self.matrix[:, pending].any(axis=0)))
+                pending = np.compress(self.matrix[:, pending].any(axis=0), pending).tolist()

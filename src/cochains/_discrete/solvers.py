@@ -1,4 +1,4 @@
-"""Solvers of Wᵀ M W x = b that check their answers: SciPy's LU, or MINRES with PyAMG's multigrid."""
+"""Solvers of Wᵀ M W x = b that check their answers: SciPy's LU, or MINRES with PyAMG."""
 
 from collections.abc import Callable
 from typing import Any
@@ -44,8 +44,8 @@ def direct(basis: Any, mass: Any) -> Solve:
     transposed = basis.T.tocsr()
     try:
         solve = factorised(transposed @ (mass @ basis))
-    except RuntimeError as error:
-        raise UnsolvedError("The matrix is singular to within rounding") from error
+    except RuntimeError as cause:
+        raise UnsolvedError("The matrix is singular to within rounding") from cause
 
     def correction(loads: HostArray, guess: HostArray) -> HostArray:
         return solve(loads - transposed @ (mass @ (basis @ guess)))
@@ -84,18 +84,20 @@ def iterative(
     is_smoothed = np.diff(pairs[0][0].indptr) != 1 if pairs else 1
 
     def precondition(residual: HostArray) -> HostArray:
-        return sum((up @ cycle(down @ residual) for up, down in pairs), is_smoothed * residual)
+        return np.asarray(
+            is_smoothed * residual + sum(up @ cycle(down @ residual) for up, down in pairs)
+        )
 
     inverse = LinearOperator(scaled.shape, matvec=precondition, dtype=np.float64)
 
     def one(load: HostArray, slack: HostArray) -> HostArray:
         load, allowed = roots * load, float(np.linalg.norm(roots * slack))
         if (size := np.linalg.norm(load)) <= allowed:
-            return np.zeros_like(load)
+            return np.zeros(len(load))
         # Unlike CG, MINRES does not diverge once all that is left is rounding in the kernel.
         with progress_bar("solving") as bar:
             settings = {"rtol": allowed / size / 100, "maxiter": _MOST_ITERATIONS, "M": inverse}
-            found = minres(scaled, load / size, callback=lambda _: bar.update(), **settings)[0]  # type: ignore[call-overload]
+            found = minres(scaled, load / size, callback=lambda _: bar.update(), **settings)[0]
         left, found = np.linalg.norm(load / size - scaled @ found), size * found
         if not left <= max(_MOST_RESIDUAL, 100 * allowed / size):
             raise UnsolvedError(f"The iteration stopped at a relative residual of {left:.0e}")

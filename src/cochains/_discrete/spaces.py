@@ -108,8 +108,8 @@ class Space:
             else scipy.sparse.csr_array((0, self._exact)),
             scipy.sparse.csr_array((above._bubbles, 0)),
         ]
-        matrix = blocks[0] if self.order == 1 else scipy.sparse.block_diag(blocks)
-        return scipy.sparse.csr_array(matrix, dtype=np.int64)
+        matrix: Any = blocks[0] if self.order == 1 else scipy.sparse.block_diag(blocks)
+        return scipy.sparse.csr_array(matrix)
 
     def scatter(self, patch: Patch, local: Array) -> Array:
         """Add up loads `(forms, m, columns)` on the simplices' basis forms."""

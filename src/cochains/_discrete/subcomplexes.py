@@ -105,7 +105,7 @@ def unconstrained_cells(complex: SimplicialComplex, space: Any, boundary: Any) -
         is_chosen = np.asarray(boundary(points[complex.simplices(top - 1)[rim]].mean(axis=1)))
         if is_chosen.shape != rim.shape or is_chosen.dtype != bool or not is_chosen.any():
             raise ValueError(
-                f"Expected `boundary` to map the centres ({len(rim)}, n) of the boundary's faces to "
+                f"Expected `boundary` to map the centres ({len(rim)}, n) of its faces to "
                 f"one bool each, some true; got {is_chosen.dtype} of shape {is_chosen.shape}, with "
                 f"{np.count_nonzero(is_chosen)} true."
             )

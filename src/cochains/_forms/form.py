@@ -91,7 +91,7 @@ class FormLike:
 
     def __mul__(self, factor: Any) -> "Form":
         if _is_matrix_product(factor, form := self.as_form()):
-            return form @ factor
+            return form.__matmul__(factor)
         return _times(form, factor)  # type: ignore[no-any-return]
 
     def __rmul__(self, factor: Any) -> "Form":

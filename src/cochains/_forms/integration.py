@@ -109,8 +109,8 @@ def integrate(
         form = as_form(form)
         if (form.degree, form.ambient_dim) != (mesh.dim, mesh.ambient_dim) or rule or over:
             raise ValueError(
-                f"Expected a {mesh.dim}-form on R^{mesh.ambient_dim} for this patch, with no `rule` "
-                f"or `over`; got a {form.degree}-form on R^{form.ambient_dim}."
+                f"Expected a {mesh.dim}-form on R^{mesh.ambient_dim} for this patch, with no "
+                f"`rule` or `over`; got a {form.degree}-form on R^{form.ambient_dim}."
             )
         return mesh._integral(form, exact_to)
     form = form_on(form, mesh)
@@ -156,7 +156,7 @@ def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain
     support, coefficients = None, chain.values
     if isinstance(coefficients, (np.ndarray, scipy.sparse.csr_array)):
         # The form need not be defined away from the chain.
-        support = np.unique(coefficients.nonzero()[0])
+        support = np.unique(np.asarray(coefficients.nonzero()[0], np.int64))
         coefficients = coefficients[support]
     return weigh(over_cells(form, Cells.of(mesh, form.degree, support), rule), coefficients)
 

@@ -87,7 +87,7 @@ class Metric:
         self._rows, self._assumptions = rows if rows._is_exact() else _Checked(rows), assumptions
         self._minors: dict[int, Form] = {}
         top = self._compound(self.ambient_dim)._mapped(lambda values: values[..., 0, :], 0)
-        if top._is_exact() and top == 0:
+        if top._is_exact() and top == 0 * top:
             raise ValueError(_DEGENERATE)
         # `_root` is √|g| up to a sign that is constant wherever g is a metric.
         self._determinant, self._root, self._density = top._roots(assumptions)

@@ -49,7 +49,7 @@ def hodge_star(
         return cochain_star(form, mesh, dual=dual)
     if mesh is not None or dual != "barycentric":
         raise ValueError(
-            "Expected `mesh` and `dual` only with a cochain. Leave them out; a form takes `metric=`."
+            "Expected `mesh` and `dual` only with a cochain. A form takes `metric=` alone."
         )
     return star(as_form(form), checked_metric(metric))
 

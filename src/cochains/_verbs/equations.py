@@ -109,8 +109,8 @@ def solve(
         if edge.degree != k or outside[0].all():
             raise ValueError(
                 f"Expected a trace of the source's degree {k} and a relative boundary for it, got "
-                f"degree {edge.degree} and `boundary` {boundary!r:.40}. Pass a mesh with a boundary, "
-                'and boundary="relative" or a part of it.'
+                f"degree {edge.degree} and `boundary` {boundary!r:.40}. Pass a mesh with a "
+                'boundary, and boundary="relative" or a part of it.'
             )
         both.append(_fixed(edge, mesh, space, weight, outside, _rule(exact_to, order, edge, mesh)))
     columns, restored = real_columns(xp.concat(_broadcast(both), axis=0))
@@ -316,8 +316,8 @@ def _compatible(laplacian: Laplacian, loads: Array, fixed: Array | None) -> Arra
         total = np.sum((np.abs(f) + np.abs(flux)) * np.abs(part), axis=0)
         share = np.max(np.sum((f - flux) * part, axis=0) / np.where(total > 0, total, 1))
         message = (
-            f"About {share:.0%} of the source is harmonic{' (its mean)' * (not k)}, and no solution "
-            'reaches that part. Balance it, change `boundary`, or pass harmonic="remove".'
+            f"About {share:.0%} of the source is harmonic{' (its mean)' * (not k)}, and no "
+            'solution reaches that part. Balance it, change `boundary`, or pass harmonic="remove".'
         )
         if share > _INCOMPATIBLE:
             raise ValueError(f"The data are incompatible. {message}")

@@ -41,7 +41,8 @@ def read(source: Source) -> Dataset | None:
 def _parsed(blocks: list[str], positions: str) -> tuple[Molecules, list[str], list[bool]]:
     """The molecules, the SMILES of each record, and which of the readable ones are drawings."""
     places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
-    smiles, is_flat = [], []
+    smiles: list[str] = []
+    is_flat: list[bool] = []
 
     def parse(block: str) -> Any:
         molecule = chem.MolFromMolBlock(block)

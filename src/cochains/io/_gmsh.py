@@ -98,7 +98,7 @@ def _counts(stream: Stream, count: int, dtype: str, what: str) -> list[int]:
 
 def _tagged_points(stream: Stream, count: int, width: int) -> _Nodes:
     """Rows of a tag and `width` reals, of which the first three are the position."""
-    whole, real = (np.dtype(code).newbyteorder(stream.order) for code in ("i4", "f8"))
+    whole, real = (np.dtype(stream.order + code) for code in ("i4", "f8"))
     row = [Property("tag", whole), *(Property(str(i), real) for i in range(width))]
     tables, stream.position = read_stream(
         stream.source, stream.position, [Element("node", count, row)]

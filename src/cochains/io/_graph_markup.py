@@ -48,7 +48,7 @@ def read_gml(path: Path) -> list[ListedGraph]:
 
 def _gml_list(tokens: Iterator[str], name: str | None) -> Attributes:
     """The keys and values up to the bracket that closes the list `name`."""
-    pairs = []
+    pairs: list[Any] = []
     for key in tokens:
         if key == "]" and name:
             return _gathered(pairs)

@@ -87,6 +87,6 @@ def _floats(values: Any, number: int) -> HostArray:
         array = to_numpy(values) if is_array(values) else np.asarray(values)
         if array.dtype.kind in "mM":
             return np.where(np.isnat(array), np.nan, array.astype(np.int64))
-        return np.ma.filled(np.ma.array(array, float, mask=np.ma.getmask(values)), np.nan)  # type: ignore[no-any-return]
+        return np.ma.filled(np.ma.array(array, float, mask=np.ma.getmask(values)), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"Expected an array of numbers as path {number}: {error}") from error

@@ -38,7 +38,8 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
     owners = np.array([numbers[key] for key in keys], np.int64)
     labels = {folded(name) for given in (*_LABELS, *targets) for name in (given, *given.split(","))}
 
-    columns, channels, faults = {id_column: [key[0] for key in numbers]}, {}, {}
+    columns, channels = {id_column: [key[0] for key in numbers]}, {}
+    faults: dict[int, str] = {}
     for name in table.columns:
         if name in (id_column, time_column) or _ROW_NUMBERS.fullmatch(folded(name)):
             continue

@@ -61,7 +61,7 @@ def _header(text: str) -> tuple[str, list[Element]]:
     if not stated or stated[1].lower() not in _ORDERS:
         raise ValueError(f"its header names none of the formats {', '.join(_ORDERS)}")
     order = _ORDERS[stated[1].lower()]
-    types = {name: np.dtype(code).newbyteorder(order) for name, code in _TYPES.items()}
+    types = {name: np.dtype(order + code) for name, code in _TYPES.items()}
     elements: list[Element] = []
     for line in re.split(r"[\r\n]+", text):
         match line.lower().split():

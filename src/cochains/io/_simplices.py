@@ -1,5 +1,7 @@
 """From the cells of a file to simplices."""
 
+from typing import Any
+
 import numpy as np
 
 from cochains._base.arrays import HostArray
@@ -37,7 +39,8 @@ def cut_cells(points: HostArray, cells: Cells, faces: Faces) -> tuple[HostArray,
     # Strips turn corners by naming a vertex twice.
     triangles = [(strips[is_proper(strips)], owners[is_proper(strips)])]
 
-    solids, ambiguous = [windows(Shape.TETRAHEDRON, 4)[:2]], []
+    solids = [windows(Shape.TETRAHEDRON, 4)[:2]]
+    ambiguous: list[Any] = []
     for shape in (Shape.PYRAMID, Shape.PRISM):
         for size in np.unique(sizes[shapes == shape]):
             chosen = np.flatnonzero((shapes == shape) & (sizes == size))

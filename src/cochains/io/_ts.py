@@ -112,7 +112,9 @@ def _stamped(fields: list[str]) -> tuple[HostArray, HostArray]:
     """Each channel has times of its own, so each value is a sample that lacks the others."""
     if stray := _STAMPED.sub("", "".join(fields)).strip(", \t"):
         raise ValueError(f"expected pairs (time,value), got {stray[:40]!r}")
-    pairs = [(at, *pair) for at, field in enumerate(fields) for pair in _STAMPED.findall(field)]
+    pairs: list[Any] = [
+        (at, *pair) for at, field in enumerate(fields) for pair in _STAMPED.findall(field)
+    ]
     channels, stamps, cells = ([pair[part] for pair in pairs] for part in range(3))
     values = np.full((len(pairs), len(fields)), np.nan)
     values[np.arange(len(pairs)), np.array(channels, int)] = _numbers(cells)

@@ -82,7 +82,10 @@ class _Document:
         name, kind = f"the array {tag.get('Name', '')!r}", tag.get("type", "").strip().lower()
         if not re.fullmatch(r"u?int(8|16|32|64)|float(32|64)", kind):
             raise ValueError(f"{name} has the type {tag.get('type')!r}, which is not a number")
-        dtype, layout = np.dtype(kind).newbyteorder(self.order), tag.get("format", "ascii").lower()
+        dtype, layout = (
+            np.dtype(self.order + np.dtype(kind).str[1:]),
+            tag.get("format", "ascii").lower(),
+        )
         # Children hold remarks, such as the range of the values.
         text = " ".join(filter(None, [tag.text, *(child.tail for child in tag)])).encode()
         if layout == "ascii":

@@ -65,7 +65,8 @@ def write_vtu(
         if len(rows):
             cells[k] = rows
     dims = np.repeat(list(cells), list(map(len, cells.values())))
-    point_data, cell_data = {}, {"dim": dims.astype(np.uint8)}
+    point_data: dict[str, HostArray] = {}
+    cell_data: dict[str, HostArray] = {"dim": dims.astype(np.uint8)}
     for name, cochain in named.items():
         if not name or not name.isprintable() or name == "dim":
             raise ValueError(

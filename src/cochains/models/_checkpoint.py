@@ -46,7 +46,11 @@ class Checkpoint:
         notes = dict(vars(self.progress))
         arrays = prefixed("kept", self.kept)
         arrays |= prefixed("state", notes.pop("state")) | prefixed("best", notes.pop("best"))
-        content = {"fingerprint": self.fingerprint, "preset": self.preset, "folds": self.folds}
+        content: dict[str, Any] = {
+            "fingerprint": self.fingerprint,
+            "preset": self.preset,
+            "folds": self.folds,
+        }
         content |= {"progress": notes, "arrays_sha256": _checksum(arrays)}
         metadata = {"checkpoint": versioned(content, "checkpoint", FORMAT_VERSION)}
         with replacing(path) as draft:

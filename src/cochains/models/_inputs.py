@@ -28,7 +28,7 @@ def as_dataset(data: Any, reading: MoleculeReading) -> Dataset:
         return path_dataset(data)
     if isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(f"Expected a list of meshes, SMILES or paths, got {type(data).__name__}.")
-    members = [data] if isinstance(data, Mesh) else _entries(data)
+    members: list[Any] = [data] if isinstance(data, Mesh) else _entries(data)
     if not any(isinstance(member, Mesh) for member in members):
         is_paths = any(isinstance(m, Sized) and not isinstance(m, str | bytes) for m in members)
         return path_dataset(members) if is_paths else listed_dataset(members, reading)

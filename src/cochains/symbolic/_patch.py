@@ -62,7 +62,7 @@ class Patch(Domain):
     """
 
     def __init__(self, map: Any, *ranges: Any) -> None:
-        if not ranges or any(not np.iterable(span) or len(span) != 3 for span in ranges):
+        if not ranges or any(not np.iterable(span) or len(list(span)) != 3 for span in ranges):
             raise ValueError(f"Expected ranges such as (theta, 0, pi) after the map, got {ranges}.")
         parameters = checked_coordinates([span[0] for span in ranges])
         limits, images = expressions([span[1:] for span in ranges]), expressions(map).ravel()

@@ -17,7 +17,7 @@ _INFINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds
 def primitive_components(
     components: HostArray, degree: int, coordinates: tuple[sp.Symbol, ...], centre: HostArray
 ) -> HostArray:
-    """Integrate ι_i ω along x_i from the centre, and go on with ω on the plane where that starts."""
+    """Integrate ι_i ω along x_i from the centre, then go on with ω on the plane it starts from."""
     n, singular = len(coordinates), _singular_factors(components.flat, coordinates)
     place = dict(zip(coordinates, centre, strict=True))
     if met := [factor for factor in singular if factor.subs(place).is_zero]:

@@ -29,7 +29,7 @@ _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchMode
 def _is_recording() -> bool:
     """Whether operations are being faked or recorded, so that no value may be read or kept."""
     mode = torch._C._get_dispatch_mode
-    return bool(mode(_FAKE) or mode(_PROXY) or torch.jit.is_tracing())
+    return bool(mode(_FAKE) or mode(_PROXY) or torch._C._is_tracing())
 
 
 def _table_as_lists(build: Callable[..., HostArray], *arguments: Hashable) -> Any:
@@ -90,13 +90,13 @@ class _OnHost(torch.autograd.Function):
     def backward(context: Any, *_: Any) -> Any:
         raise NotImplementedError(SECOND_DERIVATIVE)
 
-    jvp = backward
+    jvp = backward  # type: ignore[assignment]
 
     @staticmethod
     def vmap(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
         def one(i: int) -> Array:
             pairs = zip(arguments, axes, strict=True)
-            return _OnHost.apply(*(a if axis is None else a.select(axis, i) for a, axis in pairs))
+            return _on_host(*(a if axis is None else a.select(axis, i) for a, axis in pairs))
 
         return torch.stack(list(map(one, range(info.batch_size)))), 0
 
@@ -118,12 +118,16 @@ class _Correction(torch.autograd.Function):
     def jvp(context: Any, _: Any, tangent: Array, *others: Any) -> Array:
         # The residual goes along unused, so that a second derivative meets the refusal.
         solve = context.solve
-        return _OnHost.apply(lambda x, _, *rest: solve(x, *rest), tangent, *context.saved_tensors)
+        return _on_host(lambda x, _, *rest: solve(x, *rest), tangent, *context.saved_tensors)
 
     @staticmethod
-    def backward(context: Any, gradient: Array) -> Any:  # type: ignore[override]
+    def backward(context: Any, gradient: Array) -> Any:
         constants = [None] * (len(context.saved_tensors) - 1)
         return None, _Correction.jvp(context, None, gradient), *constants
+
+
+_on_host: Callable[..., Array] = _OnHost.apply
+_correction: Callable[..., Array] = _Correction.apply
 
 
 class TorchOps(Ops):
@@ -242,10 +246,10 @@ class TorchOps(Ops):
     def on_host(
         self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
     ) -> Array:
-        return _OnHost.apply(function, *(as_tensor(array).detach() for array in arrays))
+        return _on_host(function, *(as_tensor(array).detach() for array in arrays))
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
-        return _Correction.apply(solve, residual, *(as_tensor(array).detach() for array in state))
+        return _correction(solve, residual, *(as_tensor(array).detach() for array in state))
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]

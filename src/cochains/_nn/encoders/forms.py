@@ -56,7 +56,8 @@ class FormEncoder(Encoder):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
-        return cls(**settings | {"blocks": tuple(FormBlock(**b) for b in settings["blocks"])})
+        rest = dict(settings)
+        return cls(blocks=tuple(FormBlock(**block) for block in rest.pop("blocks")), **rest)
 
     @property
     def noise_width(self) -> int:

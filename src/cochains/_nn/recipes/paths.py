@@ -175,11 +175,8 @@ class Paths(Recipe):
 
         def sizes(vectors: HostArray) -> HostArray:
             """Of each channel, or of the whole vector where the axes mean nothing."""
-            return (
-                np.linalg.norm(vectors, axis=-1, keepdims=True)
-                if ignores_motion
-                else np.abs(vectors)
-            )  # type: ignore[no-any-return]
+            norms = np.linalg.norm(vectors, axis=-1, keepdims=True) if ignores_motion else vectors
+            return np.abs(norms)
 
         means, complex = cell_means(curves), _cell_complex(count, self.cells)
         if self.lifted:

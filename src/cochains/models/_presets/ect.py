@@ -11,7 +11,7 @@ from .paper import PaperPreset
 
 
 class EctPreset(PaperPreset):
-    schedule = NeighbourhoodPreset.schedule  # type: ignore[assignment]
+    schedule = NeighbourhoodPreset.schedule
 
     def network(self, sample: Mesh, outputs: Outputs) -> Network:
         encoder = EctEncoder(sample.ambient_dim, learn_directions=not self.options.fixed_directions)
