@@ -1,13 +1,8 @@
-"""Building a complex with its boundary matrices, and finding exact Betti numbers.
+"""Building a complex with its boundary matrices, and how its metrics converge.
 
-Run as `python -m benchmarks.complexes DATA_FOLDER`, with TopoNetX and `cochain` installed.
+Run as `python -m benchmarks.complexes`, with TopoNetX and `cochain` installed.
 """
 
-import argparse
-from collections.abc import Iterator
-from pathlib import Path
-
-import networkx as nx
 import numpy as np
 import scipy.spatial
 import toponetx
@@ -15,7 +10,6 @@ import torch
 from cochain.complex import SimplicialMesh
 
 import cochains as cc
-from cochains.io import clique_complex, read_mesh
 
 from ._measure import print_table, seconds
 
@@ -48,48 +42,15 @@ def construction() -> None:
     arrays = seconds(lambda: ours(triangles), with_cochain, repeats=9)
     lists = seconds(lambda: ours(listed), with_toponetx, repeats=3, warmups=0)
     print_table(
-        ["peer", "input", "ours (ms)", "peer (ms)", "speed-up", "target"],
+        ["peer", "input", "ours (ms)", "peer (ms)", "speed-up"],
         [
-            [peer, given, f"{1e3 * own:.0f}", f"{1e3 * other:.0f}", f"{other / own:.1f}×", target]
-            for peer, given, (own, other), target in [
-                ("TopoNetX", "lists", lists, "≥ 20×"),
-                ("cochain", "array", arrays, "≥ 1×"),
+            [peer, given, f"{1e3 * own:.0f}", f"{1e3 * other:.0f}", f"{other / own:.1f}×"]
+            for peer, given, (own, other) in [
+                ("TopoNetX", "lists", lists),
+                ("cochain", "array", arrays),
             ]
         ],
     )
-
-
-def complexes(data: Path) -> Iterator[tuple[str, cc.SimplicialComplex]]:
-    for path in sorted((data / "meshes").glob("*.obj")):
-        yield path.name, read_mesh(path).complex
-    rng = np.random.default_rng(0)
-    tetrahedra = scipy.spatial.Delaunay(rng.random((30_000, 3))).simplices
-    yield "Delaunay tetrahedra", cc.SimplicialComplex(tetrahedra)
-    yield (
-        "a random 60% of them",
-        cc.SimplicialComplex(tetrahedra[rng.random(len(tetrahedra)) < 0.6]),
-    )
-    graphs = {
-        "cliques of a geometric graph": nx.random_geometric_graph(3000, 0.035, seed=0),
-        "cliques of G(100, 0.5)": nx.gnp_random_graph(100, 0.5, seed=0),
-        "cliques of G(1000, 0.055)": nx.gnp_random_graph(1000, 0.055, seed=0),
-    }
-    for name, graph in graphs.items():
-        yield name, clique_complex(graph, 3)
-
-
-def timed_betti(complex: cc.SimplicialComplex) -> tuple[tuple[int, ...], float]:
-    found = []
-    (time,) = seconds(lambda: found.append(cc.betti_numbers(complex)), repeats=1, warmups=0)
-    return found[0], time
-
-
-def betti(data: Path) -> None:
-    rows = []
-    for name, complex in complexes(data):
-        numbers, time = timed_betti(complex)
-        rows.append([name, f"{sum(complex.counts):,}", numbers, f"{time:.3f}"])
-    print_table(["complex", "simplices", "Betti numbers", "seconds"], rows)
 
 
 def stars() -> None:
@@ -106,10 +67,6 @@ def stars() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds meshes/*.obj")
-    folder = parser.parse_args().data
     torch.set_num_threads(1)
     construction()
-    betti(folder)
     stars()

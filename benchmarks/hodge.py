@@ -129,6 +129,18 @@ def elements():
         report(f"L² error, order {order}", ours, **{"scikit-fem": seconds(their_error)})
 
 
+def l_shape():
+    """Maxwell's eigenvalues of the L times (0, 1), as Dauge's benchmark gives them."""
+    points = np.indices((7, 7, 3)).reshape(3, -1).T / [3, 3, 2] - [1, 1, 0]
+    tops = cc.io.delaunay_complex(points).complex.simplices(3)
+    points[:, :2] *= np.abs(points[:, :2]).max(axis=1, keepdims=True) ** 1.5
+    mesh = cc.Mesh(tops[(points[tops][..., :2].mean(axis=1) < 0).any(axis=1)], points)
+    values, modes = cc.eigenforms(mesh, 1, 4, order=3, boundary="relative")
+    found = values[cc.norm(cc.d(modes), mesh) > 1e-6][:3]
+    errors = found / [9.639723844, 11.345226225, 13.403635768] - 1
+    print(f"{mesh.complex.counts[3]} tetrahedra, order 3: {found}, relative errors {errors}")
+
+
 def gradients():
     import torch
 
@@ -166,5 +178,5 @@ def homology():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ("decomposition", "elements", "gradients", "homology"):
+    for section in sys.argv[1:] or ("decomposition", "elements", "l_shape", "gradients", "homology"):
         globals()[section]()

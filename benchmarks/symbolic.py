@@ -33,7 +33,7 @@ def row(title, ours, theirs):
 def operations():
     """Each side must end with components, which diffgeom gets by evaluating on the basis."""
     chart = diffgeom.Patch("chart", diffgeom.Manifold("space", 3))
-    system = diffgeom.CoordSystem("cartesian", chart, X)
+    system = diffgeom.CoordSystem("cartesian", chart, sp.symbols("a b c", real=True))
     scalars, vectors = system.base_scalars(), system.base_vectors()
     place = dict(zip(X, scalars, strict=True))
     a, b = (sp.Matrix(c).subs(place).dot(system.base_oneforms()) for c in (FIRST, SECOND))

@@ -66,8 +66,8 @@ def vtu(*pieces):
 @pytest.mark.filterwarnings("ignore:.*read as points")
 def test_no_kind_of_vtk_cell_is_lost(read, kind, cell, top, count, size):
     legacy = (
-        f"# vtk DataFile Version 3.0\n\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 8 float\n{words(CUBE)}\n"
-        f"CELLS 1 {len(cell) + 1}\n{len(cell)} {words(cell)}\nCELL_TYPES 1\n{kind}\n"
+        f"# vtk DataFile Version 3.0\n\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 8 float\n"
+        f"{words(CUBE)}\nCELLS 1 {len(cell) + 1}\n{len(cell)} {words(cell)}\nCELL_TYPES 1\n{kind}\n"
     )
     for mesh in (read("a.vtu", vtu(piece(CUBE, [cell], [kind]))), read("a.vtk", legacy)):
         assert (mesh.complex.dim, count or mesh.complex.count(top)) == (

@@ -11,7 +11,7 @@ import safetensors
 from cochains import data, models
 from cochains._cli import main
 
-V1 = Path(__file__).parent / "v1"
+V1, V2 = (Path(__file__).parent / name for name in ("v1", "v2"))
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,26 @@ def test_a_version_1_packed_data_set_opens_whole():
     assert (packed.table["polar"], list(packed.skipped)) == (fresh.table["polar"], [2])
 
 
-def test_a_version_1_checkpoint_resumes(tmp_path):
-    checkpoint = shutil.copy(V1 / "run.checkpoint.safetensors", tmp_path)
+@pytest.mark.parametrize(
+    ("model", "source"),
+    [("shapes", "egg.obj"), ("parts", "egg.obj"), ("paths", "loops.ts"), ("molecules", "../v1/molecules.csv")],
+)
+def test_version_2_models_predict_what_they_did(model, source):
+    expected = np.loadtxt(V2 / f"{model}.expected.txt", ndmin=2)
+    np.testing.assert_allclose(np.vstack(models.load(V2 / model).predict(V2 / source)), expected, atol=1e-4)
+
+
+def test_a_version_2_packed_data_set_opens_with_its_labels_and_modes(monkeypatch):
+    monkeypatch.setattr("cochains._discrete.heat.slowest_modes", None)
+    packed = data.load_dataset(V2 / "packed")
+    assert data.select_targets(packed).classes == (("3", "7"),)
+    found = models.load(V2 / "parts").predict(packed)[0]
+    np.testing.assert_allclose(found, np.loadtxt(V2 / "parts.expected.txt", ndmin=2), atol=1e-4)
+
+
+@pytest.mark.parametrize("version", [V1, V2], ids=["1", "2"])
+def test_a_checkpoint_resumes(tmp_path, version):
+    checkpoint = shutil.copy(version / "run.checkpoint.safetensors", tmp_path)
     with safetensors.safe_open(checkpoint, "numpy") as file:
         (stored_loss,) = json.loads(file.metadata()["checkpoint"])["progress"]["losses"]
     options = "--task", "multiclass", "--preset", "paper", "--channels", "1", "--epochs", "2"

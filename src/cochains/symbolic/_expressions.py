@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from cochains._base.arrays import HostArray
 
@@ -61,9 +62,33 @@ def refuse_namesakes(array: HostArray, coordinates: tuple[sp.Symbol, ...]) -> No
 def partial_derivative(x: sp.Symbol, coordinates: tuple[sp.Symbol, ...], f: sp.Expr) -> sp.Expr:
     """∂f/∂x for real coordinates. A plain symbol is complex, where |x| has no derivative."""
     if not f.has(sp.Abs, sp.sign, sp.re, sp.im, sp.conjugate, sp.arg):
-        return f.diff(x)
+        return _slope(f, x)
     real = {symbol: sp.Dummy(real=True) for symbol in coordinates}
     return f.xreplace(real).diff(real[x]).xreplace({new: old for old, new in real.items()})
+
+
+def _slope(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """`f.diff(x)`, without what that spends on each sum and product, and on constants."""
+    if f == x or x not in f.free_symbols:
+        return sp.S.One if f == x else sp.S.Zero
+    parts = f.args
+    if f.is_Add:
+        return sp.Add(*(_slope(part, x) for part in parts))
+    if f.is_Mul:
+        slopes = ((i, _slope(part, x)) for i, part in enumerate(parts))
+        return sp.Add(*(sp.Mul(*parts[:i], s, *parts[i + 1 :]) for i, s in slopes if s != 0))
+    if f.is_Pow and f.exp.is_Number:
+        return sp.Mul(f.exp, f.base ** (f.exp - 1), _slope(f.base, x))
+    if f.func in (sp.sin, sp.cos, sp.exp, sp.log) and len(parts) == 1:
+        return f.fdiff() * _slope(parts[0], x)
+    return f.diff(x)
+
+
+def substituted(place: dict[sp.Symbol, sp.Expr], f: sp.Expr) -> sp.Expr:
+    """f at a point. Plain replacement is far quicker, but wrong where a symbol is bound."""
+    if f.has(sp.Derivative, sp.Subs, sp.Lambda, ExprWithLimits):
+        return f.subs(place, simultaneous=True)
+    return f.xreplace(place)
 
 
 def as_real(expression: sp.Expr) -> sp.Expr:

@@ -26,6 +26,7 @@ from ._expressions import (
     expressions,
     partial_derivative,
     refuse_namesakes,
+    substituted,
     symbols_in,
     vanishes,
 )
@@ -208,7 +209,7 @@ class SymbolicForm(ExplicitForm):
     def _at(self, point: Iterable[sp.Expr]) -> HostArray:
         """The components with expressions in place of the coordinates."""
         place = dict(zip(self._coordinates, map(sp.sympify, point), strict=True))
-        return each(lambda entry: entry.subs(place, simultaneous=True), self._array)
+        return each(functools.partial(substituted, place), self._array)
 
     def _needs_sympy(self) -> bool:
         return self._polynomial is None
