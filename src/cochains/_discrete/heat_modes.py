@@ -76,7 +76,7 @@ def _solved(
     # A mesh may have more pieces than modes are wanted, so their constants are projected out.
     heights = np.bincount(labels, masses)[labels] ** -0.5
     constants = scipy.sparse.csr_array((heights, (np.arange(size), labels)))
-    if size > max(_DENSE_SIZE, 4 * count):
+    if size > max(_DENSE_SIZE, 10 * count):
         solve, transposed = factorised(shifted), (mass @ constants).T
 
         def beyond_constants(load: HostArray) -> HostArray:

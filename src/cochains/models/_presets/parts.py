@@ -49,6 +49,6 @@ class PartsPreset(ShapesPreset):
 
     def schedule(self, members: int) -> Schedule:
         passes = max(1, round(100 / members))
-        epochs = int(np.clip(7000 // members, 4, 30))
+        epochs = int(np.clip(4500 // members, 4, 20))
         settings = {"weight_decay": 0.05, "warmup": 0.03, "clip": 1.0, "refit": 0.25}
         return Schedule(epochs, None, 1, 3e-3, passes=passes, anneal=True, **settings)
