@@ -71,7 +71,7 @@ def matrices(model):
 @pytest.mark.parametrize("change", REPARAMETRISATIONS)
 @pytest.mark.parametrize("name", MODELS)
 def test_reparametrised_weights_are_used_and_trained(meshes, name, change):
-    model = MODELS[name]()
+    model = MODELS[name]().train()
     twin, changed = copy.deepcopy(model), matrices(model)
     for module, weight in changed:
         REPARAMETRISATIONS[change](module, weight)

@@ -45,11 +45,12 @@ def test_a_sphere_has_its_topology_and_no_problems(tmp_path, info):
         "counts": [4, 6, 4],
         "euler_characteristic": 2,
         "betti_numbers": [1, 0, 1],
+        "torsion": [[], [], []],
         "boundary_faces": 0,
         "problems": [],
     }
     text = " ".join(info(path, as_json=False).split())
-    assert text.endswith("Euler characteristic 2 Betti numbers 1, 0, 1 No problems found.")
+    assert text.endswith("2 Betti numbers 1, 0, 1 torsion none No problems found.")
 
 
 @pytest.mark.parametrize(

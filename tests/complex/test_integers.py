@@ -80,9 +80,12 @@ def test_numpy_is_exact(dtype, data):
 
 
 @pytest.mark.parametrize("library", ["torch", "vmap", "jax", "jit", "strict"])
-def test_other_libraries_are_exact_where_the_result_fits_and_else_raise(library):
+def test_other_libraries_are_exact_where_the_result_fits_and_else_raise(library, monkeypatch):
     import array_api_strict
 
+    # JAX remembers the 32-bit copy of a host array, and would hand it to later 64-bit tests.
+    monkeypatch.setitem(globals(), "TRIANGLE", triangle := cc.SimplicialComplex([[0, 2, 1]]))
+    monkeypatch.setitem(globals(), "MIRROR", cc.SimplicialMap(triangle, triangle, [1, 0, 2]))
     xp, bits = {
         "jax": (jax.numpy, 32),
         "jit": (jax.numpy, 32),

@@ -143,7 +143,8 @@ def test_a_folder_keeps_its_parts_apart(tmp_path, text, suffix):
     dataset = data.read_dataset(tmp_path)
     assert (dataset.kind, dataset.table["label"]) == ("paths", ["up", "down"] * 2)
     assert dataset.meshes[2].points.tolist() == [[0, 0, 5], [0.5, 1, 6], [1, 2, 7]]
-    assert sorted(dataset.table["split"]) == ["test", "test", "train", "train"]
+    (split,) = data.split_dataset(dataset, data.select_targets(dataset), "given")
+    assert split.test.tolist() == [0, 1]
 
 
 def test_files_with_other_channels_are_refused(tmp_path):
