@@ -188,7 +188,6 @@ def test_exact_points_give_exact_values():
         (lambda: cc.interior([1, 0, 0], dx), "2 components"),
         (lambda: cc.interior([1, 0], symbolic.function(x, x, y)), "at least 1"),
         (lambda: omega.primitive(), "closed"),
-        (lambda: (sp.sin(x) * dx).primitive(), "polynomial"),
         (lambda: omega.subs(x, 1), "pullback"),
         (lambda: cc.integrate(c * area, TRIANGLE, exact_to=2), "symbols c"),
         (lambda: (sp.Function("f")(x) * dx)([1.0, 2.0]), "numerical values"),

@@ -154,8 +154,9 @@ def potential(cochain: Cochain) -> Cochain:
         ValueError: If c is not exact, naming a cycle on which it does not vanish.
 
     Examples:
-        >>> cc.potential(cc.Cochain([[0, 1], [1, 2], [0, 2]], 1, [2, 3, 5])).values
-        array([-5, -3,  0])
+        >>> heights = cc.potential(cc.Cochain([[0, 1], [1, 2], [0, 2]], 1, [2, 3, 5])).values
+        >>> heights - heights[0]
+        array([0, 2, 5])
     """
     k = instance(cochain, Cochain, "cochain").degree
     if k == 0:

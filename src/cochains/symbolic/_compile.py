@@ -46,10 +46,13 @@ class Program:
                 f"{', '.join(sorted(map(str, unknown)))}. Substitute values with form.subs(...), "
                 "or integrate exactly over NumPy points."
             )
-        self._coordinates, self._shape = coordinates, components.shape
+        self._components, self._coordinates, self._shape = components, coordinates, components.shape
         self._steps: list[tuple[_Step, list[int]]] = []
         self._numbers: dict[sp.Basic, int] = {}
         self._outputs = [self._number(entry) for entry in components.flat]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self._components, self._coordinates)
 
     def __call__(self, points: Array) -> Array:
         xp, leading = ops(points).xp, tuple(points.shape[:-1])
