@@ -164,7 +164,7 @@ def homology():
         title = f"homology of {sum(complex.counts):,} simplices in dimension {dim}"
         building = seconds(lambda tops=tops: cc.SimplicialComplex(tops))
         report(title, seconds(lambda c=complex: cc.homology(c)), building=building)
-    for count, chance in ((100, 0.5), (1_000, 0.05), (1_000, 0.055)):
+    for count, chance in ((100, 0.5), (100, 0.35), (200, 0.3)):
         edges = np.argwhere(np.triu(np.random.default_rng(0).random((count, count)) < chance, 1))
         complex = cc.io.clique_complex(edges, 3)
 

@@ -36,8 +36,9 @@ class ChainBases:
         alive = [mask.copy() for mask in alive]
         self._rounds: list[list[Round]] = [[] for _ in range(top + 2)]
         cores = {}
-        # On a manifold, both ends are spanning trees.
-        for k in dict.fromkeys([1, top, *range(2, top)] if top > 0 else []):
+        # On a manifold both ends are spanning trees. Elsewhere, lower pivots must thin out the top.
+        is_thin = top > 0 and (top + 1) * self._counts[top] <= 2 * self._counts[top - 1]
+        for k in dict.fromkeys([*(1, top) * is_thin, *range(1, top + 1)]):
             whole = wrapped(complex.boundary(k), modulus)
             cores[k] = Block(whole, *map(np.arange, whole.shape)).part(alive[k - 1], alive[k])
             for step, cores[k] in rounds(cores[k], modulus):  # noqa: B020
