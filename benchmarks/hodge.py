@@ -178,5 +178,11 @@ def homology():
 
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or ("decomposition", "elements", "l_shape", "gradients", "homology"):
+    for section in sys.argv[1:] or (
+        "decomposition",
+        "elements",
+        "l_shape",
+        "gradients",
+        "homology",
+    ):
         globals()[section]()

@@ -13,9 +13,9 @@ from cochains.models._fitting import Fit, Progress
 from cochains.models._preset import preset_for
 
 
-def first_step(path, backend, device="cpu"):
+def first_step(path, backend, device="cpu", preset="neighbourhood"):
     dataset, engine, progress = data.read_dataset(path), engine_for(backend, device), Progress()
-    options = models.Options(epochs=1, batch_size=100)
+    options = models.Options(preset=preset, epochs=1, batch_size=100)
     members = np.arange(83), np.arange(83, 105)
     fit = Fit(
         engine,

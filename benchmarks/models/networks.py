@@ -1,15 +1,15 @@
-"""The message-passing baselines: PyG's GCN, GAT and GIN layers, and EGNN."""
+"""The message-passing baselines: PyG's GAT and GIN layers."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATConv, GCNConv, GINConv
+from torch_geometric.nn import GATConv, GINConv
 
 from benchmarks.models.graphs import Graphs
 
-LAYERS = {"gcn": 3, "gat": 3, "gin": 5, "egnn": 3}
+LAYERS = {"gat": 3, "gin": 5}
 HEADS = 4
 
 
@@ -49,55 +49,11 @@ def _sum_into(count: int, index: Tensor, values: Tensor) -> Tensor:
     return values.new_zeros(count, values.shape[1]).index_add_(0, index, values)
 
 
-class EGNNLayer(nn.Module):
-    """Equations 3 to 6 of Satorras, Hoogeboom and Welling (2021), on the graph's own edges.
-
-    mᵢⱼ = φₑ(hᵢ, hⱼ, ‖xᵢ − xⱼ‖²),  xᵢ ← xᵢ + meanⱼ (xᵢ − xⱼ) φₓ(mᵢⱼ),  hᵢ ← φₕ(hᵢ, Σⱼ mᵢⱼ).
-
-    Node attributes can lie far apart (atomic numbers), so φₑ starts with log(1 + ·) of the
-    squared distance and φₓ is bounded. The last layer's coordinates would go unused.
-    """
-
-    def __init__(self, width: int, *, moves: bool) -> None:
-        super().__init__()
-        message = width // 2
-        # φₑ's first linear map is split by argument, so that most of it runs once per node.
-        self.own, self.other = nn.Linear(width, message), nn.Linear(width, message, bias=False)
-        self.distance = nn.Linear(1, message, bias=False)
-        self.edge = nn.Sequential(nn.SiLU(), nn.Linear(message, message), nn.SiLU())
-        self.node = nn.Sequential(
-            nn.Linear(width + message, width), nn.SiLU(), nn.Linear(width, width)
-        )
-        self.step = None
-        if moves:
-            self.step = nn.Sequential(
-                nn.Linear(message, message), nn.SiLU(), nn.Linear(message, 1), nn.Tanh()
-            )
-
-    def forward(self, h: Tensor, x: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
-        j, i = edges
-        offsets = x.index_select(0, i) - x.index_select(0, j)
-        messages = self.edge(
-            self.own(h).index_select(0, i)
-            + self.other(h).index_select(0, j)
-            + self.distance(offsets.square().sum(1, keepdim=True).log1p())
-        )
-        if self.step:
-            degrees = i.bincount(minlength=len(x)).clamp(min=1)[:, None]
-            x = x + _sum_into(len(x), i, offsets * self.step(messages)) / degrees
-        return self.node(torch.cat([h, _sum_into(len(h), i, messages)], 1)), x
-
-
-def _layer(model: str, width: int, *, last: bool) -> nn.Module:
-    match model:
-        case "gcn":
-            return GCNConv(width, width, bias=False)
-        case "gat":
-            return GATConv(width, width // HEADS, heads=HEADS, bias=False)
-        case "gin":
-            mlp = [nn.Linear(width, width), nn.BatchNorm1d(width), nn.ReLU(inplace=True)]
-            return GINConv(nn.Sequential(*mlp, nn.Linear(width, width, bias=False)))
-    return EGNNLayer(width, moves=not last)
+def _layer(model: str, width: int) -> nn.Module:
+    if model == "gat":
+        return GATConv(width, width // HEADS, heads=HEADS, bias=False)
+    mlp = [nn.Linear(width, width), nn.BatchNorm1d(width), nn.ReLU(inplace=True)]
+    return GINConv(nn.Sequential(*mlp, nn.Linear(width, width, bias=False)))
 
 
 class Network(nn.Module):
@@ -114,7 +70,7 @@ class Network(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
-        self.model, self.pooling = model, pooling
+        self.pooling = pooling
         self.typical_size = float(np.diff(graphs.node_starts).mean())
         self.kind_features = torch.from_numpy(graphs.kind_features)
         # A linear map of one-hot features is OGB's sum of one embedding for each feature.
@@ -124,7 +80,7 @@ class Network(nn.Module):
             n = graphs.coordinates.shape[1]
             self.embed_attributes = nn.Sequential(nn.BatchNorm1d(n), nn.Linear(n, width))
         depth = LAYERS[model]
-        self.layers = nn.ModuleList(_layer(model, width, last=i == depth - 1) for i in range(depth))
+        self.layers = nn.ModuleList(_layer(model, width) for _ in range(depth))
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(depth))
         self.head = nn.Sequential(
             nn.Dropout(dropout),
@@ -139,10 +95,6 @@ class Network(nn.Module):
         if self.embed_attributes:
             h = h + self.embed_attributes(x)
         for layer, norm in zip(self.layers, self.norms, strict=True):
-            if self.model == "egnn":
-                update, x = layer(h, x, batch.edges)
-            else:
-                update = layer(h, batch.edges)
-            h = h + norm(update).relu_()
+            h = h + norm(layer(h, batch.edges)).relu_()
         total = _sum_into(len(batch.sizes), batch.owners, h)
         return self.head(total / (batch.sizes if self.pooling == "mean" else self.typical_size))

@@ -10,6 +10,13 @@ from typing import Any
 
 from benchmarks.models.tasks import Task
 
+PRESETS = {
+    "default": [("--preset", "default")],
+    "0-forms": [("--degree", 0)],
+    "neighbourhood": [("--preset", "neighbourhood")],
+    "paper": [("--preset", "paper")],
+}
+
 
 def train_preset(preset: str, task: Task, data: Path, split: Path, seed: int) -> dict[str, Any]:
     """Run the command in this process, so that imports stay out of its CPU time."""
@@ -17,7 +24,7 @@ def train_preset(preset: str, task: Task, data: Path, split: Path, seed: int) ->
 
     from cochains._cli import main
 
-    options = [("--split", split), ("--preset", preset), ("--seed", seed)]
+    options = [("--split", split), *PRESETS[preset], ("--seed", seed)]
     options += [("--target", target) for target in task.targets]
     if task.smiles:
         options.append(("--smiles", task.smiles))

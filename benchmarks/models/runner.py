@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.models.chemists import smiles_of, train_boosting, train_chemprop
 from benchmarks.models.classical import train_forest, train_majority
 from benchmarks.models.graphs import load
-from benchmarks.models.presets import train_preset
+from benchmarks.models.presets import PRESETS, train_preset
 from benchmarks.models.results import Record, Results
 from benchmarks.models.tasks import TASKS, Task, read_split, split_file
 
-PRESETS = ("default", "paper")
-NETWORKS = ("gcn", "gat", "gin", "egnn")
-MODELS = (*PRESETS, *NETWORKS, "forest", "majority")
+NETWORKS = ("gat", "gin")
+MODELS = (*PRESETS, "chemprop", "boosting", *NETWORKS, "forest", "majority")
+FOR_MOLECULES = ("0-forms", "chemprop", "boosting")
 SEEDS = (0, 1, 2, 3, 4)
 SLOW_SEEDS = SEEDS[:3]
 
@@ -42,6 +43,17 @@ _NETWORK_GRID = Grid(
 )
 GRIDS = {
     **dict.fromkeys(NETWORKS, _NETWORK_GRID),
+    "boosting": Grid(
+        base={
+            "learning_rate": 0.03,
+            "num_leaves": 31,
+            "min_data_in_leaf": 10,
+            "feature_fraction": 0.3,
+            "bagging_fraction": 0.8,
+        },
+        changes={"num_leaves": 8, "min_data_in_leaf": 30, "feature_fraction": 0.1},
+        when_big={"num_leaves": 31},
+    ),
     "forest": Grid(
         base={"n_estimators": 500, "min_samples_leaf": 1, "max_features": "sqrt"},
         changes={"min_samples_leaf": 3, "max_features": 0.2},
@@ -72,6 +84,8 @@ class Runner:
                 for model in models:
                     slow = task.size == "large" and model in GRIDS
                     if slow and not seeds and seed not in SLOW_SEEDS:
+                        continue
+                    if model in FOR_MOLECULES and not task.smiles:
                         continue
                     run = {"stage": "run", "model": model, "task": task.name, "seed": seed}
                     if redo or not self.results.find(**run):
@@ -119,6 +133,11 @@ class Runner:
             # Torch and PyG take seconds to import, which the other rows need not wait for.
             from benchmarks.models.training import train_network
         split = read_split(path)
+        if model == "chemprop":
+            return train_chemprop(task, graphs, smiles_of(task, self.data), split, seed)
+        if model == "boosting":
+            smiles = smiles_of(task, self.data)
+            return train_boosting(task, graphs, smiles, split, seed, out / "cache", **settings)
         start = time.process_time()
         if model in NETWORKS:
             outcome = train_network(model, task, graphs, split, seed, **settings)

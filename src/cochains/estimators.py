@@ -6,9 +6,10 @@ because a pipeline has no way to drop its row; only `fit` leaves out such a path
 """
 
 import dataclasses
+import os
 import reprlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,21 @@ from cochains.data import (
     Dataset,
     MoleculeReading,
     Targets,
+    bounded,
     labels_of,
     not_empty,
     select_targets,
     with_part_labels,
 )
-from cochains.models import Model, Options, as_dataset, fitted_model
+from cochains.models import (
+    Model,
+    Options,
+    as_dataset,
+    fitted_model,
+    reading_for,
+    starting_point,
+    weighted,
+)
 
 require("sklearn", extra="sklearn")
 
@@ -66,7 +76,14 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
         backend: str | None = None,
         device: str = "cpu",
+        ensemble: int | None = None,
+        metric: str | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        inputs: Sequence[str] = (),
+        start_from: str | os.PathLike[str] | None = None,
     ) -> None:
+        self.ensemble, self.metric, self.class_weight = ensemble, metric, class_weight
+        self.inputs, self.start_from = inputs, start_from
         self.preset, self.degree, self.channels = preset, degree, channels
         self.invariance = invariance
         self.readout, self.rank, self.epochs = readout, rank, epochs
@@ -83,7 +100,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("This estimator was pickled by a newer release. Upgrade cochains.")
         super().__setstate__(state)
 
-    def _fit(self, X: Any, targets: Targets) -> Self:
+    def _fit(self, X: Any, targets: Targets, weights: Any = None) -> Self:
         choices = self.get_params()
         backend, device, seed = (
             choices.pop(name) for name in ("backend", "device", "random_state")
@@ -91,35 +108,45 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
         options = Options(seed=seed, **choices)
-        dataset = as_dataset(X, MoleculeReading())
-        if (
-            dataset.kind == "paths"
-            and dataset is not X
-            and len(targets.values) == len(dataset.table)
-        ):
+        stored = starting_point(options)
+        reading = MoleculeReading() if stored is None else reading_for(stored)
+        dataset = as_dataset(X, reading, options.inputs if stored is None else stored.recipe.inputs)
+        if weights is not None:
+            weights = column_or_1d(weights, dtype=np.float64)
+            if len(weights) != (
+                count := len(targets.values if targets.degree is None else dataset)
+            ):
+                raise ValueError(f"Expected {count} numbers as sample_weight, got {len(weights)}.")
+            targets = weighted(targets, weights, np.arange(len(weights)))
+        is_listed = not isinstance(X, Dataset) and len(targets.values) == len(dataset.table)
+        if dataset.kind == "paths" and is_listed:
             for row, reason in dataset.skipped.items():
                 warnings.warn(f"Row {row} is left out: {reason}", stacklevel=4)
-            targets = dataclasses.replace(targets, values=targets.values[dataset.rows])
+            names = (n for n in ("values", "bounds", "weights") if getattr(targets, n) is not None)
+            kept: Any = {name: getattr(targets, name)[dataset.rows] for name in names}
+            targets = dataclasses.replace(targets, **kept)
         else:
             dataset = _readable(X, dataset)
         self.model_ = fitted_model(not_empty(dataset), targets, options, backend, device)
         return self
 
-    def _fit_classes(self, X: Any, y: Any) -> Self:
+    def _fit_classes(self, X: Any, y: Any, weights: Any) -> Self:
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, indices = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"Expected at least two classes in y, got {self.classes_.tolist()}.")
         task = "multiclass" if len(self.classes_) > 2 else "binary"
         classes = (_names(self.classes_),)
-        return self._fit(X, Targets(("y",), task, classes, indices[:, None].astype(np.float32)))
+        targets = Targets(("y",), task, classes, indices[:, None].astype(np.float32))
+        return self._fit(X, targets, weights)
 
-    def _fit_values(self, X: Any, y: Any) -> Self:
+    def _fit_values(self, X: Any, y: Any, weights: Any) -> Self:
+        y, bounds = _without_bounds(y)
         values = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", dtype=np.float32)
         self._target_shape = values.shape[1:]
         values = values.reshape(len(values), -1)
         names = tuple(f"y{column}" for column in range(values.shape[1]))
-        return self._fit(X, Targets(names, "regression", None, values))
+        return self._fit(X, Targets(names, "regression", None, values, bounds=bounds), weights)
 
     def _fitted(self) -> Model:
         check_is_fitted(self, "model_")
@@ -150,9 +177,9 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
         ['amine']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on one label for each member."""
-        return self._fit_classes(X, y)
+        return self._fit_classes(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> HostArray:
         """The probability of each class, `(members, classes)`."""
@@ -174,13 +201,15 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
         (2,)
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on values `(members,)` or `(members, targets)`."""
-        return self._fit_values(X, y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on values `(members,)` or `(members, targets)`. Text like `">10"` is a bound."""
+        return self._fit_values(X, y, sample_weight)
 
-    def predict(self, X: Any) -> HostArray:
-        """Values shaped like those that `fit` was given."""
-        return np.reshape(self._apply(Model.predict, X), (-1, *self._target_shape))
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Values shaped like those that `fit` was given, and if asked an ensemble's deviations."""
+        methods = Model.predict, *[Model.uncertainty] * return_std
+        found = [np.reshape(self._apply(own, X), (-1, *self._target_shape)) for own in methods]
+        return tuple(found) if return_std else found[0]
 
 
 class NeuralFormSegmenter(_NeuralFormEstimator):
@@ -198,7 +227,7 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
         (2, (8,))
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on an array or a `Cochain` of labels for each mesh, in the order of `simplices`.
 
         NaN is no label. A mesh whose labels do not fit it is left out, with a warning.
@@ -206,7 +235,9 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
         dataset, self.classes_ = with_part_labels(as_dataset(X, MoleculeReading()), y)
         targets = select_targets(dataset)
         self.degree_ = targets.degree
-        return self._fit(dataset, dataclasses.replace(targets, classes=(_names(self.classes_),)))
+        return self._fit(
+            dataset, dataclasses.replace(targets, classes=(_names(self.classes_),)), sample_weight
+        )
 
     def predict_proba(self, X: Any) -> list[HostArray]:
         """For each mesh, the probability of each class, `(simplices, classes)`."""
@@ -236,11 +267,11 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
         (10, 4)
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on classes if `y` holds words or recurring whole numbers, and else on values."""
         if y is None:
             raise ValueError("Expected labels or values y to learn the forms from, got None.")
-        return self._fit_classes(X, y) if _is_classes(y) else self._fit_values(X, y)
+        return (self._fit_classes if _is_classes(y) else self._fit_values)(X, y, sample_weight)
 
     def transform(self, X: Any) -> HostArray:
         """The features `(members, features)`."""
@@ -254,6 +285,15 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
 
 def _names(classes: HostArray) -> tuple[str, ...]:
     return tuple(map(str, classes))
+
+
+def _without_bounds(y: Any) -> tuple[Any, HostArray | None]:
+    cells = np.asarray(y, object)
+    found = [bounded(cell.strip()) if isinstance(cell, str) else (0, cell) for cell in cells.flat]
+    if not any(side for side, _ in found):
+        return y, None
+    sides, values = zip(*found, strict=True)
+    return np.array(values, object).reshape(cells.shape), np.int8(sides).reshape(len(cells), -1)  # type: ignore[arg-type]
 
 
 def _both_classes(chances: HostArray) -> HostArray:
@@ -274,10 +314,10 @@ def _is_classes(y: Any) -> bool:
 
 
 def _readable(X: Any, dataset: Dataset) -> Dataset:
-    if dataset.skipped and dataset is not X:
-        row = (rows := sorted(dataset.skipped))[0]
+    if rows := sorted(dataset.skipped.keys() - (X.skipped if isinstance(X, Dataset) else ())):
+        row = rows[0]
         raise ValueError(
-            f"Expected readable {dataset.kind}, but {len(dataset.skipped)} are not. Row {row}: "
+            f"Expected readable {dataset.kind}, but {len(rows)} are not. Row {row}: "
             f"{dataset.skipped[row].rstrip('.')}. Leave out the rows {reprlib.repr(rows)}."
         )
     return dataclasses.replace(dataset, skipped={})

@@ -6,13 +6,12 @@ import types
 
 import numpy as np
 import pytest
-import torch
 from torch_geometric.data import Batch
 from torch_geometric.utils import from_smiles
 
 from benchmarks.models.__main__ import main
 from benchmarks.models.graphs import load
-from benchmarks.models.networks import EGNNLayer, gather
+from benchmarks.models.networks import gather
 from benchmarks.models.results import Results
 from benchmarks.models.runner import GRIDS, NETWORKS
 from benchmarks.models.tasks import TASKS, read_split, score, split_file
@@ -75,10 +74,10 @@ def test_the_table_gives_mean_sample_deviation_and_count(run, results):
         Results(results).add(
             stage="run", model="gin", task="esol", seed=seed, test={"rmse": error}, **cost
         )
-    table = run("--models gin gcn --table")
+    table = run("--models gin gat --table")
     for row in ("| gin | 3.000 ± 2.646 (3) |", "| gin | 1,200 |", "| gin | 1.0 (2.0) |"):
         assert row in table
-    assert "| gcn |  |" in table
+    assert "| gat |  |" in table
 
 
 def test_a_damaged_results_file_is_named_and_kept(run, results, capsys):
@@ -148,20 +147,6 @@ def test_batches_equal_those_of_pyg(data, tmp_path):
     assert ours.coordinates.tolist() == theirs.x.tolist()
     assert sorted(ours.edges.T.tolist()) == sorted(theirs.edge_index.T.tolist())
     assert ours.owners.tolist() == theirs.batch.tolist()
-
-
-def test_egnn_commutes_with_rigid_motions():
-    torch.manual_seed(0)
-    layer = EGNNLayer(8, moves=True).double()
-    h, x = torch.randn(4, 8).double(), torch.randn(4, 3).double()
-    edges = torch.tensor([[1, 0, 2, 1], [0, 1, 1, 2]])
-    rotation, shift = torch.linalg.qr(torch.randn(3, 3).double()).Q, torch.randn(3).double()
-    features, moved = layer(h, x, edges)
-    torch.testing.assert_close(
-        layer(h, x @ rotation + shift, edges), (features, moved @ rotation + shift)
-    )
-    assert not torch.allclose(moved, x)
-    assert not torch.allclose(layer(h, 2 * x, edges)[0], features)
 
 
 @pytest.mark.parametrize("model", NETWORKS)

@@ -25,14 +25,16 @@ def assert_same_step(found, expected):
     assert found.keys() == expected.keys()
     for name, array in expected.items():
         np.testing.assert_allclose(found[name], array, rtol=1e-4, atol=1e-6, err_msg=name)
-    assert np.abs(expected["first_moment/encoder/form1/frame"]).max() > 1e-4
+    assert max(np.abs(a).max() for n, a in expected.items() if "encoder" in n) > 1e-4
 
 
-@pytest.mark.parametrize(("device", "count"), [("cpu:0", 1), ("cpu", 2)])
-def test_jax_on_one_device_and_on_two_has_torchs_gradients(molecules, device, count):
-    found, engine = first_step(molecules, "jax", device)
+@pytest.mark.parametrize(
+    ("device", "count", "preset"), [("cpu:0", 1, "neighbourhood"), ("cpu", 2, "molecules")]
+)
+def test_jax_on_one_device_and_on_two_has_torchs_gradients(molecules, device, count, preset):
+    found, engine = first_step(molecules, "jax", device, preset)
     assert engine._devices.size == count
-    assert_same_step(found, first_step(molecules, "torch")[0])
+    assert_same_step(found, first_step(molecules, "torch", preset=preset)[0])
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])
@@ -80,7 +82,15 @@ def test_torchrun_reports_and_writes_once(molecules, tmp_path):
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
     arguments = ["train", molecules, "--out", tmp_path / "model", "--target", "active", "--json"]
     done = subprocess.run(
-        [sys.executable, *launcher, "-m", "cochains", *arguments, "--epochs", "20"],
+        [
+            sys.executable,
+            *launcher,
+            "-m",
+            "cochains",
+            *arguments,
+            "--epochs=20",
+            "--preset=neighbourhood",
+        ],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         capture_output=True,
         timeout=600,
@@ -92,6 +102,7 @@ def test_torchrun_reports_and_writes_once(molecules, tmp_path):
 
 def test_jax_trains_without_torch_and_its_folder_runs_everywhere(run_without, molecules, tmp_path):
     arguments = "--target", "active", "--epochs", 20, "--backend", "jax", "--json"
+    arguments += "--preset", "neighbourhood"
     done = run_without(["torch", "matplotlib"], "train", molecules, "--out", tmp_path, *arguments)
     assert json.loads(done.stdout)["test"]["auroc"] == 1
     assert 'pip install ".[plot]"' in done.stderr
@@ -145,7 +156,7 @@ def test_resuming_after_ctrl_c_equals_an_unbroken_run(
         return run_epoch(self, done)
 
     monkeypatch.setattr(Fit, "_run_epoch", interrupted)
-    monkeypatch.setattr("cochains.models._training._SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr("cochains.models._folds._SECONDS_BETWEEN_CHECKPOINTS", 0)
     command = "train", *arguments, "--out", tmp_path / "model"
     assert cli(*command)[0] == 130
     assert "--resume" in cli(*command)[2]
@@ -162,7 +173,7 @@ def test_resuming_after_ctrl_c_equals_an_unbroken_run(
 
 
 def test_a_killed_run_leaves_a_whole_checkpoint(cli, train, molecules, tmp_path):
-    arguments = molecules, "--target", "size", "--epochs", 60, "--patience", 60
+    arguments = molecules, "--target", "size", "--epochs", 40, "--preset", "paper"
     command = [
         sys.executable,
         "-m",

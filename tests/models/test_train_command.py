@@ -6,6 +6,7 @@ import safetensors.numpy
 from sklearn.metrics import roc_auc_score
 
 from cochains import data, models
+from cochains._nn.metrics import OF_CLASSES
 from cochains.models import _inputs
 from cochains.models._presets import neighbourhood
 
@@ -18,9 +19,9 @@ def test_the_report_has_the_promised_fields(train, molecules):
     report, folder = train(molecules, "--target", "active", "--epochs", 20)
     assert (report["rows_read"], report["rows_skipped"]) == (106, 1)
     assert [entry["row"] for entry in report["skipped"]] == [1]
-    assert report["test"] == {"auroc": 1, "accuracy": 1}
+    assert report["test"] == pytest.approx(dict.fromkeys(OF_CLASSES, 1))
     stored = [array.size for name, array in weights_in(folder).items() if "statistics" not in name]
-    assert report["parameters"] == sum(stored) <= 50_000
+    assert report["parameters"] == sum(stored) <= 100_000
     assert report["seconds"] > report["train_seconds"] > 0
 
 
@@ -62,7 +63,9 @@ def test_test_scores_of_several_tasks_leave_missing_labels_out(train, predict, m
         scores = [float(row[f"probability_{name}"]) for row in known]
         areas.append(roc_auc_score([row[name] == positive for row in known], scores))
         rights.append(np.mean([row[name] == row[f"predicted_{name}"] for row in known]))
-    assert report["test"] == pytest.approx({"auroc": np.mean(areas), "accuracy": np.mean(rights)})
+    assert report["test"]["auroc"] == pytest.approx(np.mean(areas))
+    assert report["test"]["accuracy"] == pytest.approx(np.mean(rights))
+    assert [own["auroc"] for own in report["by_target"]["test"].values()] == pytest.approx(areas)
     assert 0 < np.mean(areas) < 1
 
 
@@ -137,7 +140,7 @@ def test_drawing_fewer_negatives_keeps_probabilities_calibrated(train, tmp_path,
     path = tmp_path / "rare.csv"
     pairs = (f"CC,{int(row % 50 == 0)}\nCO,{int(row % 10 == 0)}\n" for row in range(2000))
     path.write_text("smiles,y\n" + "".join(pairs))
-    _, folder = train(path, "--learning-rate", 0.02)
+    _, folder = train(path, "--learning-rate", 0.02, "--preset", "neighbourhood")
     # Uncorrected, four negatives for each positive would give 0.07 and 0.3.
     assert models.load(folder).predict(["CC", "CO"])[:, 0] == pytest.approx([0.02, 0.1], rel=0.25)
 

@@ -38,11 +38,18 @@ def test_a_version_1_packed_data_set_opens_whole():
 
 @pytest.mark.parametrize(
     ("model", "source"),
-    [("shapes", "egg.obj"), ("parts", "egg.obj"), ("paths", "loops.ts"), ("molecules", "../v1/molecules.csv")],
+    [
+        ("shapes", "egg.obj"),
+        ("parts", "egg.obj"),
+        ("paths", "loops.ts"),
+        ("molecules", "../v1/molecules.csv"),
+    ],
 )
 def test_version_2_models_predict_what_they_did(model, source):
     expected = np.loadtxt(V2 / f"{model}.expected.txt", ndmin=2)
-    np.testing.assert_allclose(np.vstack(models.load(V2 / model).predict(V2 / source)), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        np.vstack(models.load(V2 / model).predict(V2 / source)), expected, atol=1e-4
+    )
 
 
 def test_a_version_2_packed_data_set_opens_with_its_labels_and_modes(monkeypatch):

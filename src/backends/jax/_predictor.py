@@ -91,9 +91,11 @@ class Predictor(eqx.nn.StatefulLayer):
             object.__setattr__(self, name, value)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> tuple[Self, eqx.nn.State]:
+    def load(
+        cls, folder: str | os.PathLike[str], *, member: int | None = None
+    ) -> tuple[Self, eqx.nn.State]:
         """The network in a model folder, in inference mode, and its state."""
-        trained = read_folder(folder)
+        trained = read_folder(folder).member(member)
 
         def adopted() -> Any:
             predictor = object.__new__(cls)

@@ -64,6 +64,16 @@ def _outputs(network: Network, weights: Weights, statistics: Weights, meshes: Me
     return network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]
 
 
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _slopes(
+    network: Network, output: int, weights: Weights, statistics: Weights, meshes: Mesh
+) -> jax.Array:
+    def total(points: jax.Array) -> Any:
+        return network(weights, statistics, meshes.with_points(points))[0][:, output].sum()
+
+    return jax.grad(total)(meshes.points)  # type: ignore[no-any-return]
+
+
 class JaxEngine:
     """See `Engine`. Every mini-batch is split over all the devices of the chosen kind."""
 
@@ -144,6 +154,11 @@ class JaxEngine:
             return np.asarray(outputs)[: network.head.rows(meshes)]
 
         return evaluate
+
+    def slopes(
+        self, network: Network, weights: Weights, statistics: Weights, meshes: Mesh, output: int
+    ) -> HostArray:
+        return np.asarray(_slopes(network, output, weights, statistics, meshes))
 
     def close(self) -> None:
         if self._owns_group:

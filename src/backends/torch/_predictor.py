@@ -79,9 +79,9 @@ class Predictor(nn.Module):
             self.register_buffer(name, torch.tensor(statistic, dtype=dtype))
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
+    def load(cls, folder: str | os.PathLike[str], *, member: int | None = None) -> Self:
         """The network in a model folder, in evaluation mode. Feed it `Model.meshes(data)`."""
-        trained = read_folder(folder)
+        trained = read_folder(folder).member(member)
         predictor = cls.__new__(cls)
         predictor._adopt(trained.network, trained.weights, trained.statistics)
         return predictor.eval()

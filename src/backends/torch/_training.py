@@ -150,6 +150,15 @@ class TorchEngine:
         placed = self._placed(weights), self._placed(statistics)
         return lambda meshes: to_numpy(network(*placed, self._as_mesh(meshes))[0])
 
+    def slopes(
+        self, network: Network, weights: Weights, statistics: Weights, meshes: Mesh, output: int
+    ) -> HostArray:
+        with torch.enable_grad():
+            meshes = self._as_mesh(meshes)
+            meshes = meshes.with_points(meshes.points.clone().requires_grad_())
+            values = network(self._placed(weights), self._placed(statistics), meshes)[0]
+            return to_numpy(torch.autograd.grad(values[:, output].sum(), meshes.points)[0])
+
     def close(self) -> None:
         if self._owns_determinism:
             torch.use_deterministic_algorithms(False)

@@ -15,7 +15,7 @@ _PART_FILE = re.compile(r"(.*_)?(train(ing)?|val(id(ation)?)?|test(ing)?)\..*", 
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    kinds = "a table of SMILES, an SDF, a TU folder, a folder of meshes, paths or a packed data set"
+    kinds = "a table of SMILES, an SDF, XYZ files, a TU folder, meshes, paths or a packed data set"
     parser.add_argument("data", type=Path, metavar="DATA", help=kinds)
     add_smiles(parser)
 
@@ -73,10 +73,10 @@ def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
     model._head.require_destination(args.out)
     dataset = model.read(args.data, smiles=args.smiles)
     if embed:
-        values, outputs = model._features(dataset), None
+        values, outputs, more = model._features(dataset), None, {}
     else:
-        values = model._predictions(dataset, args.backend, args.device)
+        values, more = model._results(dataset, args.backend, args.device)
         outputs = model._trained.outputs
-    written = model._head.write(args.out, dataset, values, outputs, require_no_input)
+    written = model._head.write(args.out, dataset, values, outputs, require_no_input, more)
     report_skipped(written.failed)
     print(written.summary, file=sys.stderr if is_stream(args.out) else sys.stdout)

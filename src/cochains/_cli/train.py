@@ -8,13 +8,15 @@ import time
 from pathlib import Path
 from typing import Any
 
+from cochains._base.storage import require_unread, require_writable
 from cochains._complex.readout import READOUTS
 
-from ._data_arguments import add_data, add_molecule_options
-from ._row_results import report_skipped
+from ._data_arguments import add_data, add_molecule_options, files_read
+from ._row_results import report_skipped, score_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --out DIR [options]"
     add_data(parser)
     add = parser.add_argument
     add("--out", required=True, type=Path, metavar="DIR", help="the model folder to write")
@@ -28,9 +30,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--target", action="append", default=[], metavar="COL", help="a column to learn; repeatable"
     )
     add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
+    inputs = "a column of numbers that the model also sees; repeatable"
+    add("--inputs", action="append", default=[], metavar="COL", help=inputs)
+    add("--weight", metavar="COL", help="how much each row counts")
+    add("--class-weight", type=_class_weight, metavar="HOW", help="balanced, or like yes=5,no=1")
+
+    add = parser.add_argument_group("splitting").add_argument
     splits = "random (default), given (the data's own parts), scaffold, kfold or a row,part file"
     add("--split", default="random", help=splits)
-    add("--folds", type=int, metavar="K", help="for --split kfold (default 5)")
+    shares = "of train, valid and test (default 0.8 0.1 0.1)"
+    add("--sizes", type=float, nargs=3, metavar="X", help=shares)
+    add("--folds", type=int, metavar="K", help="cross-validate, by kfold, scaffold or --group")
+    add("--group", metavar="COL", help="keep rows with equal cells in one part")
+    add("--test", type=Path, metavar="DATA", help="score on this file, not on a part")
+    add("--out-of-fold", type=Path, metavar="FILE", help="write the test rows' predictions")
     add_molecule_options(parser)
 
     add = parser.add_argument_group("model").add_argument
@@ -47,6 +60,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--readout", choices=tuple(READOUTS), help="use this readout alone")
     add("--rank", type=int, metavar="R", help="terms in each form, in place of C(n, k)")
     add("--fixed-directions", action="store_true", help="for ect: do not learn the directions")
+    add("--ensemble", type=int, metavar="N", help="average N networks, and give uncertainties")
+    add("--start-from", type=Path, metavar="DIR", help="fine-tune a stored model")
 
     add = parser.add_argument_group("training").add_argument
     add("--backend", choices=("torch", "jax"), help="default: torch, unless only JAX is installed")
@@ -54,26 +69,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N")
     add("--epochs", type=int, metavar="N", help="the most epochs")
     add("--patience", type=int, metavar="N", help="stop after this many epochs without gain")
+    add("--metric", metavar="NAME", help="keep the best epoch by this score, such as mae or mcc")
     add("--batch-size", type=int, metavar="N")
     add("--learning-rate", type=float, metavar="X")
 
 
 def run(args: argparse.Namespace) -> None:
     started = time.perf_counter()
-    from cochains.data import read_dataset
     from cochains.models import Options, claimed, is_first_process, train
 
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
-    if args.folds is not None and args.split != "kfold":
-        raise ValueError("--folds applies to cross-validation. Add --split kfold.")
-    passed = ("target", "task", "split", "backend", "device", "overwrite", "resume")
-    settings = {name: getattr(args, name) for name in passed}
-    settings |= {} if args.folds is None else {"folds": args.folds}
-    reading = {name: getattr(args, name) for name in ("smiles", "conformers", "rings", "target")}
+    passed = "target", "task", "weight", "split", "sizes", "group", "out_of_fold", "backend"
+    settings = {name: getattr(args, name) for name in (*passed, "device", "overwrite", "resume")}
+    settings |= _folding(args)
     # The folder that holds the data may hold the model too, whose files no reader takes.
-    sources = [path for path in (args.data, Path(args.split)) if path.is_file()]
+    given = [path for path in (args.data, Path(args.split), args.test) if path is not None]
+    sources = [*filter(Path.is_file, given), *filter(None, [args.start_from])]
+    if args.out_of_fold is not None:
+        _require_new_table(args.out_of_fold, args.out, [*given, *sources])
     with claimed(args.out, args.overwrite, args.resume, sources) as out:
-        dataset = read_dataset(args.data, **reading)
+        dataset = _read(args, args.data)
+        settings["test"] = None if args.test is None else _read(args, args.test)
         if is_first_process():
             report_skipped(dataset.skipped)
         model = train(dataset, out, options=options, progress=not args.quiet, **settings)
@@ -88,6 +104,45 @@ def run(args: argparse.Namespace) -> None:
         print(_summary(report, args.out))
 
 
+def _class_weight(text: str) -> str | dict[str, float]:
+    if "=" not in text:
+        return text
+    pairs = (pair.rpartition("=") for pair in text.split(","))
+    try:
+        return {label.strip(): float(weight) for label, _, weight in pairs}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected the form yes=5,no=1, got {text!r}") from None
+
+
+def _folding(args: argparse.Namespace) -> dict[str, Any]:
+    if args.folds is None:
+        return {}
+    if args.split == "scaffold" and args.group is None:
+        return {"folds": args.folds, "split": "kfold", "group": "scaffold"}
+    if args.split == "kfold" or (args.split == "random" and args.group is not None):
+        return {"folds": args.folds, "split": "kfold"}
+    raise ValueError(
+        "--folds applies to cross-validation. Add --split kfold or scaffold, or --group."
+    )
+
+
+def _require_new_table(table: Path, out: Path, sources: list[Path]) -> None:
+    require_writable(table)
+    require_unread(table, files_read(*sources))
+    if out.resolve() in (table.resolve(), *table.resolve().parents):
+        raise ValueError("Expected --out-of-fold outside the model folder. Choose another place.")
+
+
+def _read(args: argparse.Namespace, path: Path) -> Any:
+    from cochains.data import not_empty, read_dataset
+    from cochains.models import load, read_like
+
+    if args.start_from is None:
+        names = "smiles", "conformers", "rings", "target"
+        return read_dataset(path, **{name: getattr(args, name) for name in names})
+    return not_empty(read_like(load(args.start_from), path, args.smiles, args.target))
+
+
 def _summary(report: dict[str, Any], out: Path) -> str:
     folds = len(report["folds"])
     lines = [
@@ -100,10 +155,11 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     lines.append(f"Preset: {report['preset']}. Invariance: {report['invariance']}.")
     if report["preset"] == "neighbourhood" and report["kind"] == "meshes":
         lines.append("For surfaces, --invariance similarity or intrinsic is usually far better.")
+    if report["preset"] == "space":
+        lines.append("It sees positions and no bonds; --preset molecules does the opposite.")
+    if report["censored"]:
+        lines.append(f"{report['censored']:,} labels are bounds, which train but are not scored.")
     for part in ("valid", "test"):
-        shown = (
-            f"{name} {'undefined' if value is None else format(value, '.4g')}"
-            for name, value in report[part].items()
-        )
-        lines.append(f"{part}: {', '.join(shown)}" + (f" (mean of {folds} folds)" * (folds > 1)))
+        own = score_lines(part, report[part], report["by_target"][part] if part == "test" else {})
+        lines += [line + f" (mean of {folds} folds)" * (folds > 1) for line in own[:1]] + own[1:]
     return "\n".join([*lines, f"Saved the model to {out}"])

@@ -9,6 +9,7 @@ from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
 from cochains._base.checks import instance, integer
 
 from .complex import SimplicialComplex
+from .marks import join_marks
 from .members import group_by_owner, join
 from .mesh import Mesh
 
@@ -41,7 +42,9 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
     for mesh in meshes:
         library = common_ops(meshes[0].points, mesh.points, "the points of all meshes")
     points = library.xp.concat([vertex_points(mesh) for mesh in meshes], axis=0)
-    return Mesh._unchecked(join([mesh.complex for mesh in meshes]), points)
+    joined = join(complexes := [mesh.complex for mesh in meshes])
+    marks = join_marks([mesh._marks for mesh in meshes], complexes, joined)
+    return Mesh._unchecked(joined, points, None, marks)
 
 
 def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh:

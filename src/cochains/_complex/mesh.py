@@ -10,6 +10,7 @@ from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_
 from cochains._base.checks import integer
 
 from .complex import SimplicialComplex, describe
+from .marks import Marks, select_marks
 from .members import member_numbers, select_members
 from .pickling import PlainState
 from .rows import ranks, row_ranks
@@ -40,31 +41,40 @@ class Mesh(PlainState):
         Mesh(counts=(4, 4, 1), ambient_dim=2, NumPy float64)
     """
 
-    __slots__ = ("_complex", "_points", "_shared")
+    __slots__ = ("_complex", "_marks", "_points", "_shared")
     _complex: SimplicialComplex
     _points: Array
     _shared: dict[int, Shared]
+    _marks: dict[str, Marks]
 
     def __init__(self, complex: Any, points: Any) -> None:
         if not isinstance(complex, SimplicialComplex):
             complex = SimplicialComplex(complex)
         self._complex, self._points, self._shared = complex, _checked(points, complex), {}
+        self._marks = {}
 
     @classmethod
     def _unchecked(
-        cls, complex: SimplicialComplex, points: Array, shared: dict[int, Shared] | None = None
+        cls,
+        complex: SimplicialComplex,
+        points: Array,
+        shared: dict[int, Shared] | None = None,
+        marks: dict[str, Marks] | None = None,
     ) -> Self:
         mesh = object.__new__(cls)
         mesh._complex, mesh._points, mesh._shared = complex, points, shared or {}
+        mesh._marks = marks or {}
         return mesh
 
     def _restore(self) -> None:
         self._shared = {k: Shared(*tables) for k, tables in self._shared.items()}
+        self._marks = {name: Marks(*t) for name, t in getattr(self, "_marks", {}).items()}
 
     def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
         """The mesh with the same points in another library, and its tables converted."""
         shared = {k: Shared(*map(convert, tables)) for k, tables in self._shared.items()}
-        return self._unchecked(self._complex._map_tables(convert), points, shared)
+        marks = {name: Marks(*map(convert, tables)) for name, tables in self._marks.items()}
+        return self._unchecked(self._complex._map_tables(convert), points, shared, marks)
 
     @property
     def complex(self) -> SimplicialComplex:
@@ -92,7 +102,7 @@ class Mesh(PlainState):
                 f"Expected points of shape ({self._points.shape[0]}, n), one row for each of the "
                 f"mesh's points, got {tuple(points.shape)}."
             )
-        return self._unchecked(self._complex, points)
+        return self._unchecked(self._complex, points, None, self._marks)
 
     def share_equal_simplices(self, *degrees: int) -> Self:
         """The same mesh, which integrates simplices with equal corners only once.
@@ -114,7 +124,7 @@ class Mesh(PlainState):
             rows = self._complex.simplices(integer(k, "degree"))
             positions, kinds = row_ranks(point_kinds[rows])
             shared[k] = Shared(rows[positions], kinds)
-        return self._unchecked(self._complex, self._points, shared)
+        return self._unchecked(self._complex, self._points, shared, self._marks)
 
     def __len__(self) -> int:
         if self._complex.batch_size is None:
@@ -133,7 +143,9 @@ class Mesh(PlainState):
                 positions, kinds = ranks(to_numpy(tables.kinds)[sources[k]])
                 shared[k] = Shared(complex._level(k).rows[positions], kinds)
         vertices = sources[0] if sources else np.zeros(0, np.int64)
-        return self._unchecked(complex, ops(self._points).take(self._points, vertices), shared)
+        points = ops(self._points).take(self._points, vertices)
+        marks = select_marks(self._marks, self._complex, numbers)
+        return self._unchecked(complex, points, shared, marks)
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))

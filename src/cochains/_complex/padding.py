@@ -9,6 +9,7 @@ from cochains._base.checks import instance, integer
 
 from .closure import Level
 from .complex import SimplicialComplex
+from .marks import Marks
 from .mesh import Mesh, Shared
 
 
@@ -48,12 +49,18 @@ class Buckets:
         self.batch_size = members if batch_size is None else integer(batch_size, "batch_size", 1)
         self._depth = max(len(typical.complex._levels), 1)
         self._shared = sorted(k for k in typical._shared if k < self._depth)
-        self._smallest, self._growth = margin * np.maximum(self._sizes(typical), 8), growth
+        self._marks = sorted(typical._marks)
+        sizes = np.maximum(self._sizes(typical), 8)
+        # Rare marks vary much between batches, and are cheap, so they get room to spare.
+        sizes[len(sizes) - len(self._marks) :] += sizes[0] // 4
+        self._smallest, self._growth = margin * sizes, growth
 
     def _sizes(self, meshes: Mesh) -> list[int]:
         counts = [meshes.complex.count(k) for k in range(self._depth)]
+        counts += [len(meshes._shared[k].rows) for k in self._shared]
+        counts += [len(meshes._marks[name].rows) for name in self._marks]
         # One more of each, for the filler vertex.
-        return [size + 1 for size in counts + [len(meshes._shared[k].rows) for k in self._shared]]
+        return [size + 1 for size in counts]
 
     def pad(self, meshes: Mesh) -> tuple[Mesh, HostArray]:
         """The padded batch on the host, and a mask `(batch_size,)` that marks its real members."""
@@ -84,13 +91,18 @@ class Buckets:
                 padded(to_numpy(meshes._shared[k].rows), size, filler),
                 padded(to_numpy(meshes._shared[k].kinds), sizes[k], size - 1),
             )
-            for k, size in zip(self._shared, sizes[self._depth :], strict=True)
+            for k, size in zip(self._shared, sizes[self._depth :], strict=False)
         }
+        marks = {}
+        for name, size in zip(self._marks[::-1], sizes[::-1], strict=False):
+            pairs = zip(meshes._marks[name], (filler, 0, self.batch_size), strict=True)
+            marks[name] = Marks(*(padded(to_numpy(table), size, fill) for table, fill in pairs))
         points = to_numpy(meshes.points)
         # A real point keeps the filler inside the domain of whatever is evaluated there.
         points = padded(points, sizes[0], points[0] if len(points) else 0)
         complex = SimplicialComplex._from_levels(tuple(levels), self.batch_size)
-        return Mesh._unchecked(complex, points, shared), np.arange(self.batch_size) < len(meshes)
+        is_real = np.arange(self.batch_size) < len(meshes)
+        return Mesh._unchecked(complex, points, shared, marks), is_real
 
 
 def padded(table: HostArray, size: int, fill: HostArray | int = 0) -> HostArray:

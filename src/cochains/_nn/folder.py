@@ -17,7 +17,7 @@ from .layers import Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs
 from .released import upgraded_config
-from .trained import Source, Trained
+from .trained import Source, Trained, members_of, with_member
 
 FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
@@ -31,10 +31,13 @@ def serialised(arrays: Weights, metadata: dict[str, str] | None = None) -> bytes
 
 def to_files(trained: Trained) -> dict[str, bytes]:
     """The contents of the folder's two files."""
-    data = serialised(
-        prefixed("weights", trained.weights) | prefixed("statistics", trained.statistics)
-    )
+    arrays: Weights = {}
+    for weights, statistics in trained.members:
+        own = prefixed("weights", weights) | prefixed("statistics", statistics)
+        arrays = with_member(arrays, own)
+    data = serialised({**arrays, **prefixed("gauges", trained.gauges)})
     config = {
+        "preset": trained.preset,
         "invariance": trained.invariance,
         "source": dataclasses.asdict(trained.source),
         "recipe": trained.recipe.described(),
@@ -83,17 +86,18 @@ def with_tuples(value: Any) -> Any:
 
 def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
     if config["format_version"] == 1:
-        config = upgraded_config(config) | {"invariance": "none"}
+        config = upgraded_config(config)
     network, outputs = Network.from_description(config), Outputs(**config["outputs"])
-    stored = under("weights", arrays), under("statistics", arrays)
-    expected = network.initial(np.random.default_rng(0))
+    first, *others = members_of(arrays)
+    expected = list(map(_shapes, network.initial(np.random.default_rng(0))))
     if (
-        list(map(_shapes, stored)) != list(map(_shapes, expected))
+        any(list(map(_shapes, stored)) != expected for stored in (first, *others))
         or outputs.width != network.head.outputs
     ):
         raise ValueError(f"{CONFIG} describes another network than {WEIGHTS} holds")
     recipe, source = Recipe.from_description(config["recipe"]), Source(**config["source"])
-    return Trained(recipe, network, outputs, *stored, source, config["invariance"])
+    rest = config["invariance"], config["preset"], tuple(others), under("gauges", arrays)
+    return Trained(recipe, network, outputs, *first, source, *rest)
 
 
 def _shapes(arrays: Weights) -> dict[str, tuple[int, ...]]:

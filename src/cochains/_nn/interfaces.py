@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
 from cochains._forms.form import Form
 from cochains.data import Dataset
 
@@ -61,6 +63,20 @@ class Recipe(Part):
         """Whether molecules must come with positions, and whether with filled rings."""
         return False, False
 
+    @property
+    def needs_hydrogens(self) -> bool:
+        """Whether the hydrogens that a file leaves out must be placed."""
+        return False
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns of the table that it reads."""
+        return ()
+
+    @property
+    def is_augmented(self) -> bool:
+        return type(self).augmented is not Recipe.augmented
+
     def prepared(self, dataset: Dataset) -> Dataset:
         """The same members, with dear work attached that every fold of a run can share."""
         return dataset
@@ -68,6 +84,11 @@ class Recipe(Part):
     def fitted(self, sample: Dataset) -> Self:
         """With the settings that come from these training data."""
         return self
+
+    def elements(self, dataset: Dataset) -> HostArray:
+        """For molecules, the atomic number of each vertex of the batch."""
+        assert dataset.vertex_labels is not None
+        return dataset.vertex_labels[:, 0]
 
     def check(self, dataset: Dataset) -> None:
         """Raise if data of the right kind lack what the training data had."""
@@ -108,9 +129,22 @@ class Encoder(Part):
     @abstractmethod
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]: ...
 
-    @abstractmethod
+    def cochains(
+        self, weights: Weights, meshes: Mesh, noise: Array | None = None
+    ) -> Iterable[tuple[Cochain, str]]:
+        """The cochains whose readouts, of these kinds, are the features."""
+        raise ValueError(
+            "This model's features are no sums over simplices, so they have no shares."
+        )
+
     def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:
         """Features `(rows, width)`. In training, `noise` is `(members, noise_width)`."""
+        xp, features = ops(meshes.points).xp, []
+        for cochain, kind in self.cochains(weights, meshes, noise):
+            values = readout(cochain, kind)
+            flat = (values.shape[0], values.shape[1] ** 2)
+            features.append(xp.reshape(values, flat) if kind == "gram" else values)
+        return xp.concat(features, axis=1) if len(features) > 1 else features[0]
 
 
 class Written(NamedTuple):
@@ -212,8 +246,9 @@ class Head(Part):
         values: HostArray,
         outputs: Outputs | None,
         require_unread: Callable[[Path], None],
+        more: Mapping[str, HostArray],
     ) -> Written:
-        """Write predictions, or with no `outputs` features.
+        """Write predictions, or with no `outputs` features, and `more` numbers for each member.
 
         `require_unread` raises for a file that is an input; `out` itself has passed it.
         """

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
+from cochains._complex.mesh import Mesh
 from cochains._forms.neural import Perceptron
 
 Weights: TypeAlias = Mapping[str, Array]
@@ -53,6 +54,13 @@ def perceptron(weights: Weights, prefix: str, depth: int, activation: str) -> Pe
 
 def dropout(values: Array, noise: Array, rate: float) -> Array:
     return values * (ops(values).xp.astype(noise >= rate, values.dtype) / (1 - rate))
+
+
+def member_dropout(meshes: Mesh, noise: Array, rate: float) -> Array:
+    """The points, with some coordinates of each whole member zeroed."""
+    library = ops(meshes.points)
+    factors = dropout(library.xp.ones_like(noise), noise, rate)
+    return meshes.points * library.take(factors, meshes.complex._level(0).owners)
 
 
 def batch_norm(

@@ -10,6 +10,8 @@ from .outputs import Outputs
 
 # The metrics of which less is better.
 ERRORS = ("rmse", "mae", "loss")
+OF_VALUES = ("rmse", "mae", "r2", "spearman")
+OF_CLASSES = ("auroc", "accuracy", "average_precision", "mcc", "balanced_accuracy")
 
 
 def auroc(is_positive: HostArray, scores: HostArray) -> float:
@@ -42,21 +44,56 @@ def rankings(
             yield name, is_positive, predictions[known, column]
 
 
+def average_precision(is_positive: HostArray, scores: HostArray) -> float:
+    """The mean over the positives of the precision among all that score as high."""
+    positives = np.sort(scores[is_positive])
+    found, flagged = (len(g) - g.searchsorted(positives) for g in (positives, np.sort(scores)))
+    return float(np.mean(found / flagged))
+
+
 def scores(outputs: Outputs, labels: HostArray, predictions: HostArray) -> dict[str, float | None]:
-    """`rmse` and `mae`, or `auroc` and `accuracy`; None where the labels leave one undefined."""
-    known = ~np.isnan(labels)
-    columns = np.flatnonzero(known.any(axis=0))
-    if outputs.task == "regression":
-        errors = [np.abs(predictions - labels)[known[:, c], c] for c in columns]
-        return {
-            "rmse": mean([np.sqrt(np.mean(error**2)) for error in errors]),
-            "mae": mean([error.mean() for error in errors]),
-        }
-    right = outputs.choose(predictions) == labels
-    return {
-        "auroc": mean([auroc(*ranking) for _, *ranking in rankings(outputs, labels, predictions)]),
-        "accuracy": mean([right[known[:, c], c].mean() for c in columns]),
-    }
+    """`OF_VALUES` or `OF_CLASSES`; None where the labels leave one undefined."""
+    is_regression = outputs.task == "regression"
+    found = predictions if is_regression else outputs.choose(predictions)
+    each = [
+        (_of_values if is_regression else _of_classes)(true[known], own[known])
+        for true, own in zip(labels.T.astype(np.float64), found.T, strict=True)
+        if (known := ~np.isnan(true)).any()
+    ]
+    for _, *ranking in () if is_regression else rankings(outputs, labels, predictions):
+        each.append({"auroc": auroc(*ranking), "average_precision": average_precision(*ranking)})
+    names = OF_VALUES if is_regression else OF_CLASSES
+    return {name: mean([own[name] for own in each if name in own]) for name in names}
+
+
+def _of_values(true: HostArray, found: HostArray) -> dict[str, float]:
+    errors = np.abs(found - true)
+    own = {"rmse": np.sqrt(np.mean(errors**2)), "mae": errors.mean()}
+    if np.ptp(true):
+        own["r2"] = 1 - np.mean(errors**2) / true.var()
+    if np.ptp(true) and np.ptp(found):
+        own["spearman"] = np.corrcoef(_middle_ranks(true), _middle_ranks(found))[0, 1]
+    return own
+
+
+def _middle_ranks(values: HostArray) -> HostArray:
+    ascending = np.sort(values)
+    return (ascending.searchsorted(values, "left") + ascending.searchsorted(values, "right")) / 2
+
+
+def _of_classes(true: HostArray, chosen: HostArray) -> dict[str, float]:
+    """Matthews' coefficient is Gorodkin's for several classes, and 0 for a constant choice."""
+    true, size = true.astype(np.int64), int(max(true.max(), chosen.max())) + 1
+    right, there, picked = (
+        np.bincount(which, minlength=size) / len(true)
+        for which in (true[true == chosen], true, chosen)
+    )
+    own = {"accuracy": np.mean(true == chosen)}
+    if np.count_nonzero(there) > 1:
+        spread = np.sqrt((1 - there @ there) * (1 - picked @ picked))
+        own["mcc"] = (own["accuracy"] - there @ picked) / spread if spread else 0.0
+        own["balanced_accuracy"] = np.mean(right[there > 0] / there[there > 0])
+    return own
 
 
 def mean(values: list[float]) -> float | None:

@@ -61,9 +61,8 @@ class Objective:
         return loss, statistics
 
 
-def initial_state(network: Network, rng: np.random.Generator) -> Weights:
+def initial_state(weights: Weights, statistics: Weights) -> Weights:
     """The network, its moving average and Adam's moments before the first step, by name."""
-    weights, statistics = network.initial(rng)
     current = prefixed("weights", weights) | prefixed("statistics", statistics)
     zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
     moments = prefixed("first_moment", zeros) | prefixed("second_moment", zeros)
@@ -96,6 +95,11 @@ class Engine(Protocol):
         self, network: Network, weights: Weights, statistics: Weights, typical: Mesh
     ) -> Callable[[Mesh], HostArray]:
         """The network's outputs as a function of batches about as large as `typical`."""
+
+    def slopes(
+        self, network: Network, weights: Weights, statistics: Weights, meshes: Mesh, output: int
+    ) -> HostArray:
+        """The gradient of one output of each member in its points."""
 
     def close(self) -> None:
         """Leave any group of processes, and restore any global setting."""

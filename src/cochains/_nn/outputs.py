@@ -71,12 +71,23 @@ def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
     library = ops(outputs)
     xp = library.xp
     if task == "regression":
-        terms = (outputs - targets) ** 2
+        terms = residuals(outputs, targets) ** 2
     elif task == "binary":
         terms = library.activate("softplus", outputs) - targets * outputs
     else:
         terms = -targets * log_softmax(outputs)
     return xp.sum(terms * shares)
+
+
+def residuals(outputs: Array, targets: Array) -> Array:
+    """Errors of values. Further columns of the targets are +1 where one is a lower bound and −1
+    where it is an upper bound; an output beyond its bound has no error.
+    """
+    width = outputs.shape[1]
+    if targets.shape[1] == width:
+        return outputs - targets
+    errors = outputs - targets[:, :width]
+    return ops(errors).xp.where(errors * targets[:, width:] > 0, 0 * errors, errors)
 
 
 def log_softmax(logits: Array) -> Array:

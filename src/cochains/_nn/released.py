@@ -7,13 +7,21 @@ from . import network, trained
 from .encoders.forms import FormEncoder
 from .heads.members import MemberHead
 from .interfaces import Encoder, Recipe
+from .lookup import name_of
 
 
 def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
     fields = config["network"]
     encoder = Encoder.from_description({"name": config["model"], **fields["encoder"]})
-    recipe = _recipe(**config["coordinates"]).described()
-    return config | {"recipe": recipe} | _network(**fields | {"encoder": encoder}).described()
+    recipe = _recipe(**config["coordinates"])
+    new = {"recipe": recipe.described(), "invariance": "none", "preset": _preset(recipe, encoder)}
+    return config | new | _network(**fields | {"encoder": encoder}).described()
+
+
+def _preset(recipe: Recipe, encoder: Encoder) -> str:
+    if not isinstance(encoder, FormEncoder):
+        return "ect"
+    return "paper" if name_of(recipe) == "given" else "neighbourhood"
 
 
 def _recipe(recipe: str, centre: Any, scale: Any, **settings: Any) -> Recipe:
@@ -30,7 +38,9 @@ def _network(
 
 
 def _trained(coordinates: Recipe, **fields: Any) -> trained.Trained:
-    return trained.Trained(coordinates, **fields)
+    return trained.Trained(
+        coordinates, **fields, preset=_preset(coordinates, fields["network"].encoder)
+    )
 
 
 def _becoming(successor: Any) -> type:

@@ -1,9 +1,13 @@
 """All that it takes to go from data to predictions."""
 
+import dataclasses
 from dataclasses import dataclass
+from typing import Self
+
+from cochains._base.arrays import Array
 
 from .interfaces import Recipe
-from .layers import Weights
+from .layers import Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs
 
@@ -14,11 +18,18 @@ class Source:
 
     conformers: bool = False
     smiles_column: str | None = None
+    canonical: bool = False
+    """Whether conformers are those of the canonical SMILES, as they are from format 2 on."""
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A recipe, a network with its weights, and the meaning of its outputs."""
+    """A recipe, a network with its weights, and the meaning of its outputs.
+
+    Attributes:
+        others: The weights and statistics of an ensemble's further members.
+        gauges: For an ensemble, the arrays of `gauges.py`.
+    """
 
     recipe: Recipe
     network: Network
@@ -27,3 +38,37 @@ class Trained:
     statistics: Weights
     source: Source = Source()
     invariance: str = "none"
+    preset: str = "neighbourhood"
+    others: tuple[tuple[Weights, Weights], ...] = ()
+    gauges: Weights = dataclasses.field(default_factory=dict)
+
+    @property
+    def members(self) -> tuple[tuple[Weights, Weights], ...]:
+        return (self.weights, self.statistics), *self.others
+
+    @property
+    def parameters(self) -> int:
+        return len(self.members) * sum(weight.size for weight in self.weights.values())
+
+    def member(self, number: int | None) -> Self:
+        """One network of an ensemble. Only a lone one needs no number."""
+        count = len(self.members)
+        if (0 if number is None and count == 1 else number) not in range(count):
+            raise ValueError(f"Expected a `member` below {count}, the size of this ensemble.")
+        weights, statistics = self.members[number or 0]
+        return dataclasses.replace(
+            self, weights=weights, statistics=statistics, others=(), gauges={}
+        )
+
+
+def members_of(arrays: Weights) -> list[tuple[Weights, Weights]]:
+    """The weights and statistics of the networks in these arrays, as `with_member` names them."""
+    parts = [arrays] if arrays else []
+    while own := under(f"member{len(parts)}", arrays):
+        parts.append(own)
+    return [(under("weights", own), under("statistics", own)) for own in parts]
+
+
+def with_member(arrays: Weights, new: Weights) -> dict[str, Array]:
+    """The arrays with one more network's. Those of the first have no prefix."""
+    return {**arrays, **(prefixed(f"member{len(members_of(arrays))}", new) if arrays else new)}

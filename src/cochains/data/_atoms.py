@@ -16,10 +16,12 @@ from cochains._base.arrays import HostArray
 from cochains._base.optional import require
 from cochains._complex.rows import starts_of
 
+from ._stereo import Stereo
+
 _ELEMENT, _CHIRALITY, _DEGREE, _CHARGE, _HYDROGENS = range(5)
 _RADICALS, _HYBRIDISATION, _AROMATIC, _IN_RING, _RING_SIZES = range(5, 10)
 _LAST_INDEX = (118, 8, 10, 11, 8, 4, 7, 1, 1)
-_CARBON, _NEUTRAL = 6, 5
+_CARBON, NEUTRAL = 6, 5
 _HYBRIDISATIONS = ("UNSPECIFIED", "S", "SP", "SP2", "SP3", "SP3D", "SP3D2")
 _LARGEST_RING = 8
 # The quickest way to the bonds is the adjacency matrix, whose size is the square of this.
@@ -34,6 +36,9 @@ class Atoms:
         self._every_match = chem.SubstructMatchParameters()
         self._every_match.uniquify, self._every_match.maxMatches = False, 2**31
         self._adjacent: list[HostArray] = []
+        self._orders: list[HostArray] = []
+        self._count = 0
+        self.stereo = Stereo(chem)
         self._aromatic = _Matches(chem.MolFromSmarts("a"))
         self._other_planar = _Matches(chem.MolFromSmarts("[A^2]"))
         self._hetero = _Matches(chem.MolFromSmarts("[!#6]"))
@@ -60,20 +65,30 @@ class Atoms:
                 atom.GetNumRadicalElectrons(),
                 atom.GetHybridization(),
             )
-        self._ring_sizes.extend(map(len, self._rings.add(molecule.GetRingInfo().AtomRings())))
-        self._adjacent.append(
-            self._chem.GetAdjacencyMatrix(molecule).astype(bool).ravel().nonzero()[0]
-        )
-        self.sizes.append(molecule.GetNumAtoms())
+        rings = self._rings.add(molecule.GetRingInfo().AtomRings())
+        self._ring_sizes.extend(map(len, rings))
+        orders = self._chem.GetAdjacencyMatrix(molecule, True)
+        # RDKit enters a dative bond on one side alone.
+        orders = np.maximum(orders, orders.T)
+        if np.count_nonzero(orders) != 2 * molecule.GetNumBonds():
+            orders = np.maximum(orders, 0.5 * self._chem.GetAdjacencyMatrix(molecule))
+        self._adjacent.append(orders.astype(bool).ravel().nonzero()[0])
+        self._orders.append(orders.take(self._adjacent[-1]))
+        if molecule.HasProp("_StereochemDone"):
+            doubles = [(a, b) for a, b in np.argwhere(orders == 2).tolist() if a < b]
+            self.stereo.add(molecule, self._count, chain.from_iterable(unusual), doubles, rings)
+        self.sizes.append(len(orders))
+        self._count += len(orders)
 
-    def bonds(self) -> HostArray:
-        """Each bond from its lower atom to its higher, in lexicographic order."""
+    def bonds(self) -> tuple[HostArray, HostArray]:
+        """Each bond from its lower atom to its higher, in lexicographic order, and its order."""
         sizes, entries = _integers(self.sizes), _integers(list(map(len, self._adjacent)))
         adjacent = np.concatenate([_integers([]), *self._adjacent])
         tails, heads = np.divmod(adjacent, np.repeat(sizes, entries))
         upwards = np.flatnonzero(tails < heads)
         shifts = np.repeat(starts_of(sizes), entries)[upwards]
-        return np.column_stack([tails[upwards] + shifts, heads[upwards] + shifts])
+        orders = np.concatenate([np.zeros(0), *self._orders], dtype=np.float32)[upwards]
+        return np.column_stack([tails[upwards] + shifts, heads[upwards] + shifts]), orders
 
     def rings(self) -> tuple[HostArray, HostArray]:
         """The atoms around each ring, end to end, and the size of each."""
@@ -104,7 +119,7 @@ class Atoms:
             where = matches.in_batch(self.sizes)[:, None]
             labels[columns, where] = _integers(values).reshape(-1, len(columns))
 
-        labels[_CHARGE] += _NEUTRAL
+        labels[_CHARGE] += NEUTRAL
         labels[_DEGREE] = neighbours + labels[_HYDROGENS]
         labels[_HYBRIDISATION] = _hybridisation_indices(kinds)[labels[_HYBRIDISATION]]
         atoms, sizes = self.rings()
@@ -158,9 +173,15 @@ def _ring_bits(sizes: HostArray) -> HostArray:
     return 1 << np.minimum(sizes, _LARGEST_RING)
 
 
+def bare_labels(elements: HostArray) -> HostArray:
+    """The labels of neutral atoms of which nothing else is known."""
+    labels = np.zeros((len(elements), 10), np.int64)
+    labels[:, _ELEMENT], labels[:, _CHARGE] = elements, NEUTRAL
+    return labels
+
+
 def centre_labels(ring_sizes: HostArray) -> HostArray:
-    """The labels of ring centres: neutral atoms of element 0 in a ring of that size."""
-    labels = np.zeros((len(ring_sizes), 10), np.int64)
-    labels[:, _CHARGE], labels[:, _IN_RING] = _NEUTRAL, 1
-    labels[:, _RING_SIZES] = _ring_bits(ring_sizes)
+    """The labels of ring centres: atoms of element 0 in a ring of that size."""
+    labels = bare_labels(np.zeros_like(ring_sizes))
+    labels[:, _IN_RING], labels[:, _RING_SIZES] = 1, _ring_bits(ring_sizes)
     return labels

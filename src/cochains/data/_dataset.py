@@ -12,6 +12,7 @@ from cochains._base.arrays import HostArray
 from cochains._complex.batching import partition
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.marks import Marks, select_marks
 from cochains._complex.members import member_numbers
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
@@ -67,10 +68,19 @@ class Dataset:
     member_arrays: Mapping[str, HostArray] = dataclasses.field(default_factory=dict)
     channels: tuple[str, ...] = ()
     task: str | None = None
+    # Of molecules: their bond orders, rings, stereochemistry and hydrogens; whether conformers
+    # are canonical; and the SDF that those were computed for.
+    _marks: Mapping[str, Marks] = dataclasses.field(default_factory=dict)
+    _canonical: bool = False
+    _origin: str | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_marks": {name: tuple(t) for name, t in self._marks.items()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of version 0.1 lack these.
         vars(self).update({"simplex_arrays": {}, "member_arrays": {}} | state)
+        vars(self)["_marks"] = {name: Marks(*t) for name, t in state.get("_marks", {}).items()}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,6 +110,7 @@ class Dataset:
             rings=self.rings and _used_rings(meshes.complex, cut(self.rings.values, 2)),
             simplex_arrays={k: (dim, cut(a, dim)) for k, (dim, a) in self.simplex_arrays.items()},
             member_arrays={name: array[numbers] for name, array in self.member_arrays.items()},
+            _marks=select_marks(self._marks, self.meshes.complex, numbers),
         )
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -125,6 +136,18 @@ def reading_report(dataset: Dataset) -> dict[str, Any]:
         "rows_skipped": len(dataset.skipped),
         "skipped": [{"row": row, "reason": why} for row, why in sorted(dataset.skipped.items())],
     }
+
+
+def has_gaps(dataset: Dataset) -> bool:
+    """Whether it is all of its table in order, but for some skipped rows."""
+    is_whole = len(dataset) + len(dataset.skipped) == len(dataset.table)
+    return bool(dataset.skipped and is_whole and (np.diff(dataset.rows) > 0).all())
+
+
+def listed_by_row(dataset: Dataset, results: list[Any]) -> list[Any]:
+    """The members' results, with None for each skipped row."""
+    by_row = dict(zip(dataset.rows.tolist(), results, strict=True))
+    return list(map(by_row.get, range(len(dataset.table)))) if has_gaps(dataset) else results
 
 
 def _used_rings(complex: SimplicialComplex, values: scipy.sparse.csr_array) -> Chain:

@@ -1,15 +1,16 @@
 """One column read as classes or as numbers."""
 
+import contextlib
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains.io import folded, looks_measured, looks_numeric, read_numbers
+from cochains.io import folded, listing, looks_measured, looks_numeric, read_numbers
 
 from ._dataset import Dataset
 
@@ -31,6 +32,8 @@ _OPPOSITES = (
     ),
     ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
 )
+# Bounds such as >10, ≤ 0.5 and >=1e4.
+_BOUND = re.compile(r"(?:([>≥＞])|[<≤＜])=?\s*(.+)")
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CLASSES = 100
 # Beside 0 and 1, a number like 99 or -999 often stands for none.
@@ -67,7 +70,15 @@ class Labels:
         self._first_rows = {text: first_rows[text] for text in counts}
 
     def _values(self) -> dict[str, float]:
-        return read_numbers(self._first_rows, self.name, self._decimal_comma)
+        bare = {text: bounded(text)[1] for text in self._first_rows}
+        first_rows = {bare[text]: row for text, row in reversed(self._first_rows.items())}
+        values = read_numbers(first_rows, self.name, self._decimal_comma)
+        return {text: values[number] for text, number in bare.items()}
+
+    def bounds(self) -> HostArray:
+        """+1 where the true value lies above the number, −1 where below, and otherwise 0."""
+        sides = {text: bounded(text)[0] for text in self._first_rows}
+        return np.array([sides.get(text, 0) for text in self._texts], np.int8)
 
     def _keys(self) -> dict[str, Any]:
         """What identifies each text's class: 1 is 1.0, and Yes is yes."""
@@ -112,7 +123,7 @@ class Labels:
             self._refuse_identifiers()
             return "binary" if self.is_binary() else "multiclass"
         values = set(self._values().values())
-        if not all(value.is_integer() for value in values):
+        if not all(value.is_integer() for value in values) or self.bounds().any():
             return "regression"
         if len(values) == 2:
             return "binary"
@@ -182,6 +193,34 @@ class Labels:
 
     def _per_member(self, values: dict[str, float]) -> HostArray:
         return np.array([values.get(text, np.nan) for text in self._texts], np.float32)
+
+
+def bounded(text: str) -> tuple[int, str]:
+    """+1 and the number for a text like `>10`, −1 for `<10`, and else 0 and the text."""
+    found = _BOUND.fullmatch(text)
+    return (1 if found[1] else -1, found[2]) if found and looks_numeric(found[2]) else (0, text)
+
+
+def is_missing(text: str) -> bool:
+    return folded(text) in _MISSING or bool(_NO_VALUE.fullmatch(folded(text)))
+
+
+def class_index(text: str, classes: Sequence[str], where: str, missing: Any = None) -> Any:
+    """The class that a text spells, or `missing`, if that is given, for no value."""
+    for key in (str, folded, _meaning):
+        if key(text) in (keys := [key(label) for label in classes]):
+            return keys.index(key(text))
+    if missing is not None and is_missing(text):
+        return missing
+    raise ValueError(f"Expected one of the classes {listing(classes)} {where}, got {text!r}.")
+
+
+def _meaning(text: str) -> object:
+    """The same for 2 and 2.0, and for yes, true and 1."""
+    sides = (side for pair in _OPPOSITES for side in pair if folded(text) in side)
+    with contextlib.suppress(ValueError):
+        return next(sides, None) or float(text)
+    return text
 
 
 def _two_sides(texts: Collection[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Molecules as graphs of their heavy atoms."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterable
 from types import ModuleType
@@ -9,18 +10,18 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.limits import refuse_above
-from cochains._base.optional import require
 from cochains._complex.cochain import Chain
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.marks import Marks, marks_on
 from cochains._complex.mesh import Mesh
+from cochains._complex.rows import ranges, starts_of
 from cochains.io import WORKBOOKS, Table, column_named, fill_cycles, suffix_of, tables_in
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
+from ._conformers import Placed, conformer, conformer_as_spelt
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, holds_molecules, quiet_rdkit
 from ._source import MoleculeReading, Source
-
-# In ångström: about where two atoms that share no bond touch.
-_FRAGMENT_GAP = 3.5
 
 
 def read(source: Source) -> Dataset | None:
@@ -77,9 +78,27 @@ def smiles_dataset(table: Table, column: str | None, reading: MoleculeReading) -
         if column is None:
             column = find_smiles_column(table, parser, reading.usual_column)
         name = column_named(table, column)
-        molecules = Molecules(chem, parser, conformer if reading.must_place else None)
+        place = computed(reading) if reading.must_place else None
+        molecules = Molecules(chem, parser, place, reading.must_place)
         molecules.read(table[name])
-    return molecules.dataset(table, name, reading.rings)
+    return molecules.dataset(table, name, reading)
+
+
+def with_marks(dataset: Dataset) -> Dataset:
+    """The same members, read again from their SMILES if they lack bond orders and stereocentres."""
+    if dataset._marks or dataset.smiles_column is None:
+        return dataset
+    smiles = dataset.table[dataset.smiles_column]
+    again = listed_dataset([smiles[row] for row in dataset.rows], MoleculeReading("none"))
+    for row, reason in again.skipped.items():
+        raise ValueError(f"Row {dataset.rows[row]} cannot be read again: {reason}. Pack it anew.")
+    kept = "table", "rows", "skipped", "smiles_column", "member_arrays"
+    return dataclasses.replace(again, **{name: getattr(dataset, name) for name in kept})
+
+
+def computed(reading: MoleculeReading) -> Callable[[Any, str], Placed]:
+    embed = conformer_as_spelt if reading.as_spelt else conformer
+    return lambda molecule, _: embed(molecule)
 
 
 class Molecules:
@@ -88,18 +107,21 @@ class Molecules:
     Args:
         chem: `rdkit.Chem`.
         parse: From a row's text to its molecule.
-        place: From a molecule to its positions; None if the features are the points. Either
-            function skips the row by raising a ValueError.
+        place: From a molecule and its text to its positions; None if the features are the points.
+            Either function skips the row by raising a ValueError.
+        is_computed: Whether all the positions are conformers.
     """
 
     def __init__(
         self,
         chem: ModuleType,
         parse: Callable[[str], Any],
-        place: Callable[[Any], HostArray] | None,
+        place: Callable[[Any, str], Placed] | None,
+        is_computed: bool,
     ) -> None:
+        self._is_computed = is_computed
         self._atoms, self._parse, self._place = Atoms(chem), parse, place
-        self._positions: list[HostArray] = []
+        self._positions: list[Placed] = []
         self._skipped: dict[int, str] = {}
 
     def read(self, texts: Iterable[str]) -> None:
@@ -108,7 +130,7 @@ class Molecules:
                 molecule = self._parse(text)
                 refuse_above(MAX_ATOMS, molecule.GetNumAtoms(), "atoms in a molecule", "Trim it.")
                 if self._place:
-                    self._positions.append(self._place(molecule))
+                    self._positions.append(self._place(molecule, text))
             except ValueError as error:
                 self._skipped[row] = str(error)
             else:
@@ -117,17 +139,19 @@ class Molecules:
     def forget_positions(self) -> None:
         self._place, self._positions = None, []
 
-    def dataset(self, table: Table, smiles_column: str, rings: bool) -> Dataset:
+    def dataset(self, table: Table, smiles_column: str, reading: MoleculeReading) -> Dataset:
         rows = readable_rows(len(table), self._skipped)
-        bonds = self._atoms.bonds()
+        bonds, orders = self._atoms.bonds()
         labels = self._atoms.labels(bonds)
         owners = np.repeat(np.arange(len(rows)), np.array(self._atoms.sizes, np.int64))
-        points = (
-            np.concatenate([np.zeros((0, 3)), *self._positions]) if self._place else labels[:, :9]
-        )
-        meshes, chain = graph_batch(points, bonds, owners, len(rows)), None
-        if rings:
+        points = labels[:, :9]
+        if self._place:
+            points = np.concatenate([np.zeros((0, 3)), *(p.positions for p in self._positions)])
+        meshes, chain, marks = graph_batch(points, bonds, owners, len(rows)), None, {}
+        if reading.rings:
             meshes, chain, labels = _fill_rings(meshes, labels, *self._atoms.rings())
+        else:
+            marks = self._marks(meshes.complex, bonds, orders)
         return Dataset(
             meshes=meshes,
             table=table,
@@ -135,11 +159,33 @@ class Molecules:
             skipped=self._skipped,
             kind="molecules",
             embedded=self._place is not None,
-            conformers=self._place is conformer,
+            conformers=self._is_computed,
             vertex_labels=labels,
             smiles_column=smiles_column,
             rings=chain,
+            _marks=marks,
+            _canonical=not reading.as_spelt,
         )
+
+    def _marks(
+        self, complex: SimplicialComplex, bonds: HostArray, orders: HostArray
+    ) -> dict[str, Marks]:
+        """A row of a chain has its place in that chain as its value."""
+        atoms, sizes = self._atoms.rings()
+        places, sides = ranges(np.zeros_like(sizes), sizes), self._atoms.stereo.sides()
+        following = np.arange(len(atoms)) - places + (places + 1) % np.repeat(sizes, sizes)
+        tables: dict[str, Any] = {
+            "bonds": (bonds, orders[:, None]),
+            "rings": (np.column_stack([atoms, atoms[following]]), places[:, None]),
+            "centres": (self._atoms.stereo.centres(),),
+            "sides": (sides[:, :3], sides[:, 3:]),
+        }
+        if self._positions:
+            counts = [len(placed.hydrogens) for placed in self._positions]
+            firsts = np.repeat(starts_of(np.array(self._atoms.sizes)), counts)
+            values = np.concatenate([placed.hydrogens for placed in self._positions], dtype="f4")
+            tables["hydrogens"] = firsts[:, None], values
+        return {name: marks_on(complex, *own) for name, own in tables.items()}
 
 
 def _fill_rings(
@@ -151,37 +197,3 @@ def _fill_rings(
     owners = meshes.complex.owners(0)
     order = np.argsort(np.concatenate([owners, owners[atoms[ends - 1]]]), kind="stable")
     return filled, chain, np.concatenate([labels, centre_labels(sizes)])[order]
-
-
-def conformer(molecule: Any) -> HostArray:
-    """Positions by ETKDG (Riniker and Landrum, 2015), the same on every run."""
-    geometry = require("rdkit.Chem.rdDistGeom", extra="molecules")
-    chem = require("rdkit.Chem", extra="molecules")
-    whole = chem.AddHs(molecule)
-    options = geometry.ETKDGv3()
-    options.randomSeed, options.maxIterations = 1, 20
-    for options.useRandomCoords in (False, True):
-        try:
-            if geometry.EmbedMolecule(whole, options) >= 0:
-                positions = positions_of(whole)[: molecule.GetNumAtoms()]
-                return _set_apart(positions, chem.GetMolFrags(molecule))
-        except RuntimeError:
-            break
-    raise ValueError("RDKit found no 3-D conformer")
-
-
-def _set_apart(positions: HostArray, fragments: tuple[tuple[int, ...], ...]) -> HostArray:
-    """RDKit centres every fragment of a salt on the origin. All but the largest move aside."""
-    placed, *others = map(list, sorted(fragments, key=len, reverse=True))
-    for atoms, side in zip(others, itertools.cycle([*np.eye(3), *-np.eye(3)])):
-        overlap = (positions[placed] @ side).max() - (positions[atoms] @ side).min()
-        positions[atoms] += (overlap + _FRAGMENT_GAP) * side
-        placed += atoms
-    return positions
-
-
-def positions_of(molecule: Any) -> HostArray:
-    positions = np.asarray(molecule.GetConformer().GetPositions())
-    if not (np.abs(positions) <= np.finfo(np.float32).max).all():
-        raise ValueError("a coordinate is not finite")
-    return positions

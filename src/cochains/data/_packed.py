@@ -16,6 +16,7 @@ from cochains._base.storage import read_versioned
 from cochains._complex.closure import Level
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 from cochains.io import Table
 
@@ -130,6 +131,11 @@ def _assemble(folder: Path, index: dict[str, Any], mmap: bool) -> Dataset:
         },
         channels=tuple(index.get("channels", ())),
         task=index.get("task"),
+        _canonical=index.get("canonical", False),
+        _marks={
+            name: Marks(*(array(f"marks_{name}_{part}") for part in Marks._fields))
+            for name in index.get("marks", ())
+        },
     )
 
 

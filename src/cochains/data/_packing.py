@@ -47,6 +47,8 @@ def save_dataset(dataset: Any, folder: str | os.PathLike[str], overwrite: bool) 
         "task": dataset.task,
         "simplex_arrays": {name: int(dim) for name, (dim, _) in dataset.simplex_arrays.items()},
         "member_arrays": list(dataset.member_arrays),
+        "canonical": dataset._canonical,
+        "marks": list(dataset._marks),
         "arrays": {name: layout(array) for name, array in arrays.items()},
     }
     with filling(folder, INDEX, contents(folder) if folder.is_dir() else ()) as draft:
@@ -85,6 +87,8 @@ def _arrays(dataset: Any) -> dict[str, HostArray]:
     # Numbered, since their names need not suit a file.
     arrays |= {f"simplex_{n}": a for n, (_, a) in enumerate(dataset.simplex_arrays.values())}
     arrays |= {f"member_{n}": array for n, array in enumerate(dataset.member_arrays.values())}
+    for name, marks in dataset._marks.items():
+        arrays |= {f"marks_{name}_{part}": table for part, table in marks._asdict().items()}
     if dataset.rings is not None:
         parts = ("data", "indices", "indptr")
         arrays |= {f"rings_{part}": getattr(dataset.rings.values, part) for part in parts}

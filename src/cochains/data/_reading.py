@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import numpy as np
+
 from cochains.io import column_named
 
-from . import _meshes, _molecules, _parts, _paths, _sdf, _tu
+from . import _meshes, _molecules, _parts, _paths, _sdf, _tu, _xyz
 from ._dataset import Dataset, not_empty
 from ._packed import load_dataset
 from ._packing import is_packed
@@ -31,6 +33,7 @@ _READERS: tuple[Callable[[Source], Dataset | None], ...] = (
     _parts.read,
     _meshes.read,
     _sdf.read,
+    _xyz.read,
     _paths.read,
     _molecules.read,
 )
@@ -47,9 +50,9 @@ def read_dataset(
     """Read molecules, graphs, meshes or paths into one batch, beside their table.
 
     Args:
-        path: A table with SMILES, an SDF, a TU folder, a mesh file, a folder of meshes with one
-            subfolder per class or none, a file of paths, or a packed data set. Tables, SDFs and
-            TU data may also be a folder of parts, such as `train.csv` and `test.csv`.
+        path: A table with SMILES, an SDF, XYZ files, a TU folder, a mesh file, a folder of meshes
+            with one subfolder per class or none, a file of paths, or a packed data set. Tables,
+            SDFs and TU data may also be a folder of parts, such as `train.csv`.
         smiles: The column of SMILES; needed only if several hold them.
         conformers: Whether RDKit computes 3-D positions, which then are the points.
         rings: Whether each ring is coned over its centroid, so that 2-forms apply.
@@ -70,6 +73,8 @@ def read_dataset(
             f"Conformers and rings apply to molecules, but {path} holds {dataset.kind}. Leave "
             "those options out."
         )
+    if (conformers or rings) and dataset.smiles_column is None:
+        raise ValueError(f"Conformers and rings need bonds, which {path} lacks. Leave them out.")
     if conformers and not dataset.conformers:
         raise _packed_without("conformers", path)
     return not_empty(dataset)
@@ -98,6 +103,23 @@ def read_rows(
     if smiles is not None and column_named(dataset.table, smiles) != dataset.smiles_column:
         raise ValueError(f"The molecules of {path} are not from {smiles!r}. Leave out `smiles`.")
     return dataset
+
+
+def as_spelt(dataset: Dataset) -> Dataset:
+    """The same rows, with the conformers that models and checkpoints of format 1 know."""
+    if not (dataset.conformers and dataset._canonical):
+        return dataset
+    reading = MoleculeReading("computed", dataset.rings is not None, as_spelt=True)
+    if dataset._origin is not None:
+        again = read_rows(Path(dataset._origin), None, reading)
+    else:
+        again = _molecules.smiles_dataset(dataset.table, dataset.smiles_column, reading)
+    if (
+        len(dataset) + len(dataset.skipped) == len(dataset.table)
+        and (np.diff(dataset.rows) > 0).all()
+    ):
+        return again
+    return again[again.rows.searchsorted(dataset.rows[np.isin(dataset.rows, again.rows)])]
 
 
 def _packed_without(option: str, path: str | os.PathLike[str]) -> ValueError:

@@ -1,17 +1,18 @@
 """Molecules with the positions and the properties that an SDF gives them."""
 
+import dataclasses
 import warnings
 from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import HostArray
 from cochains.io import SDF_SUFFIXES, SdfRecord, Table, distinct_names, read_sdf
 
+from ._conformers import Placed, as_in_file
 from ._dataset import Dataset
-from ._molecules import Molecules, conformer, positions_of
+from ._molecules import Molecules, computed
 from ._smiles import quiet_rdkit
-from ._source import Source, joined
+from ._source import MoleculeReading, Source, joined
 
 
 def read(source: Source) -> Dataset | None:
@@ -21,10 +22,10 @@ def read(source: Source) -> Dataset | None:
         return None
     blocks = [record.block for records in files.values() for record in records]
     positions = source.molecules.positions
-    molecules, smiles, is_flat = _parsed(blocks, positions)
+    molecules, smiles, is_flat = _parsed(blocks, positions, source.molecules)
     if positions == "given" and 0 < 2 * sum(is_flat) < len(is_flat):
         positions = "needed"
-        molecules, smiles, is_flat = _parsed(blocks, positions)
+        molecules, smiles, is_flat = _parsed(blocks, positions, source.molecules)
     found = f"{sum(is_flat):,} of the {len(is_flat):,} molecules in {source.path} are 2-D drawings"
     if positions == "given" and any(is_flat):
         molecules.forget_positions()
@@ -35,12 +36,14 @@ def read(source: Source) -> Dataset | None:
     table = joined({file: _table(records) for file, records in files.items()}, source.path)
     name = distinct_names([*table.columns, "smiles"])[-1]
     columns = {column: table[column] for column in table.columns} | {name: smiles}
-    return molecules.dataset(Table(columns), name, source.molecules.rings)
+    dataset = molecules.dataset(Table(columns), name, source.molecules)
+    return dataclasses.replace(dataset, _origin=str(source.path)) if dataset.conformers else dataset
 
 
-def _parsed(blocks: list[str], positions: str) -> tuple[Molecules, list[str], list[bool]]:
+def _parsed(
+    blocks: list[str], positions: str, reading: MoleculeReading
+) -> tuple[Molecules, list[str], list[bool]]:
     """The molecules, the SMILES of each record, and which of the readable ones are drawings."""
-    places = {"given": positions_of, "needed": _given_or_computed, "computed": conformer}
     smiles: list[str] = []
     is_flat: list[bool] = []
 
@@ -53,8 +56,16 @@ def _parsed(blocks: list[str], positions: str) -> tuple[Molecules, list[str], li
         is_flat.append(_is_drawing(molecule))
         return molecule
 
+    def place(molecule: Any, block: str) -> Placed:
+        if positions == "computed" or (positions == "needed" and _is_drawing(molecule)):
+            return computed(reading)(molecule, block)
+        whole = chem.MolFromMolBlock(block, sanitize=reading.hydrogens, removeHs=False)
+        whole = chem.AddHs(whole, addCoords=True) if reading.hydrogens else whole
+        return as_in_file(molecule, whole)
+
     with quiet_rdkit() as chem:
-        molecules = Molecules(chem, parse, places.get(positions))
+        placing = None if positions == "none" else place
+        molecules = Molecules(chem, parse, placing, positions == "computed")
         molecules.read(blocks)
     return molecules, smiles, is_flat
 
@@ -64,10 +75,6 @@ def _is_drawing(molecule: Any) -> bool:
     shape = molecule.GetConformer()
     is_heap = molecule.GetNumAtoms() > 1 and not np.ptp(shape.GetPositions(), axis=0).any()
     return is_heap or not shape.Is3D()
-
-
-def _given_or_computed(molecule: Any) -> HostArray:
-    return conformer(molecule) if _is_drawing(molecule) else positions_of(molecule)
 
 
 def _table(records: list[SdfRecord]) -> Table:

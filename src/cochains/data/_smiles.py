@@ -13,7 +13,7 @@ from cochains.io import Table, folded, listing, matching_columns
 _SAMPLE = 200
 _CERTAIN = 3
 _LONGEST = 20_000
-_STEREO_OR_HYDROGEN = re.compile(r"[@|]|\[\d*(H|#)")
+_STEREO_OR_HYDROGEN = re.compile(r"[@|/\\]|\[\d*(H|#)")
 _FIRST_ATOM = re.compile(r"[BCNOPSFIbcnops*\[]")
 
 

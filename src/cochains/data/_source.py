@@ -32,11 +32,15 @@ class MoleculeReading(NamedTuple):
             conformers where they are `"needed"`; or conformers `"computed"` for every molecule.
         rings: Whether rings are filled.
         usual_column: The column to take, unless one is named, if it holds molecules.
+        hydrogens: Whether those that a file leaves out are placed too.
+        as_spelt: Whether conformers are those that models of format 1 know.
     """
 
     positions: Literal["none", "given", "needed", "computed"] = "given"
     rings: bool = False
     usual_column: str | None = None
+    hydrogens: bool = False
+    as_spelt: bool = False
 
     @property
     def must_place(self) -> bool:

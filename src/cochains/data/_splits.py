@@ -1,7 +1,10 @@
 """Training, validation and test parts."""
 
+import math
 import os
 import warnings
+from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -9,17 +12,15 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
-from cochains._base.optional import require
 from cochains.io import folded, listing, read_table
 
 from ._dataset import Dataset
+from ._groups import groups_of, scaffold_groups
 from ._own_parts import PARTS, part_column, part_of
-from ._smiles import quiet_rdkit
 from ._targets import Targets
 
 _TRAIN, _VALID, _TEST, _UNUSED, _UNKNOWN = 0, 1, 2, -1, -2
 _NUMBERS = {"train": _TRAIN, "valid": _VALID, "test": _TEST, "": _UNUSED}
-_HELD_OUT = 0.1
 
 
 class Split(NamedTuple):
@@ -44,6 +45,8 @@ def split_dataset(
     *,
     seed: int = 0,
     folds: int = 5,
+    sizes: Sequence[float] | None = None,
+    group: str | None = None,
 ) -> list[Split]:
     """Divide the members that have a label.
 
@@ -55,6 +58,9 @@ def split_dataset(
             or the path of a `row,part` table.
         seed: Decides whatever is drawn at random.
         folds: The k of `"kfold"`.
+        sizes: The shares of train, valid and test, in any unit; the last two may be zero. Where the
+            split decides the test part, only the share of a validation part that it cuts counts.
+        group: A column, or `"scaffold"`, whose equal members stay together, at random or by fold.
 
     Returns:
         One split, or one for each fold.
@@ -77,15 +83,25 @@ def split_dataset(
     members = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
     if len(members) < 3:
         raise ValueError(f"Expected at least 3 labelled members to split, got {len(members)}.")
-    remedy = "Use more data, or another `split`."
-    if split == "random":
-        plans = [_random_parts(_strata(targets, members), rng)]
+    remedy, shares = "Use more data, or another `split`.", _shares(sizes)
+    if group is not None and split not in ("random", "kfold"):
+        raise ValueError(f"`group` goes with a random split or kfold, not with {str(split)!r}.")
+    if split == "kfold" and not shares[_TEST]:
+        raise ValueError("Cross-validation tests every row. Leave out `test`, and a size of zero.")
+    groups = None if group is None else groups_of(dataset, members, group)
+    if groups is not None and split == "kfold":
+        plans = _group_folds(groups, integer(folds, "folds", 2), shares[_VALID], rng)
+    elif groups is not None:
+        plans = [_drawn_groups(groups, shares, rng)]
+    elif split == "random":
+        plans = [_random_parts(_strata(targets, members), shares, rng)]
     elif split == "kfold":
-        plans = _fold_parts(_strata(targets, members), integer(folds, "folds", 2), rng)
+        strata = _strata(targets, members)
+        plans = _fold_parts(strata, integer(folds, "folds", 2), shares[_VALID], rng)
     elif split == "scaffold":
-        plans = [_scaffold_parts(dataset, dataset.rows[members])]
+        plans = [_scaffold_parts(scaffold_groups(dataset, members), shares)]
     elif split == "given":
-        plans = [_given_parts(dataset, targets, members, rng)]
+        plans = [_given_parts(dataset, targets, members, shares[_VALID], rng)]
         remedy = "The data must have labelled rows of its own for train and test."
     elif Path(split).is_file():
         plans = [_listed_parts(Path(split), len(dataset.table))[dataset.rows[members]]]
@@ -96,8 +112,8 @@ def split_dataset(
         )
     splits = [Split(*(members[plan == part] for part in (_TRAIN, _VALID, _TEST))) for plan in plans]
     for parts in splits:
-        for name, part in parts._asdict().items():
-            if not len(part):
+        for (name, part), share in zip(parts._asdict().items(), shares, strict=True):
+            if share and not len(part):
                 raise ValueError(f"Split {str(split)!r} leaves no labelled {name} rows. {remedy}")
     if pooled := pooled_members(dataset, splits):
         warnings.warn(
@@ -106,6 +122,17 @@ def split_dataset(
             stacklevel=2,
         )
     return splits
+
+
+def _shares(sizes: Sequence[float] | None) -> list[Fraction]:
+    """Exact, so that a part's limit does not depend on rounding."""
+    given = [8, 1, 1] if sizes is None else list(sizes)
+    if len(given) != 3 or not (all(0 <= size < math.inf for size in given) and given[0]):
+        raise ValueError(
+            f"Expected three `sizes`, for train, valid and test, such as 0.8 0.1 0.1, got {given}."
+        )
+    exact = [Fraction(str(size)) for size in given]
+    return [size / sum(exact) for size in exact]
 
 
 def pooled_members(dataset: Dataset, splits: list[Split]) -> int:
@@ -120,7 +147,7 @@ def _own_parts(dataset: Dataset) -> HostArray:
     table = dataset.table
     if column := part_column(table):
         names = [PARTS.get(folded(cell), cell) for cell in table[column]]
-    elif dataset.kind != "molecules" and "file" in table.columns:
+    elif dataset.smiles_column is None and "file" in table.columns:
         names = [part_of(PurePosixPath(file)) for file in table["file"]]
     else:
         names = [""] * len(table)
@@ -128,7 +155,11 @@ def _own_parts(dataset: Dataset) -> HostArray:
 
 
 def _given_parts(
-    dataset: Dataset, targets: Targets, members: HostArray, rng: np.random.Generator
+    dataset: Dataset,
+    targets: Targets,
+    members: HostArray,
+    valid: Fraction,
+    rng: np.random.Generator,
 ) -> HostArray:
     rows = dataset.rows[members]
     parts = _own_parts(dataset)[rows]
@@ -148,7 +179,9 @@ def _given_parts(
     training = np.flatnonzero(parts == _TRAIN)
     if len(training) > 1 and not (parts == _VALID).any():
         cut = parts[training]
-        _hold_out(cut, list(map(rng.permutation, _strata(targets, members[training]))), _VALID)
+        _hold_out(
+            cut, list(map(rng.permutation, _strata(targets, members[training]))), _VALID, valid
+        )
         parts[training] = cut
     return parts
 
@@ -177,16 +210,18 @@ def _strata(targets: Targets, members: HostArray) -> list[HostArray]:
     return [np.flatnonzero(keys == key) for key in np.unique(keys)]
 
 
-def _hold_out(parts: HostArray, strata: list[HostArray], part: int) -> None:
-    """Move about a tenth of all members from training to `part`, from each stratum alike.
+def _hold_out(parts: HostArray, strata: list[HostArray], part: int, share: Fraction) -> None:
+    """Move about this share of all members from training to `part`, from each stratum alike.
 
     A rare stratum goes first to training, then to validation, then to testing.
     """
+    if not share:
+        return
     pools = [stratum[parts[stratum] == _TRAIN] for stratum in strata]
     if max(map(len, pools)) == 1:
         pools = [np.concatenate(pools)]
     sizes = np.array([len(pool) for pool in pools])
-    total = max(round(_HELD_OUT * len(parts)), 1)
+    total = max(round(float(share) * len(parts)), 1)
     shares = total * sizes / sizes.sum()
     quotas = np.maximum(shares.astype(np.int64), sizes > (2 if part == _TEST else 1))
     wanting = [
@@ -197,15 +232,19 @@ def _hold_out(parts: HostArray, strata: list[HostArray], part: int) -> None:
         parts[pool[:quota]] = part
 
 
-def _random_parts(strata: list[HostArray], rng: np.random.Generator) -> HostArray:
+def _random_parts(
+    strata: list[HostArray], shares: list[Fraction], rng: np.random.Generator
+) -> HostArray:
     shuffled = [rng.permutation(stratum) for stratum in strata]
     parts = np.full(sum(map(len, strata)), _TRAIN)
     for part in (_TEST, _VALID):
-        _hold_out(parts, shuffled, part)
+        _hold_out(parts, shuffled, part, shares[part])
     return parts
 
 
-def _fold_parts(strata: list[HostArray], folds: int, rng: np.random.Generator) -> list[HostArray]:
+def _fold_parts(
+    strata: list[HostArray], folds: int, valid: Fraction, rng: np.random.Generator
+) -> list[HostArray]:
     dealt = np.concatenate([rng.permutation(stratum) for stratum in strata])
     if folds > len(dealt):
         raise ValueError(f"Expected at most {len(dealt)} folds, one per member, got {folds}.")
@@ -214,31 +253,59 @@ def _fold_parts(strata: list[HostArray], folds: int, rng: np.random.Generator) -
         parts = np.full(len(dealt), _TRAIN)
         parts[dealt[fold::folds]] = _TEST
         shuffled = [rng.permutation(stratum) for stratum in strata]
-        _hold_out(parts, shuffled, _VALID)
+        _hold_out(parts, shuffled, _VALID, valid)
         plans.append(parts)
     return plans
 
 
-def _scaffold_parts(dataset: Dataset, rows: HostArray) -> HostArray:
-    if dataset.smiles_column is None:
-        raise ValueError(f"A scaffold split needs molecules, got {dataset.kind}. Use random.")
-    smiles = dataset.table[dataset.smiles_column]
-    groups: dict[str, list[int]] = {}
-    with quiet_rdkit():
-        murcko = require("rdkit.Chem.Scaffolds.MurckoScaffold", extra="molecules")
-        for position, row in enumerate(rows):
-            scaffold = murcko.MurckoScaffoldSmiles(smiles[row].strip(), includeChirality=True)
-            groups.setdefault(scaffold, []).append(position)
-    parts = np.empty(len(rows), np.int64)
+def _scaffold_parts(groups: list[list[int]], shares: list[Fraction]) -> HostArray:
+    parts = np.empty(count := sum(map(len, groups)), np.int64)
     train = valid = 0
-    for group in sorted(groups.values(), key=lambda group: (len(group), group[0]), reverse=True):
-        if 10 * (train + len(group)) <= 8 * len(rows):
+    for group in sorted(groups, key=lambda group: (len(group), group[0]), reverse=True):
+        if train + len(group) <= shares[_TRAIN] * count:
             parts[group], train = _TRAIN, train + len(group)
-        elif 10 * (train + valid + len(group)) <= 9 * len(rows):
+        elif shares[_VALID] and train + valid + len(group) <= (1 - shares[_TEST]) * count:
             parts[group], valid = _VALID, valid + len(group)
         else:
-            parts[group] = _TEST
+            parts[group] = _TEST if shares[_TEST] else _VALID
     return parts
+
+
+def _hold_out_groups(
+    parts: HostArray, groups: list[list[int]], part: int, share: Fraction, rng: np.random.Generator
+) -> None:
+    """Move random groups from training to `part` while they fit, and at least the smallest."""
+    free = [groups[at] for at in rng.permutation(len(groups)) if parts[groups[at][0]] == _TRAIN]
+    room = float(share) * len(parts)
+    for group in free:
+        if len(group) <= room:
+            parts[group], room = part, room - len(group)
+    if share and len(free) > 1 and part not in parts:
+        parts[min(free, key=len)] = part
+
+
+def _drawn_groups(
+    groups: list[list[int]], shares: list[Fraction], rng: np.random.Generator
+) -> HostArray:
+    parts = np.full(sum(map(len, groups)), _TRAIN)
+    for part in (_TEST, _VALID):
+        _hold_out_groups(parts, groups, part, shares[part], rng)
+    return parts
+
+
+def _group_folds(
+    groups: list[list[int]], folds: int, valid: Fraction, rng: np.random.Generator
+) -> list[HostArray]:
+    """The largest groups first, each to the fold that is smallest so far."""
+    if folds > len(groups):
+        raise ValueError(f"Expected at most {len(groups)} folds, one per group, got {folds}.")
+    plans, sizes = np.full((folds, sum(map(len, groups))), _TRAIN), np.zeros(folds, np.int64)
+    for group in sorted((groups[at] for at in rng.permutation(len(groups))), key=len, reverse=True):
+        plans[fold := sizes.argmin(), group] = _TEST
+        sizes[fold] += len(group)
+    for parts in plans:
+        _hold_out_groups(parts, groups, _VALID, valid, rng)
+    return list(plans)
 
 
 def _listed_parts(path: Path, count: int) -> HostArray:

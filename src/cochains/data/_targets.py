@@ -2,16 +2,17 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, one_of
-from cochains.io import column_named, folded, listing
+from cochains.io import column_named, folded, listing, matching_columns
 
 from ._dataset import Dataset
-from ._labels import Labels
+from ._labels import Labels, class_index
 from ._own_parts import part_column
 from ._part_targets import classes_of_parts, part_labels
 
@@ -33,6 +34,8 @@ class Targets:
             class last. None for regression.
         values: float32 `(members, targets)`: class indices or values, NaN where missing.
         degree: For labels on simplices, their dimension; `values` then has a row for each.
+        bounds: If some values are censored, +1 for those like `>10`, −1 for `<10`, and else 0.
+        weights: How much each member counts in training, if not all alike.
 
     Example:
         >>> from cochains import data
@@ -46,10 +49,23 @@ class Targets:
     classes: tuple[tuple[str, ...], ...] | None
     values: HostArray = dataclasses.field(repr=False)
     degree: int | None = None
+    bounds: HostArray | None = dataclasses.field(default=None, repr=False)
+    weights: HostArray | None = dataclasses.field(default=None, repr=False)
+
+    def exact(self, rows: Any = slice(None)) -> HostArray:
+        """These rows of `values`, with NaN in place of bounds."""
+        values = self.values[rows]
+        return np.asarray(
+            values if self.bounds is None else np.where(self.bounds[rows], np.nan, values)
+        )
 
 
 def select_targets(
-    dataset: Dataset, names: str | Iterable[str] = (), *, task: str | None = None
+    dataset: Dataset,
+    names: str | Iterable[str] = (),
+    *,
+    task: str | None = None,
+    besides: Iterable[str] = (),
 ) -> Targets:
     """Read columns of the table as labels.
 
@@ -59,6 +75,7 @@ def select_targets(
             `"all"` for every plausible column. By default the only plausible one.
         task: `"binary"`, `"multiclass"` or `"regression"`. By default two labels are binary,
             words and a few recurring whole numbers are classes, and other numbers are values.
+        besides: Columns that serve another purpose, and so are no targets.
 
     Example:
         >>> from cochains import data
@@ -74,8 +91,11 @@ def select_targets(
     given = [names] if isinstance(names, str) else list(names)
     if on_simplices := part_labels(dataset):
         return _of_parts(dataset, on_simplices, given, task)
-    chosen = [column for name in given for column in _expand(dataset, name)]
-    chosen = chosen or [_only_target(dataset)]
+    taken = [column for name in besides for column in matching_columns(dataset.table, name)]
+    chosen = [column for name in given for column in _expand(dataset, name, taken)]
+    chosen = chosen or [_only_target(dataset, taken)]
+    for name in set(chosen) & set(taken):
+        raise ValueError(f"Column {name!r} cannot be a target and serve another purpose too.")
     columns = [Labels(dataset, name, task) for name in dict.fromkeys(chosen)]
     for column in columns:
         column.require_variety()
@@ -87,7 +107,7 @@ def select_targets(
         )
     found = tuple(column.name for column in columns)
     if task == "regression":
-        return Targets(found, task, None, np.column_stack([c.numbers() for c in columns]))
+        return _of_values(columns)
     classes, values = zip(*(column.classes() for column in columns), strict=True)
     for name, labels in zip(found, classes, strict=True):
         if task == "binary" and len(labels) > 2:
@@ -96,6 +116,33 @@ def select_targets(
                 'labels, or pass `task="multiclass"` or `task="regression"`.'
             )
     return Targets(found, task, classes, np.column_stack(values))
+
+
+def _of_values(columns: list[Labels]) -> Targets:
+    values = np.column_stack([column.numbers() for column in columns])
+    bounds = np.column_stack([column.bounds() for column in columns])
+    names = tuple(column.name for column in columns)
+    return Targets(names, "regression", None, values, bounds=bounds if bounds.any() else None)
+
+
+def labels_for(
+    dataset: Dataset, names: Sequence[str], classes: Sequence[Sequence[str]]
+) -> HostArray:
+    """These columns as indices among a model's classes, or with none as exact values."""
+    if on_simplices := part_labels(dataset):
+        name = names[0] if names[0] in on_simplices else on_simplices[0]
+        labels = dataset.simplex_arrays[name][1].ravel().tolist()
+        columns = [[str(label) for label in labels]]
+    elif classes:
+        cells = (dataset.table[name] for name in names)
+        columns = [[own[row].strip() for row in dataset.rows.tolist()] for own in cells]
+    else:
+        return _of_values([Labels(dataset, column_named(dataset.table, n)) for n in names]).exact()
+    indices = []
+    for name, texts, own in zip(names, columns, classes, strict=True):
+        known = {t: class_index(t, own, f"in {name!r}", np.nan) for t in dict.fromkeys(texts)}
+        indices.append([known[text] for text in texts])
+    return np.array(indices, np.float32).T
 
 
 def _of_parts(dataset: Dataset, known: list[str], given: list[str], task: str | None) -> Targets:
@@ -110,20 +157,20 @@ def _of_parts(dataset: Dataset, known: list[str], given: list[str], task: str | 
     )
 
 
-def _expand(dataset: Dataset, name: str) -> list[str]:
+def _expand(dataset: Dataset, name: str, taken: list[str]) -> list[str]:
     if name not in dataset.table:
         if folded(name) == "all":
-            return [column.name for column in _candidates(dataset)]
+            return [column.name for column in _candidates(dataset, taken)]
         if "," in name:
             return [column_named(dataset.table, part) for part in name.split(",") if part.strip()]
     return [column_named(dataset.table, name)]
 
 
-def _candidates(dataset: Dataset) -> list[Labels]:
+def _candidates(dataset: Dataset, taken: list[str]) -> list[Labels]:
     """The columns that could be targets, of which there must be one."""
-    own = {"graphs": "graph", "meshes": "file"}.get(dataset.kind, dataset.smiles_column)
+    own = {"graphs": "graph", "meshes": "file"}.get(dataset.kind, dataset.smiles_column or "file")
     parts = part_column(dataset.table)
-    names = [name for name in dataset.table.columns if name not in (own, parts)]
+    names = [name for name in dataset.table.columns if name not in (own, parts, *taken)]
     columns = [Labels(dataset, name) for name in names if not _BOOKKEEPING.fullmatch(folded(name))]
     plausible = [column for column in columns if column.is_plausible()]
     if not plausible:
@@ -141,10 +188,10 @@ def _candidates(dataset: Dataset) -> list[Labels]:
     return [column for column in plausible if column.name[:1] != "_"] or plausible
 
 
-def _only_target(dataset: Dataset) -> str:
+def _only_target(dataset: Dataset, taken: list[str]) -> str:
     if dataset.kind != "molecules" and "label" in dataset.table:
         return "label"
-    candidates = _candidates(dataset)
+    candidates = _candidates(dataset, taken)
     if len(candidates) > 1:
         binary = all(column.is_binary() for column in candidates)
         raise ValueError(

@@ -64,6 +64,8 @@ from ._tu import read_tu as read_tu
 from ._tu import tu_indicators as tu_indicators
 from ._values import proper_rows as proper_rows
 from ._vtu import write_vtu
+from ._xyz import XyzFrame as XyzFrame
+from ._xyz import read_xyz as read_xyz
 
 __all__ = [
     "MESH_SUFFIXES",

@@ -16,6 +16,7 @@ def _notation(decimal: str, groups: str) -> re.Pattern[str]:
 
 _POINT, _COMMA = _notation(".", ", '"), _notation(",", ". '")
 _MEASUREMENT = re.compile(r"\W*\d[\d.,']*([eE][+-]?\d+)?(\W.*)?", re.DOTALL)
+_IF_CLASSES = ' If these are classes, pass `task="multiclass"`.'
 _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
 
 
@@ -44,7 +45,9 @@ def looks_measured(text: str) -> bool:
     return bool(_MEASUREMENT.fullmatch(_respelled(text)))
 
 
-def read_numbers(first_rows: Mapping[str, int], name: str, decimal_comma: bool) -> dict[str, float]:
+def read_numbers(
+    first_rows: Mapping[str, int], name: str, decimal_comma: bool, hint: str = _IF_CLASSES
+) -> dict[str, float]:
     """The value of each distinct text of a column, given with the first row that holds it.
 
     A column has one decimal mark. Texts that can be read in only one way settle which.
@@ -58,8 +61,7 @@ def read_numbers(first_rows: Mapping[str, int], name: str, decimal_comma: bool) 
         if reading == (None, None):
             raise ValueError(
                 f"Expected numbers in column {name!r}, got {cell(text)}. Correct it, or leave the "
-                "cell empty if the value is unknown. If these are classes, pass "
-                '`task="multiclass"`.'
+                f"cell empty if the value is unknown.{hint}"
             )
     points = [text for text, (_, comma) in readings.items() if comma is None]
     commas = [text for text, (point, _) in readings.items() if point is None]

@@ -1,5 +1,6 @@
 """The checkpoint of an unfinished run: one safetensors file beside the model folder."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -10,6 +11,7 @@ from typing import Any
 
 import safetensors
 
+from cochains._base.arrays import HostArray
 from cochains._base.storage import read_versioned, replacing, versioned
 from cochains._nn.folder import serialised
 from cochains._nn.layers import Weights, prefixed, under
@@ -34,6 +36,9 @@ class Checkpoint:
         preset: The name of the preset, which a later release's default must not replace.
         folds: The report of each finished fold.
         kept: The best weights of the finished fold with the best validation score.
+        finished: Those of the networks of the fold in hand that are done.
+        epochs: How many these took.
+        predictions: For each finished fold's number, those for its test rows.
     """
 
     fingerprint: str
@@ -41,15 +46,20 @@ class Checkpoint:
     folds: list[dict[str, Any]] = field(default_factory=list)
     kept: Weights = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
+    finished: Weights = field(default_factory=dict)
+    epochs: int = 0
+    predictions: dict[str, HostArray] = field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         notes = dict(vars(self.progress))
-        arrays = prefixed("kept", self.kept)
+        arrays = prefixed("kept", self.kept) | prefixed("finished", self.finished)
+        arrays |= prefixed("predictions", self.predictions)
         arrays |= prefixed("state", notes.pop("state")) | prefixed("best", notes.pop("best"))
         content: dict[str, Any] = {
             "fingerprint": self.fingerprint,
             "preset": self.preset,
             "folds": self.folds,
+            "epochs": self.epochs,
         }
         content |= {"progress": notes, "arrays_sha256": _checksum(arrays)}
         metadata = {"checkpoint": versioned(content, "checkpoint", FORMAT_VERSION)}
@@ -72,6 +82,14 @@ def _checksum(arrays: Weights) -> str:
     return digest.hexdigest()
 
 
+def version_of(path: Path) -> int | None:
+    """None for a damaged one, of which `read_checkpoint` says more."""
+    damage = contextlib.suppress(safetensors.SafetensorError, KeyError, TypeError, ValueError)
+    with damage, safetensors.safe_open(path, "numpy") as file:
+        return int(json.loads(file.metadata()["checkpoint"])["format_version"])
+    return None
+
+
 def read_checkpoint(
     path: Path, options: Options, dataset: Dataset, targets: Targets, splits: list[Split]
 ) -> Checkpoint:
@@ -91,6 +109,7 @@ def read_checkpoint(
             raise safetensors.SafetensorError("its arrays do not match their checksum")
         progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])
         done = content["folds"], under("kept", arrays)
+        rest = under("finished", arrays), content.get("epochs", 0), under("predictions", arrays)
         stored = content["fingerprint"]
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"The checkpoint {path} is damaged: {error}. {remedy}") from error
@@ -100,7 +119,7 @@ def read_checkpoint(
             f"run's command to resume it. Or: {remedy}"
         )
     fingerprint = fingerprint_of(options, dataset, targets, splits)
-    return Checkpoint(fingerprint, content["preset"], *done, progress)
+    return Checkpoint(fingerprint, content["preset"], *done, progress, *rest)
 
 
 def fingerprint_of(
@@ -121,6 +140,8 @@ def fingerprint_of(
     digest = hashlib.sha256(json.dumps(described).encode())
     # A sample of the points, so that mapped data need not be read whole.
     points = meshes.points[:: len(meshes.points) // 100_000 + 1]
-    for array in (targets.values, points, *(part for split in splits for part in split)):
+    more = [targets.bounds, targets.weights, dataset.member_arrays.get("_inputs")]
+    parts = [part for split in splits for part in split]
+    for array in (targets.values, points, *parts, *(own for own in more if own is not None)):
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -1,28 +1,31 @@
 """Fitting one network to one split, with early stopping, on any engine."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
+from cochains._base.checks import one_of
 from cochains._complex.mesh import Mesh
-from cochains._complex.rows import ranges
-from cochains._nn.interfaces import Recipe
+from cochains._nn import gauges
+from cochains._nn.encoders.inputs import InputEncoder
 from cochains._nn.layers import Weights, under
 from cochains._nn.metrics import ERRORS
+from cochains._nn.network import Network
 from cochains._nn.objective import Engine, Examples, Objective, initial_state
-from cochains._nn.outputs import Outputs
-from cochains._nn.trained import Source, Trained
-from cochains.data import Dataset, Targets
+from cochains._nn.recipes.inputs import WithInputs
+from cochains._nn.trained import Source, Trained, members_of
+from cochains.data import Dataset
 
 from ._inputs import all_coordinates, chunks, shared_if_useful, spread
-from ._preset import Preset
+from ._preset import Preset, Schedule
+from ._report import Scores, scored
+from ._supervision import Supervision
 
-_SAMPLE_MEMBERS = 2048
 _LEAST_DRAWN = 500
 # Until batch norm's running statistics settle, a model can rank well and still give wrong
 # probabilities, so any later epoch replaces it.
@@ -45,7 +48,7 @@ class Progress:
     best_epoch: int = 0
     best_merit: list[float] = field(default_factory=list)
     metric: str = ""
-    held_out: dict[str, float | None] = field(default_factory=dict)
+    held_out: Any = ()
 
 
 class _Draw(NamedTuple):
@@ -69,20 +72,23 @@ class Fit:
         valid: HostArray,
     ) -> None:
         self._engine, self._preset, self._dataset = engine, preset, dataset
-        self._targets = preset.targets
-        self.outputs = _outputs_of(self._targets, self._labels(train))
-        sample = spread(train, _SAMPLE_MEMBERS)
-        self._recipe = preset.recipe().fitted(dataset[sample])
+        self._targets, self._train, self._valid, options = (
+            preset.targets,
+            train,
+            valid,
+            preset.options,
+        )
+        self._supervision = Supervision(dataset, self._targets, train, options.class_weight)
+        self.outputs, self.networks = self._supervision.outputs, options.ensemble or 1
+        self._recipe, self._network = preset.fitted(dataset, train, self.outputs)
+        self._require_fit(len(valid))
+        if options.inputs:
+            self._take_inputs(options.inputs)
+        self.head = self._network.head
         self._kept = all_coordinates(self._recipe, dataset)
-        self._network = preset.network(self._batch(sample), self.outputs)
-        self._head = self._network.head
-        if self._head.degree != (degree := self._targets.degree):
-            found = "whole members" if degree is None else f"{degree}-simplices"
-            raise ValueError(f"This model cannot learn labels of {found}. Use the default one.")
         if self._kept is not None:
             self._kept = shared_if_useful(self._recipe, self._network, self._kept)
-        names = "epochs", "patience", "batch_size", "learning_rate"
-        self.schedule = preset.overridden(preset.schedule(len(train)), *names)
+        self.schedule = self._schedule()
         ratio = self.schedule.majority_ratio
         self._draws = [self._draw(train, ratio)]
         if self.schedule.validated_epochs < self.schedule.epochs:
@@ -91,70 +97,101 @@ class Fit:
         self._typical = self._batch(np.resize(spread(train, size), size))
         # The error of an AUROC comes from the smaller class, so most of the larger can go unseen.
         majority, minority, drawn, _ = self._draw(valid, 2 * ratio)
-        self._valid, self._watched = valid, np.union1d(spread(majority, drawn), minority)
+        self._watched = np.union1d(spread(majority, drawn), minority)
+
+    def _require_fit(self, validating: int) -> None:
+        options, head = self._preset.options, self._network.head
+        if head.degree != (degree := self._targets.degree):
+            found = "whole members" if degree is None else f"{degree}-simplices"
+            raise ValueError(f"This model cannot learn labels of {found}. Use the default one.")
+        if degree is not None and (options.ensemble or options.inputs):
+            raise ValueError("`ensemble` and `inputs` apply to labels of whole members alone.")
+        needs = [name for name in ("ensemble", "metric", "patience") if getattr(options, name)]
+        if needs and not validating:
+            raise ValueError(f"`{needs[0]}` needs validation rows. Give them a share in `sizes`.")
+        if options.metric is not None:
+            labels, owners = self._supervision.labels(self._valid)
+            guesses = np.zeros((len(labels), self.outputs.width))
+            one_of(
+                options.metric, "the `metric`", head.scores(self.outputs, labels, guesses, owners)
+            )
+
+    def _take_inputs(self, names: tuple[str, ...]) -> None:
+        self._recipe = WithInputs.around(self._recipe, names, self._dataset[self._train])
+        head: Any = self._network.head
+        # Without a hidden layer, an input could only shift every member's output alike.
+        head = dataclasses.replace(head, hidden=head.hidden or (64,))
+        self._network = Network(InputEncoder(self._network.encoder, len(names)), head)
+
+    def _schedule(self) -> Schedule:
+        preset, names = self._preset, ("epochs", "patience", "batch_size", "learning_rate")
+        schedule = preset.overridden(preset.schedule(len(self._train)), *names)
+        if not len(self._valid):
+            return dataclasses.replace(schedule, patience=None, refit=0.0)
+        if preset.options.metric is not None:
+            return dataclasses.replace(schedule, patience=schedule.patience or schedule.epochs)
+        # An ensemble's gauges are set on rows that it must not have seen.
+        return dataclasses.replace(schedule, refit=0.0) if preset.options.ensemble else schedule
 
     def _batch(self, members: HostArray) -> Mesh:
         return self._recipe(self._dataset[members]) if self._kept is None else self._kept[members]
 
-    def _labels(self, members: HostArray) -> HostArray:
-        return self._labelled(members)[0]
-
-    def _labelled(self, members: HostArray) -> tuple[HostArray, HostArray]:
-        """These members' rows of labels, and the position among them of each row's owner."""
-        positions = np.arange(len(members))
-        if self._targets.degree is None:
-            return self._targets.values[members], positions
-        starts, sizes = self._dataset.meshes.complex._spans(self._targets.degree, members)
-        return self._targets.values[ranges(starts, sizes)], np.repeat(positions, sizes)
+    def labels(self, members: HostArray) -> HostArray:
+        return self._supervision.labels(members)[0]
 
     def _draw(self, members: HostArray, ratio: float) -> _Draw:
         majority, minority, drawn = members, members[:0], len(members)
         if ratio < math.inf and self.outputs.task == "binary" and self.outputs.width == 1:
-            is_positive = self._labels(members)[:, 0] == 1
+            is_positive = self.labels(members)[:, 0] == 1
             if 0 < is_positive.sum() < len(members):
                 minority, majority = sorted((members[is_positive], members[~is_positive]), key=len)
                 # With very few of the smaller class, an epoch must still be worth its name.
                 drawn = min(len(majority), max(int(ratio * len(minority)), _LEAST_DRAWN))
         count = len(minority) + drawn
         # Equal batches, and none so small that it has no variance to normalise.
-        steps = min(math.ceil(count / self.schedule.batch_size), count // self._head.least_members)
+        steps = min(math.ceil(count / self.schedule.batch_size), count // self.head.least_members)
         return _Draw(majority, minority, drawn, max(1, steps))
 
-    def epochs(self, progress: Progress) -> Iterator[None]:
-        """Train on from `progress`, updating it, and pause after every epoch."""
+    def epochs(self, progress: Progress, member: int = 0) -> Iterator[None]:
+        """Train one network on from `progress`, updating it, and pause after every epoch."""
         schedule = self.schedule
         settings = schedule.learning_rate, schedule.weight_decay, schedule.clip
         objective = Objective(self._network, self.outputs.task, *settings)
-        rng = np.random.default_rng([self._preset.options.seed, 0])
-        state = progress.state or initial_state(self._network, rng)
+        self._member = member
+        weights, statistics = self._network.initial(self._random(0))
+        weights = self._preset.started(self._network, self.outputs, weights)
+        state = progress.state or initial_state(weights, statistics)
         self._engine.start(objective, state, self._typical)
         patience = schedule.patience or schedule.epochs
         while (done := len(progress.losses)) < min(schedule.epochs, progress.best_epoch + patience):
             if done == schedule.validated_epochs:
-                progress.held_out = self.scores(self.trained(progress.best), self._valid)
+                predictions = self.predict(self.trained(progress.best), self._valid)
+                progress.held_out = self.scores(self._valid, predictions)
             progress.losses.append(self._run_epoch(done))
             progress.state = self._engine.state()
             self._validate(progress)
             yield
 
+    def _random(self, epoch: int) -> np.random.Generator:
+        """Each epoch has its own stream, so a resumed run draws what an unbroken one does."""
+        return np.random.default_rng([self._preset.options.seed, epoch, self._member])
+
     def _run_epoch(self, done: int) -> float:
         schedule = self.schedule
         majority, minority, drawn, steps = self._draws[done >= schedule.validated_epochs]
-        # Each epoch has its own stream, so a resumed run draws what an unbroken one does.
-        rng = np.random.default_rng([self._preset.options.seed, done + 1])
+        rng = self._random(done + 1)
         groups = []
         for _ in range(schedule.passes):
             order = rng.permutation(np.concatenate([minority, rng.permutation(majority)[:drawn]]))
             groups += np.array_split(order, steps)
-        is_augmented = type(self._recipe).augmented is not Recipe.augmented
         for step, members in enumerate(groups, done * len(groups)):
             members.sort()  # Neighbours in memory are quicker to gather.
             noise = rng.random((len(members), self._network.noise_width), np.float32)
-            if is_augmented:
+            if self._recipe.is_augmented:
                 meshes = self._recipe.augmented(self._dataset[members], rng)
             else:
                 meshes = self._batch(members)
-            supervision = self._head.supervision(self.outputs, *self._labelled(members))
+            supervision = self._supervision.for_loss(self.head, members)
             # A young average forgets faster, or the random start would linger in it.
             averaging = max(schedule.averaging, 4 / (step + 4))
             pace = schedule.pace((step + 0.5) / len(groups))
@@ -163,74 +200,81 @@ class Fit:
 
     def _validate(self, progress: Progress) -> None:
         epoch, average = len(progress.losses), under("average", progress.state)
+        if self.schedule.patience is None:
+            progress.best, progress.best_epoch = average, epoch
         values = self._evaluate(self.trained(average), self._watched)
         if not (math.isfinite(progress.losses[-1]) and np.isfinite(values).all()):
             raise FloatingPointError(
                 f"Training diverged in epoch {epoch}. Lower `learning_rate` or rescale the data."
             )
-        if self.schedule.patience is None:
-            progress.best, progress.best_epoch = average, epoch
-        if progress.held_out:
+        if progress.held_out or not len(values):
             return
-        outputs, head, (labels, owners) = self.outputs, self._head, self._labelled(self._watched)
-        error = float(head.loss(outputs.task, values, *head.supervision(outputs, labels, owners)))
-        metric, score = next(
-            iter(head.scores(outputs, labels, outputs.decode(values), owners).items())
+        outputs, head, (labels, owners) = (
+            self.outputs,
+            self.head,
+            self._supervision.labels(self._watched),
         )
+        error = float(
+            head.loss(outputs.task, values, *self._supervision.for_loss(head, self._watched))
+        )
+        scores = head.scores(outputs, labels, outputs.decode(values), owners)
+        score = scores[metric := self._preset.options.metric or next(iter(scores))]
         progress.metric = "loss" if score is None else metric
         progress.scores.append(error if score is None else score)
-        merits = [-error] if progress.metric in ERRORS else [progress.scores[-1], -error]
-        if merits > progress.best_merit:
+        merits = [(-1 if progress.metric in ERRORS else 1) * progress.scores[-1], -error]
+        if progress.metric in ("loss", "rmse") and self._preset.options.metric is None:
+            # The loss puts several targets in one unit.
+            merits = [-error]
+        if self.schedule.patience is not None and merits > progress.best_merit:
             is_settled = epoch * self._draws[0].steps * self.schedule.passes >= _SETTLING_STEPS
             progress.best, progress.best_epoch = average, epoch
             progress.best_merit = merits if is_settled else []
 
     def trained(self, arrays: Weights) -> Trained:
-        """The model with these weights and statistics."""
-        weights: Weights = under("weights", arrays)
-        majority, _, drawn, _ = self._draws[0]
+        """The model with these networks' weights and statistics."""
+        members, (majority, _, drawn, _) = members_of(arrays), self._draws[0]
         if drawn < len(majority):
             # Drawing only part of one class shifted the log-odds by a constant; shift them back.
-            sign = 1 - 2 * self._targets.values[majority[0], 0]
-            weights = self._head.shifted(weights, sign * math.log(drawn / len(majority)))
-        source = Source(self._dataset.conformers, self._dataset.smiles_column)
-        parts = self._recipe, self._network, self.outputs, weights, under("statistics", arrays)
-        return Trained(*parts, source, self._preset.invariance)
+            shift = (1 - 2 * self._targets.values[majority[0], 0]) * math.log(drawn / len(majority))
+            members = [(self.head.shifted(weights, shift), rest) for weights, rest in members]
+        data, preset = self._dataset, self._preset
+        source = Source(data.conformers, data.smiles_column, data._canonical or not data.conformers)
+        parts = self._recipe, self._network, self.outputs, *members[0], source
+        return Trained(*parts, preset.invariance, preset.name, tuple(members[1:]))
 
-    def _predict(self, trained: Trained, members: HostArray) -> HostArray:
-        return self.outputs.decode(self._evaluate(trained, members))
+    def gauged(self, trained: Trained) -> Trained:
+        """An ensemble with what it takes to say how far to trust it."""
+        if self._preset.options.ensemble is None:
+            return trained
 
-    def scores(self, trained: Trained, members: HostArray) -> dict[str, float | None]:
-        labels, owners = self._labelled(members)
-        return self._head.scores(self.outputs, labels, self._predict(trained, members), owners)
+        def features(members: HostArray) -> HostArray:
+            parts = map(self._batch, chunks(self._dataset, members))
+            return np.concatenate(
+                [self._network.features(*trained.members[0], m)[0] for m in parts]
+            )
 
-    def draw(self, trained: Trained, members: HostArray, folder: Path) -> None:
-        shown = self._dataset[members], self._labels(members), self._predict(trained, members)
-        self._head.draw(folder, self.outputs, *shown)
+        found = gauges.reference(features(self._train), features(self._valid))
+        if self.outputs.task == "regression":
+            found |= gauges.calibration(self._each(trained, self._valid), self.labels(self._valid))
+        return dataclasses.replace(trained, gauges=found)
+
+    def predict(self, trained: Trained, members: HostArray) -> HostArray:
+        return np.asarray(self._each(trained, members).mean(axis=0))
+
+    def scores(self, members: HostArray, found: HostArray) -> tuple[Scores, dict[str, Scores]]:
+        labels, owners = self._supervision.labels(members)
+        return scored(self.head, self.outputs, labels, found, owners)
+
+    def _each(self, trained: Trained, members: HostArray) -> HostArray:
+        each = (self._evaluate(trained.member(n), members) for n in range(len(trained.members)))
+        return np.stack(list(map(self.outputs.decode, each)))
 
     def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
+        if not len(members):
+            return np.zeros((0, self.outputs.width), np.float32)
         groups = chunks(self._dataset, members)
         typical = self._batch(spread(members, len(groups[0])))
         evaluate = self._engine.evaluator(
             self._network, trained.weights, trained.statistics, typical
         )
         return np.concatenate([evaluate(self._batch(group)) for group in groups])
-
-
-def merit(metric: str, score: float | None) -> float:
-    """The score, so signed that more is better."""
-    return -math.inf if score is None else -score if metric in ERRORS else score
-
-
-def _outputs_of(targets: Targets, labels: HostArray) -> Outputs:
-    values = labels.astype(np.float64)
-    for name, column in zip(targets.names, values.T, strict=True):
-        if len(np.unique(column[~np.isnan(column)])) < 2:
-            raise ValueError(
-                f"Expected at least two different labels of {name!r} in the training rows, got "
-                "one class or none. Use more data or another `split`."
-            )
-    if targets.classes is not None:
-        return Outputs(targets.task, targets.names, targets.classes)
-    centre, scale = (tuple(f(values, axis=0).tolist()) for f in (np.nanmean, np.nanstd))
-    return Outputs(targets.task, targets.names, (), centre, scale)

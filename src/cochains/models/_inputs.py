@@ -1,5 +1,6 @@
 """A data set in a model's coordinates, cut into batches."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
@@ -12,18 +13,23 @@ from cochains._complex.mesh import Mesh
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset
-from cochains.io import TimedPaths
+from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset, with_inputs
+from cochains.io import TimedPaths, listing
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
 _CHUNK_VERTICES = 8192
 
 
-def as_dataset(data: Any, reading: MoleculeReading) -> Dataset:
-    """A data set from itself, a batch, or a list or one column of meshes, SMILES or paths."""
+def as_dataset(data: Any, reading: MoleculeReading, inputs: tuple[str, ...] = ()) -> Dataset:
+    """A data set from itself, a batch, or a list or one column of meshes, SMILES or paths.
+
+    With `inputs`, it is from a frame or a dictionary that has those columns too.
+    """
     if isinstance(data, Dataset):
-        return data
+        return with_inputs(data, inputs)
+    if inputs:
+        return with_inputs(_with_columns(data, reading, inputs), inputs)
     if isinstance(data, TimedPaths):
         return path_dataset(data)
     if isinstance(data, str | Mapping) or not isinstance(data, Iterable):
@@ -37,6 +43,23 @@ def as_dataset(data: Any, reading: MoleculeReading) -> Dataset:
     rows = np.arange(len(meshes))
     table = Table({"mesh": list(map(str, rows))})
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)
+
+
+def _with_columns(frame: Any, reading: MoleculeReading, inputs: tuple[str, ...]) -> Dataset:
+    names = list(frame.keys()) if hasattr(frame, "keys") and getattr(frame, "ndim", 2) == 2 else []
+    others = [name for name in names if name not in inputs]
+    usual = [
+        name for name in others if str(name).lower() == "smiles" or name == reading.usual_column
+    ]
+    if not set(inputs) <= set(names) or len(usual or others) != 1:
+        raise ValueError(
+            f"Expected a data frame or a dictionary with the `inputs` {listing(inputs)} and one "
+            f"more column, of SMILES, meshes or paths, got the columns {names}."
+        )
+    dataset = as_dataset(frame[(usual or others)[0]], reading)
+    columns = {name: dataset.table[name] for name in dataset.table.columns}
+    columns |= {name: list(map(str, frame[name])) for name in inputs}
+    return dataclasses.replace(dataset, table=Table(columns))
 
 
 def _entries(data: Any) -> list[Any]:
@@ -63,9 +86,9 @@ def reading_for(trained: Trained) -> MoleculeReading:
     (is_placed, rings), source = trained.recipe.molecules, trained.source
     if not is_placed:
         return MoleculeReading("none", rings, source.smiles_column)
-    return MoleculeReading(
-        "computed" if source.conformers else "needed", rings, source.smiles_column
-    )
+    positions: Any = "computed" if source.conformers else "needed"
+    more = trained.recipe.needs_hydrogens, not source.canonical
+    return MoleculeReading(positions, rings, source.smiles_column, *more)
 
 
 def require_compatible(recipe: Recipe, dataset: Dataset) -> None:
@@ -97,7 +120,7 @@ def all_coordinates(recipe: Recipe, dataset: Dataset) -> Mesh | None:
     if start.points.nbytes * len(dataset) > _MOST_KEPT_BYTES * len(first):
         return None
     parts = itertools.chain([start], (recipe(dataset[members]) for members in rest))
-    if start.complex is not part.meshes.complex:
+    if start.complex is not part.meshes.complex or start._marks:
         return batch(parts)
     # Filled in place, which takes half the memory of joining.
     points, filled = np.empty((len(dataset.meshes.points), start.ambient_dim), np.float32), 0

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,20 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
+from cochains._nn import gauges
 from cochains._nn.folder import from_files, read_folder, to_files
 from cochains._nn.interfaces import Head
-from cochains._nn.layers import under
+from cochains._nn.layers import Weights, under
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, not_empty, read_rows
+from cochains.data import Dataset, as_spelt, labels_for, listed_by_row, not_empty, read_rows
 
 from ._backends import evaluator_for
-from ._cutting import with_each_bond_cut
+from ._cutting import bond_contributions
 from ._destination import save_model
+from ._explaining import explanations
+from ._gradients import position_gradients
 from ._inputs import as_dataset, batches, reading_for, require_compatible, shared_if_useful
+from ._report import scored
 
 
 class Model:
@@ -88,14 +93,10 @@ class Model:
         """The data, read as the training data was: its column, its positions, its rings."""
         trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
-        dataset = (
-            read_rows(Path(data), smiles, wanted, self.targets, self._head.degree)
-            if is_path
-            else as_dataset(data, wanted)
-        )
+        dataset = self._as_dataset(read_like(self, data, smiles, self.targets) if is_path else data)
         require_compatible(trained.recipe, dataset)
         is_other = wanted.must_place and dataset.conformers != trained.source.conformers
-        if is_other and dataset is not data:
+        if is_other and not isinstance(data, Dataset):
             origins = "positions from a file", "computed conformers"
             warnings.warn(
                 f"This model was trained on {origins[trained.source.conformers]}, but gets "
@@ -105,7 +106,14 @@ class Model:
         return dataset
 
     def _as_dataset(self, data: Any) -> Dataset:
-        return as_dataset(data, reading_for(self._trained))
+        trained = self._trained
+        if (
+            isinstance(data, Dataset)
+            and trained.recipe.molecules[0]
+            and not trained.source.canonical
+        ):
+            data = as_spelt(data)
+        return as_dataset(data, reading_for(trained), trained.recipe.inputs)
 
     def meshes(self, data: Any) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes."""
@@ -117,19 +125,77 @@ class Model:
         For a multi-class target, the probability of each class, `(rows, classes)`.
         """
         dataset = self.read(data)
-        return self._head.by_row(dataset, self._predictions(dataset, backend, device))
+        return self._head.by_row(dataset, self._each(dataset, backend, device).mean(axis=0))
 
-    def _predictions(self, dataset: Dataset, backend: str, device: str) -> HostArray:
+    def _each(self, dataset: Dataset, backend: str = "numpy", device: str = "cpu") -> HostArray:
+        """Every network's predictions, `(networks, rows, outputs)`."""
         trained = self._trained
         if not len(dataset):
-            return np.zeros((0, trained.outputs.width))
+            return np.zeros((len(trained.members), 0, trained.outputs.width))
         parts = (
             shared_if_useful(trained.recipe, trained.network, meshes)
             for meshes in batches(trained.recipe, dataset)
         )
-        evaluate = evaluator_for(backend, device, trained, first := next(parts))
-        outputs = list(map(evaluate, itertools.chain([first], parts)))
-        return trained.outputs.decode(np.concatenate(outputs))
+        first, numbers = next(parts), range(len(trained.members))
+        networks = [evaluator_for(backend, device, trained.member(n), first) for n in numbers]
+        outputs = [
+            [trained.outputs.decode(evaluate(meshes)) for evaluate in networks]
+            for meshes in itertools.chain([first], parts)
+        ]
+        return np.concatenate(outputs, axis=1)
+
+    def uncertainty(self, data: Any) -> Any:
+        """An ensemble's standard deviation for each entry of `predict`.
+
+        For values it is calibrated, so that ± 1.645 of it held 90% of the validation labels.
+        """
+        dataset, found = self.read(data), self._gauges()
+        return self._head.by_row(dataset, gauges.deviations(found, self._each(dataset)))
+
+    def distance(self, data: Any) -> Any:
+        """For an ensemble, how far each row's features lie from the nearest training row's.
+
+        A training row has 0, and the median validation row 1. Shape `(rows,)`.
+        """
+        dataset, found = self.read(data), self._gauges()
+        return self._head.by_row(dataset, gauges.distances(found, self._features(dataset)))
+
+    def _gauges(self) -> Weights:
+        if not self._trained.gauges:
+            raise ValueError("Uncertainties and distances need a model trained with `ensemble`.")
+        return self._trained.gauges
+
+    def _results(self, dataset: Dataset, backend: str, device: str) -> tuple[HostArray, Weights]:
+        """The predictions, and an ensemble's further columns by name."""
+        each, found, more = self._each(dataset, backend, device), self._trained.gauges, {}
+        if found:
+            spread = gauges.deviations(found, each)
+            if self.task == "multiclass":
+                spread = np.take_along_axis(spread, self._trained.outputs.choose(each.mean(0)), 1)
+            more = {f"uncertainty_{n}": own for n, own in zip(self.targets, spread.T, strict=True)}
+            more["distance_to_training"] = gauges.distances(found, self._features(dataset))
+        return each.mean(axis=0), more
+
+    def score(self, data: Any, *, target: Sequence[str] = ()) -> dict[str, Any]:
+        """The metrics on a labelled file or `Dataset`, with `by_target` and `rows_scored`.
+
+        `target` names the columns of labels, if they are not called as in training.
+        """
+        dataset, outputs = not_empty(self.read(data)), self._trained.outputs
+        names = [target] if isinstance(target, str) else list(target or self.targets)
+        if len(names) != len(self.targets):
+            raise ValueError(f"Expected a `target` for each of {self.targets}, got {names}.")
+        labels, owners = (
+            labels_for(dataset, names, outputs.classes),
+            self._head.owners(dataset.meshes),
+        )
+        if len(labels) != len(owners) or np.isnan(labels).all():
+            raise ValueError(
+                f"Expected labels of {', '.join(names)} like those of training, found none."
+            )
+        scores, each = scored(self._head, outputs, labels, self._each(dataset).mean(axis=0), owners)
+        count = len(np.unique(owners[~np.isnan(labels).all(axis=1)]))
+        return {**scores, "by_target": each, "rows_scored": count}
 
     def embed(self, data: Any) -> Any:
         """The learned features that the head sees, `(rows, features)`."""
@@ -156,26 +222,50 @@ class Model:
         Returns:
             Shape `(bonds,)` in RDKit's order, as `cochains.plot.molecule` takes it.
         """
-        outputs = self._trained.outputs
-        if integer(output, "output") >= outputs.width:
-            raise ValueError(f"Expected an output below {outputs.width}, got {output}.")
         molecule = not_empty(self.read([instance(smiles, str, "smiles")]))
-        trained = self._trained
-        variants = trained.recipe(with_each_bond_cut(molecule, smiles))
-        values = trained.network(trained.weights, trained.statistics, variants)[0][:, output]
-        unit = outputs.scale[output] if outputs.task == "regression" else 1
-        return (values[-1] - values[:-1]) * unit  # type: ignore[no-any-return]
+        return bond_contributions(self._trained, molecule, smiles, self._checked(output))
+
+    def explain(self, data: Any, *, output: int = 0) -> list[Any]:
+        """For each molecule, a value or a logit as a sum of shares; None for an unreadable row.
+
+        Each has `baseline`, `atoms` and `bonds`, which add up to the prediction, the `ends` of the
+        bonds, and the atoms' `elements`.
+        """
+        found = explanations(self._trained, dataset := self.read(data), self._checked(output))
+        return listed_by_row(dataset, list(found))
+
+    def gradient(
+        self, data: Any, *, output: int = 0, backend: str | None = None, device: str = "cpu"
+    ) -> list[Any]:
+        """For each molecule in space, the derivative `(atoms, 3)` of a value or a logit.
+
+        The atoms are those of the file, in its order. For an energy, the forces are the negative.
+        This needs Torch or JAX.
+        """
+        dataset, output = self.read(data), self._checked(output)
+        found = position_gradients(self._trained, dataset, output, backend, device)
+        return listed_by_row(dataset, found)
+
+    def _checked(self, output: int) -> int:
+        if integer(output, "output") >= (width := self._trained.outputs.width):
+            raise ValueError(f"Expected an output below {width}, got {output}.")
+        return output
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a model folder, all or nothing."""
         save_model(Path(folder), self._trained, self.report, overwrite)
 
     def __repr__(self) -> str:
-        parameters = sum(weight.size for weight in self._trained.weights.values())
+        parameters = self._trained.parameters
         return (
             f"Model({self.task} {json.dumps(self.targets, ensure_ascii=False)} of "
             f"{self._trained.recipe.kind}, {parameters:,} parameters)"
         )
+
+
+def read_like(model: Model, path: Any, smiles: str | None, targets: Sequence[str]) -> Dataset:
+    """A file as the model's training data was read, with labels in these columns."""
+    return read_rows(Path(path), smiles, reading_for(model._trained), targets, model._head.degree)
 
 
 def load(folder: str | os.PathLike[str]) -> Model:

@@ -1,6 +1,8 @@
 """What a user may choose about a model and its training."""
 
 import math
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cochains._base.checks import integer, one_of
@@ -33,6 +35,11 @@ class Options:
         batch_size: About how many members one step sees.
         learning_rate: AdamW's.
         seed: Decides the split, the initial weights, the batches and dropout.
+        ensemble: Average this many networks, which also gives uncertainties and distances.
+        metric: Keep the epoch that is best by this validation score.
+        class_weight: `"balanced"`, or how much each class counts in training.
+        inputs: Columns of numbers, such as a temperature, that the model also sees.
+        start_from: A model folder whose encoder is trained further, on these targets.
 
     Examples:
         >>> from cochains.models import Options
@@ -53,6 +60,11 @@ class Options:
     batch_size: int | None = None
     learning_rate: float | None = None
     seed: int = 0
+    ensemble: int | None = None
+    metric: str | None = None
+    class_weight: str | Mapping[str, float] | None = None
+    inputs: tuple[str, ...] = ()
+    start_from: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         one_of(self.preset, "the preset", ["default", *names_in(PRESETS)])
@@ -62,7 +74,7 @@ class Options:
         if self.readout is not None:
             one_of(self.readout, "the readout", READOUTS)
         least = {"degree": 0, "channels": 1, "rank": 1, "epochs": 1, "patience": 1, "batch_size": 1}
-        for name, minimum in (least | {"seed": 0}).items():
+        for name, minimum in (least | {"seed": 0, "ensemble": 1}).items():
             if name == "seed" or getattr(self, name) is not None:
                 object.__setattr__(self, name, integer(getattr(self, name), name, minimum))
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
@@ -75,3 +87,23 @@ class Options:
             )
         if self.model == "forms" and self.fixed_directions:
             raise ValueError('Fixed directions apply to the model ect. Add `model="ect"`.')
+        self._settle_inputs_and_weights()
+        if self.start_from is not None:
+            object.__setattr__(self, "start_from", os.fspath(self.start_from))
+            own = (*of_forms, self.invariance, self.inputs or None)
+            if (self.preset, self.model, *own) != ("default", "forms", *[None] * 6):
+                raise ValueError(
+                    "With `start_from`, the stored model decides the preset, invariance, inputs "
+                    "and forms. Leave those out."
+                )
+
+    def _settle_inputs_and_weights(self) -> None:
+        inputs = [self.inputs] if isinstance(self.inputs, str) else self.inputs
+        object.__setattr__(self, "inputs", tuple(() if inputs is None else inputs))
+        if isinstance(self.class_weight, Mapping):
+            weights = {str(label): float(own) for label, own in self.class_weight.items()}
+            if not all(0 <= weight < math.inf for weight in weights.values()):
+                raise ValueError(f"Expected a `class_weight` of at least 0 each, got {weights}.")
+            object.__setattr__(self, "class_weight", weights)
+        elif self.class_weight is not None:
+            one_of(self.class_weight, "`class_weight`, unless it names classes,", ["balanced"])

@@ -7,17 +7,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
 from cochains._nn.encoders.forms import FormBlock
-from cochains._nn.interfaces import Recipe
-from cochains._nn.lookup import class_in, names_in
+from cochains._nn.interfaces import Head, Recipe
+from cochains._nn.layers import Weights
+from cochains._nn.lookup import class_in, name_of, names_in
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
 from cochains.data import Dataset, Targets
 
+from ._inputs import spread
 from ._options import PRESETS, Options
 
 _T = TypeVar("_T")
+_SAMPLE_MEMBERS = 2048
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,10 @@ class Preset(ABC):
         return dataset
 
     @property
+    def name(self) -> str:
+        return name_of(self)
+
+    @property
     def invariances(self) -> tuple[str, ...]:
         """Those that it can give on these data, its default first."""
         return ("none",)
@@ -109,6 +117,23 @@ class Preset(ABC):
     @abstractmethod
     def schedule(self, members: int) -> Schedule:
         """The schedule for this many training members, before the options override it."""
+
+    def fitted(
+        self, dataset: Dataset, train: HostArray, outputs: Outputs
+    ) -> tuple[Recipe, Network]:
+        """The recipe and the network for these training members of the prepared data."""
+        recipe = self.recipe().fitted(sample := dataset[spread(train, _SAMPLE_MEMBERS)])
+        return recipe, self.network(recipe(sample), outputs)
+
+    def head_for(
+        self, recipe: Recipe, like: Head, dataset: Dataset, train: HostArray, outputs: Outputs
+    ) -> Head:
+        """A head for other outputs, on an encoder that was trained under the head `like`."""
+        return dataclasses.replace(like, outputs=outputs.width)  # type: ignore[type-var]
+
+    def started(self, network: Network, outputs: Outputs, fresh: Weights) -> Weights:
+        """The weights to start from, given random ones."""
+        return fresh
 
     def overridden(self, settings: _T, *names: str) -> _T:
         """A dataclass with the options of these names in place of its own, where they are given."""

@@ -1,39 +1,46 @@
 """A whole run: each fold fitted and scored, checkpoints on the way, and the model saved."""
 
 import contextlib
+import dataclasses
 import functools
-import math
 import os
 import time
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
-from cochains._nn.lookup import name_of
-from cochains._nn.metrics import mean
+from cochains._nn.folder import read_folder
+from cochains._nn.trained import Trained, with_member
 from cochains.data import (
     Dataset,
     Split,
     Targets,
+    as_spelt,
+    column_values,
+    labels_for,
+    not_empty,
     pooled_members,
-    reading_report,
     select_targets,
     split_dataset,
+    warn_of_repeats,
+    with_inputs,
 )
 
 from ._backends import engine_for
-from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint
+from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint, version_of
 from ._destination import claimed, draw_pictures, save_model
-from ._fitting import Fit, Progress, merit
+from ._fitting import Fit, Progress
+from ._folds import run_folds, write_out_of_fold
+from ._inputs import require_compatible
 from ._model import Model
 from ._options import Options
-from ._preset import preset_for
-
-_SECONDS_BETWEEN_CHECKPOINTS = 1.0
+from ._preset import Preset, preset_for
+from ._report import best_fold, run_report
+from ._tuning import FineTuning
 
 
 def train(
@@ -42,8 +49,13 @@ def train(
     *,
     target: str | Iterable[str] = (),
     task: str | None = None,
+    weight: str | None = None,
     split: str | os.PathLike[str] = "random",
     folds: int = 5,
+    sizes: Sequence[float] | None = None,
+    group: str | None = None,
+    test: Dataset | None = None,
+    out_of_fold: str | os.PathLike[str] | None = None,
     options: Options | None = None,
     backend: str | None = None,
     device: str = "cpu",
@@ -51,7 +63,7 @@ def train(
     resume: bool = False,
     progress: bool = False,
 ) -> Model:
-    """Train on the training rows, keep the epoch best on validation, and score the test rows.
+    """Train on the training rows, watch the validation rows, and then score the test rows.
 
     With k folds, the report gives mean scores, and the model is that of the fold with the best
     validation score.
@@ -62,8 +74,13 @@ def train(
             a second run into the same folder is refused.
         target: As `names` of `cochains.data.select_targets`.
         task: Likewise.
+        weight: A column that says how much each row counts in training.
         split: As for `cochains.data.split_dataset`.
         folds: Likewise.
+        sizes: Likewise.
+        group: Likewise.
+        test: Other data to score the model on, in place of a test part of `dataset`.
+        out_of_fold: A table to write, with each test row's prediction by its own fold's model.
         options: The preset, the seed and other choices.
         backend: `"torch"` or `"jax"`; by default Torch, unless only JAX is installed.
         device: Such as `"cpu"` or `"cuda"`.
@@ -77,26 +94,42 @@ def train(
         >>> data.write_table("ends.csv", ["smiles", "end"], rows)
         >>> options = models.Options(epochs=2)
         >>> model = models.train(data.read_dataset("ends.csv"), "model", options=options)
-        >>> model.classes, sorted(model.report["test"])
-        ((('N', 'O'),), ['accuracy', 'auroc'])
+        >>> model.classes, list(model.report["test"])[:2]
+        ((('N', 'O'),), ['auroc', 'accuracy'])
     """
     options = Options() if options is None else instance(options, Options, "options")
     if resume and out is None:
         raise ValueError("Expected `out`, beside which the checkpoint lies, in order to resume.")
     with contextlib.ExitStack() as stack:
         folder = None if out is None else Path(stack.enter_context(claimed(out, overwrite, resume)))
-        targets = select_targets(dataset, target, task=task)
-        preset = preset_for(options, dataset, targets)
-        splits = split_dataset(dataset, targets, split, seed=options.seed, folds=folds)
-        run = Checkpoint(fingerprint_of(options, dataset, targets, splits), name_of(preset))
         path = None if folder is None else checkpoint_path(folder)
-        if path is not None and resume and path.exists():
-            run = read_checkpoint(path, options, dataset, targets, splits)
-            preset = preset_for(options, dataset, targets, run.preset)
+        earlier = path if resume and path is not None and path.exists() else None
+        if earlier is not None and version_of(earlier) == 1:
+            dataset = as_spelt(dataset)
+        stored = starting_point(options)
+        dataset = _with_inputs(instance(dataset, Dataset, "dataset"), options, stored)
+        inputs = options.inputs if stored is None else stored.recipe.inputs
+        taken = [*inputs, *filter(None, (weight, group))]
+        targets = select_targets(dataset, target, task=task, besides=taken)
+        if weight is not None:
+            targets = weighted(targets, column_values(dataset, weight), dataset.rows)
+        sizes = _sizes(sizes, test is not None)
+        settings = {"seed": options.seed, "folds": folds, "sizes": sizes, "group": group}
+        splits = split_dataset(dataset, targets, split, **settings)  # type: ignore[arg-type]
+        preset = _preset(options, dataset, targets, stored)
+        run = Checkpoint(fingerprint_of(options, dataset, targets, splits), preset.name)
+        if earlier is not None:
+            run = read_checkpoint(earlier, options, dataset, targets, splits)
+            preset = _preset(options, dataset, targets, stored, run.preset)
+        if test is not None:
+            test = _checked_test(_with_inputs(test, options, stored), preset, splits)
+        if out_of_fold is not None and not len(splits[0].test):
+            raise ValueError('`out_of_fold` needs test rows in the data. Pass `split="kfold"`.')
+        _warn_of_repeats(dataset, splits, test)
 
         engine = stack.enter_context(contextlib.closing(engine_for(backend, device)))
         if not engine.is_leader:
-            folder, path, progress = None, None, False
+            folder, path, out_of_fold, progress = None, None, None, False
         started = time.perf_counter()
         prepared = preset.recipe().prepared(dataset)
 
@@ -104,26 +137,38 @@ def train(
         def fit_of(fold: int) -> Fit:
             return Fit(engine, preset, prepared, splits[fold].train, splits[fold].valid)
 
+        if out_of_fold is not None:
+            fit_of(len(run.folds) % len(splits)).head.require_destination(Path(out_of_fold))
         try:
-            _run_folds(fit_of, splits, run, path, progress)
+            run_folds(fit_of, splits, run, path, progress)
         except FloatingPointError as error:
             if path is not None:
                 path.unlink(missing_ok=True)
             raise ValueError(*error.args) from error
-        fit = fit_of(kept := _best_fold(run.folds))
-        trained = fit.trained(run.kept)
-        report = _report(dataset, targets, run.folds, kept) | {
+        fit = fit_of(kept := best_fold(run.folds))
+        trained = fit.gauged(fit.trained(run.kept))
+        tested = prepared[splits[kept].test], fit.labels(splits[kept].test)
+        if test is not None:
+            scores, fold = Model(trained, {}).score(test), run.folds[kept]
+            fold["by_target"]["test"] = scores.pop("by_target")
+            fold["sizes"]["test"], fold["test"] = scores.pop("rows_scored"), scores
+            tested = test, labels_for(test, targets.names, targets.classes or ())
+        report = run_report(dataset, targets, run.folds, kept) | {
             "split": str(split),
             "test_rows_pooled": pooled_members(dataset, splits),
             "preset": run.preset,
             "invariance": trained.invariance,
-            "parameters": sum(weight.size for weight in trained.weights.values()),
+            "ensemble": len(trained.members),
+            "parameters": trained.parameters,
             "train_seconds": time.perf_counter() - started,
         }
         if folder is not None and path is not None:
-            draw_test = functools.partial(fit.draw, trained, splits[kept].test)
+            draw_test = functools.partial(_draw_test, trained, *tested)
             draw = functools.partial(draw_pictures, run.folds[kept], draw_test)
             save_model(folder, trained, report, overwrite, draw)
+        if out_of_fold is not None:
+            write_out_of_fold(Path(out_of_fold), trained, dataset, splits, run)
+        if path is not None:
             path.unlink(missing_ok=True)
     return Model(trained, report)
 
@@ -132,93 +177,79 @@ def fitted_model(
     dataset: Dataset, targets: Targets, options: Options, backend: str | None, device: str
 ) -> Model:
     """A model of all the members, of which a tenth validate and none is tested."""
-    preset = preset_for(options, dataset, targets)
+    stored = starting_point(options)
+    preset = _preset(options, dataset, targets, stored)
     parts = split_dataset(dataset, targets, seed=options.seed)[0]
     with contextlib.closing(engine_for(backend, device)) as engine:
-        members = np.union1d(parts.train, parts.test), parts.valid
+        members, arrays = (np.union1d(parts.train, parts.test), parts.valid), {}  # type: ignore[var-annotated]
         fit = Fit(engine, preset, preset.recipe().prepared(dataset), *members)
-        for _ in fit.epochs(progress := Progress()):
-            pass
-    return Model(fit.trained(progress.best), {})
+        for member in range(options.ensemble or 1):
+            for _ in fit.epochs(progress := Progress(), member):
+                pass
+            arrays = with_member(arrays, progress.best)
+        return Model(fit.gauged(fit.trained(arrays)), {})
 
 
-def _run_folds(
-    fit_of: Callable[[int], Fit],
-    splits: list[Split],
-    run: Checkpoint,
-    path: Path | None,
-    show_progress: bool,
-) -> None:
-    save = _throttled(lambda: None if path is None else run.save(path))
-    for fold in range(len(run.folds), len(splits)):
-        fit, progress = fit_of(fold), run.progress
-        with tqdm(
-            desc=f"fold {fold + 1}/{len(splits)}" if len(splits) > 1 else "training",
-            total=fit.schedule.epochs,
-            initial=len(progress.losses),
-            unit="epoch",
-            disable=not show_progress,
-        ) as bar:
-            for _ in fit.epochs(progress):
-                save()
-                bar.set_postfix_str(
-                    f"valid {progress.metric} {progress.scores[-1]:.4f}", refresh=False
-                )
-                bar.update()
-        run.folds.append(_fold_report(fit, progress, splits[fold]))
-        if _best_fold(run.folds) == fold:
-            run.kept = progress.best
-        run.progress = Progress()
+def starting_point(options: Options) -> Trained | None:
+    return None if options.start_from is None else read_folder(options.start_from)
 
 
-def _throttled(action: Callable[[], None]) -> Callable[[], None]:
-    last = -math.inf
-
-    def now_and_then() -> None:
-        nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_CHECKPOINTS:
-            action()
-            last = time.monotonic()
-
-    return now_and_then
-
-
-def _fold_report(fit: Fit, progress: Progress, split: Split) -> dict[str, Any]:
-    trained = fit.trained(progress.best)
-    return {
-        "valid": progress.held_out or fit.scores(trained, split.valid),
-        "test": fit.scores(trained, split.test),
-        "refitted": bool(progress.held_out),
-        "sizes": {name: len(part) for name, part in split._asdict().items()},
-        "epochs": len(progress.losses),
-        "best_epoch": progress.best_epoch,
-        "curves": {"loss": progress.losses, "metric": progress.metric, "valid": progress.scores},
-    }
+def weighted(targets: Targets, weights: HostArray, rows: HostArray) -> Targets:
+    """The targets with a weight for each member, of which those with a label need a valid one."""
+    is_needed = targets.degree is not None or ~np.isnan(targets.values).all(axis=1)
+    if (is_wrong := is_needed & ~((weights >= 0) & (weights < np.inf))).any():
+        raise ValueError(
+            f"Expected a weight of at least 0 for every labelled row, got "
+            f"{weights[is_wrong][0]} in row {rows[is_wrong][0]}."
+        )
+    return dataclasses.replace(targets, weights=np.where(is_needed, weights, 0))
 
 
-def _best_fold(folds: list[dict[str, Any]]) -> int:
-    firsts = [next(iter(fold["valid"].items())) for fold in folds]
-    return max(range(len(folds)), key=lambda fold: merit(*firsts[fold]))
+def _preset(
+    options: Options,
+    dataset: Dataset,
+    targets: Targets,
+    stored: Trained | None,
+    name: str | None = None,
+) -> Preset:
+    if stored is None:
+        return preset_for(options, dataset, targets, name)
+    return FineTuning(options, dataset, targets, stored)
 
 
-def _report(
-    dataset: Dataset, targets: Targets, folds: list[dict[str, Any]], kept: int
-) -> dict[str, Any]:
-    def averaged(part: str) -> dict[str, float | None]:
-        return {
-            name: mean([fold[part][name] for fold in folds if fold[part].get(name) is not None])
-            for name in folds[-1][part]
-        }
+def _with_inputs(dataset: Dataset, options: Options, stored: Trained | None) -> Dataset:
+    if stored is not None and not stored.source.canonical:
+        dataset = as_spelt(dataset)
+    complete = with_inputs(dataset, options.inputs if stored is None else stored.recipe.inputs)
+    if lost := sorted(complete.skipped.keys() - dataset.skipped.keys()):
+        message = f"{len(lost):,} row(s) are left out. Row {lost[0]}: {complete.skipped[lost[0]]}."
+        warnings.warn(message, stacklevel=3)
+    return not_empty(complete)
 
-    return {
-        **reading_report(dataset),
-        "kind": dataset.kind,
-        "task": targets.task,
-        "targets": list(targets.names),
-        "classes": [list(labels) for labels in targets.classes or ()],
-        "epochs": sum(fold["epochs"] for fold in folds),
-        "valid": averaged("valid"),
-        "test": averaged("test"),
-        "kept_fold": kept,
-        "folds": folds,
-    }
+
+def _sizes(sizes: Sequence[float] | None, has_test: bool) -> Sequence[float] | None:
+    if has_test and sizes is not None and len(sizes) == 3 and sizes[2]:
+        raise ValueError("With a separate `test`, the last of the `sizes` must be 0.")
+    return (9, 1, 0) if has_test and sizes is None else sizes
+
+
+def _checked_test(test: Dataset, preset: Preset, splits: list[Split]) -> Dataset:
+    """Raise now what scoring would raise after training."""
+    if len(splits[0].test):
+        raise ValueError("The split has test rows of its own. Leave out `test`, or those rows.")
+    require_compatible(preset.recipe().fitted(preset.dataset[splits[0].train[:64]]), test)
+    if np.isnan(labels_for(test, preset.targets.names, preset.targets.classes or ())).all():
+        raise ValueError("Expected labels in the `test` data, found none.")
+    return test
+
+
+def _warn_of_repeats(dataset: Dataset, splits: list[Split], test: Dataset | None) -> None:
+    named = {f"fold {number}": split.test for number, split in enumerate(splits)}
+    parts = [(n, dataset, m) for n, m in (named if splits[1:] else splits[0]._asdict()).items()]
+    warn_of_repeats(parts if test is None else [*parts, ("test data", test, np.arange(len(test)))])
+
+
+def _draw_test(trained: Trained, test: Dataset, labels: HostArray, folder: Path) -> None:
+    if len(test):
+        predictions = Model(trained, {})._each(test).mean(axis=0)
+        trained.network.head.draw(folder, trained.outputs, test, labels, predictions)

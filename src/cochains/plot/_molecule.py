@@ -1,6 +1,7 @@
 """Structural formulas with coloured bonds and atoms."""
 
 import io
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 
 from ._canvas import add_colorbar, axes, colour_scale, real_array
+from ._training import panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +55,24 @@ def molecule(
     if atom_values is not None:
         atoms = _one_for_each(atom_values, parsed.GetNumAtoms(), "atom")
 
-    ax, scale = axes(ax), colour_scale(np.concatenate([bonds, atoms]), cmap or _shades(), True)
+    scale = _draw(ax := axes(ax), parsed, atoms, bonds, cmap)
+    if colorbar:
+        add_colorbar(ax, scale, label)
+    return ax
+
+
+def save_shares(
+    path: Path, parsed: Any, atoms: HostArray, bonds: HostArray, title: str, name: str
+) -> None:
+    """An RDKit molecule with its atoms' and bonds' shares of the prediction of `name`."""
+    figure, (ax,) = panels(1, (6.4, 4.4))
+    add_colorbar(ax, _draw(ax, parsed, atoms, bonds, None), f"share of {name}")
+    ax.set_title(title, fontsize="medium")
+    figure.savefig(path, bbox_inches="tight")
+
+
+def _draw(ax: "Axes", parsed: Any, atoms: HostArray, bonds: HostArray, cmap: Any) -> Any:
+    scale = colour_scale(np.concatenate([bonds, atoms]), cmap or _shades(), True)
     bond_colours, atom_colours = (
         {i: scale.to_rgba(values[i]) for i in np.flatnonzero(np.isfinite(values)).tolist()}
         for values in (bonds, atoms)
@@ -65,9 +84,7 @@ def molecule(
     half = max(height, 0.45 * width) / 2
     ax.set_ylim(height / 2 + half, height / 2 - half)
     ax.set_axis_off()
-    if colorbar:
-        add_colorbar(ax, scale, label)
-    return ax
+    return scale
 
 
 def _one_for_each(values: Any, count: int, part: str) -> HostArray:

@@ -19,7 +19,7 @@ def save_learning_curves(
     path: Path, train_loss: Any, valid_scores: Any, metric_name: str, best_epoch: int
 ) -> None:
     """The loss and the validation score of each epoch; `best_epoch` counts from 1."""
-    figure, (left, right) = _panels(2, (4.2, 3.3))
+    figure, (left, right) = panels(2, (4.2, 3.3))
     curves = (
         (left, train_loss, "training loss", _BLUE),
         (right, valid_scores, f"validation {metric_name}", _ORANGE),
@@ -41,7 +41,7 @@ def save_learning_curves(
 def save_roc(path: Path, curves: Mapping[str, tuple[Any, Any]]) -> None:
     """A curve for each name, from its false and true positive rates, with the area under it."""
     is_crowded = 4 < len(curves) <= _MOST_CURVES
-    figure, (ax,) = _panels(1, (7.2 if is_crowded else 4.6, 4.4))
+    figure, (ax,) = panels(1, (7.2 if is_crowded else 4.6, 4.4))
     ax.plot([0, 1], [0, 1], color=_GREY, linestyle="--", linewidth=1)
     lines, names = [], []
     for number, (name, rates) in enumerate(curves.items()):
@@ -67,12 +67,12 @@ def save_roc(path: Path, curves: Mapping[str, tuple[Any, Any]]) -> None:
 def save_parity(path: Path, measured: Any, predicted: Any, names: Sequence[str]) -> None:
     """Predicted against measured `(rows, targets)`, a panel for each target; NaN is missing."""
     measured, predicted = real_array(measured, "measured"), real_array(predicted, "predicted")
-    figure, panels = _panels(
+    figure, each = panels(
         min(len(names), _MOST_PANELS), (4.2, 4.2) if len(names) < 3 else (3.2, 3.2)
     )
     if len(names) > _MOST_PANELS:
         figure.suptitle(f"The first {_MOST_PANELS} of {len(names)} targets")
-    for column, ax in enumerate(panels):
+    for column, ax in enumerate(each):
         pairs = np.stack([measured[:, column], predicted[:, column]])
         x, y = pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
         ax.set_title(_shortened(names[column]), fontsize="medium", **PLAIN_TEXT)
@@ -88,17 +88,17 @@ def save_parity(path: Path, measured: Any, predicted: Any, names: Sequence[str])
     figure.savefig(path, bbox_inches="tight")
 
 
-def _panels(count: int, size: tuple[float, float]) -> tuple[Any, list[Any]]:
+def panels(count: int, size: tuple[float, float]) -> tuple[Any, list[Any]]:
     """A figure with `count` axes of this size in inches, up to four abreast."""
     rows = math.ceil(count / 4)
     columns = math.ceil(count / rows)
     figure = require("matplotlib.figure", extra="plot").Figure(
         figsize=(columns * size[0], rows * size[1]), dpi=130, layout="constrained"
     )
-    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    for ax in panels:
+    each = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    for ax in each:
         ax.spines[["top", "right"]].set_visible(False)
-    return figure, panels
+    return figure, each
 
 
 def _shortened(name: str) -> str:

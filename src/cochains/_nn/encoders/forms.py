@@ -1,19 +1,21 @@
 """The encoder that integrates neural forms and reads them out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.arrays import Array, HostArray
 from cochains._base.checks import integer, one_of
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
-from cochains._complex.readout import READOUTS, readout
+from cochains._complex.readout import READOUTS
 from cochains._forms.integration import integrate
 from cochains._forms.neural import NetworkForm, layer_widths
 
 from ..interfaces import Encoder
-from ..layers import Weights, dropout, initial_perceptron, perceptron, prefixed
+from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed
 
 
 @dataclass(frozen=True)
@@ -97,18 +99,11 @@ class FormEncoder(Encoder):
             for number, block in enumerate(self.blocks)
         ]
 
-    def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:
-        library = ops(meshes.points)
-        xp = library.xp
+    def cochains(
+        self, weights: Weights, meshes: Mesh, noise: Array | None = None
+    ) -> Iterator[tuple[Cochain, str]]:
         if noise is not None and self.dropout:
-            factors = dropout(xp.ones_like(noise), noise, self.dropout)
-            owners = meshes.complex._level(0).owners
-            meshes = meshes.with_points(meshes.points * library.take(factors, owners))
-        features = []
+            meshes = meshes.with_points(member_dropout(meshes, noise, self.dropout))
         for block, form in zip(self.blocks, self.forms(weights), strict=True):
             matrix = integrate(form, meshes, exact_to=block.exact_to)
-            for kind in block.readouts:
-                values = readout(matrix, kind)
-                flat = (values.shape[0], block.channels**2)
-                features.append(xp.reshape(values, flat) if kind == "gram" else values)
-        return xp.concat(features, axis=1) if len(features) > 1 else features[0]
+            yield from ((matrix, kind) for kind in block.readouts)

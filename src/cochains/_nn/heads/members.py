@@ -1,17 +1,17 @@
 """The head for labels of whole members: batch normalisation, a perceptron, and a table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray
+from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer
 from cochains._base.storage import is_stream
 from cochains._forms.neural import checked_widths
-from cochains.data import Dataset
+from cochains.data import Dataset, has_gaps
 from cochains.io import distinct_names, suffix_of, write_table
 
 from ..interfaces import Head, Written
@@ -45,6 +45,7 @@ class MemberHead(Head):
     outputs: int
     dropout: float = 0.0
     smoothing: float = 0.0
+    activation: str = "relu"
 
     degree: ClassVar[None] = None
     least_members = 2
@@ -70,7 +71,27 @@ class MemberHead(Head):
     def __call__(self, weights: Weights, features: Array, noise: Array | None = None) -> Array:
         if noise is not None and self.dropout:
             features = dropout(features, noise, self.dropout)
-        return perceptron(weights, "head", len(self.hidden) + 1, "relu")(features)
+        return perceptron(weights, "head", len(self.hidden) + 1, self.activation)(features)
+
+    def slopes(
+        self, weights: Weights, statistics: Weights, features: HostArray, usual: HostArray
+    ) -> HostArray:
+        """`(members, outputs, features)`: times `features - usual`, the change of the outputs."""
+        ends = np.vstack([usual, features, usual + 1])
+        values = self.normalised(weights, statistics, ends, None)[0]
+        layers, gates = (
+            perceptron(weights, "head", len(self.hidden) + 1, self.activation).layers,
+            [],
+        )
+        scales, values = values[-1] - values[0], values[:-1]
+        for weight, bias in layers[:-1]:
+            values = ops(values).activate(self.activation, before := values @ weight.T + bias)
+            rise, run = values[1:] - values[0], before[1:] - before[0]
+            gates.append(rise / np.where(run == 0, 1, run))
+        slopes = np.broadcast_to(layers[-1][0], (len(features), *layers[-1][0].shape))
+        for (weight, _), gate in zip(layers[-2::-1], gates[::-1], strict=True):
+            slopes = (slopes * gate[:, None, :]) @ weight
+        return np.asarray(slopes * scales)
 
     def shifted(self, weights: Weights, amount: float) -> Weights:
         bias = f"head/{len(self.hidden)}/bias"
@@ -104,10 +125,9 @@ class MemberHead(Head):
 
     def by_row(self, dataset: Dataset, values: HostArray) -> HostArray:
         """NaN stands in for the skipped rows; a part of a data set keeps its own order."""
-        is_whole = len(dataset) + len(dataset.skipped) == len(dataset.table)
-        if not (dataset.skipped and is_whole and (np.diff(dataset.rows) > 0).all()):
+        if not has_gaps(dataset):
             return values
-        rows = np.full((len(dataset.table), values.shape[1]), np.nan, values.dtype)
+        rows = np.full((len(dataset.table), *values.shape[1:]), np.nan, values.dtype)
         rows[dataset.rows] = values
         return rows
 
@@ -122,6 +142,7 @@ class MemberHead(Head):
         values: HostArray,
         outputs: Outputs | None,
         require_unread: Callable[[Path], None],
+        more: Mapping[str, HostArray],
     ) -> Written:
         """Every row and column of the input, then the results, then why a row has none."""
         table, is_finite = dataset.table, np.isfinite(values).all(axis=1)
@@ -130,7 +151,7 @@ class MemberHead(Head):
         members = np.full(len(table), -1)
         members[dataset.rows[is_finite]] = np.flatnonzero(is_finite)
         found = members.tolist()
-        results = list(_columns(outputs, values))
+        results = [*_columns(outputs, values), *((name, _cells(own)) for name, own in more.items())]
         added = [[cells[member] if member >= 0 else "" for member in found] for _, cells in results]
         errors = [
             "" if member >= 0 else failed.get(row, "not in the data set")
@@ -149,11 +170,15 @@ class MemberHead(Head):
 def _columns(outputs: Outputs | None, values: HostArray) -> Iterable[tuple[str, list[str]]]:
     """The name of each column of results, and its cell for each member."""
     for name, column in zip(_headings(outputs, values.shape[1]), values.T, strict=True):
-        yield name, [f"{value:.8g}" for value in column.tolist()]
+        yield name, _cells(column)
     if outputs is not None and outputs.classes:
         chosen = outputs.choose(values).T.tolist()
         for name, labels, picks in zip(outputs.names, outputs.classes, chosen, strict=True):
             yield f"predicted_{name}", [labels[pick] for pick in picks]
+
+
+def _cells(column: HostArray) -> list[str]:
+    return [f"{value:.8g}" for value in column.tolist()]
 
 
 def _headings(outputs: Outputs | None, width: int) -> list[str]:

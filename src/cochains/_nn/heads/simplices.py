@@ -1,6 +1,6 @@
 """The head for a class of each vertex, edge or face: a linear layer, IoU, and files of labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray
 from cochains._base.checks import integer
-from cochains.data import Dataset
+from cochains.data import Dataset, listed_by_row
 
 from ..interfaces import Head, Written
 from ..layers import Weights, initial_perceptron, perceptron, prefixed
@@ -85,12 +85,9 @@ class SimplexHead(Head):
 
     def by_row(self, dataset: Dataset, values: HostArray) -> list[HostArray | None]:
         """An array for each mesh, in its input's own order, and None for a skipped row."""
-        found = [lines for _, _, _, lines in in_own_order(dataset, self.degree, values)]
-        is_whole = len(dataset) + len(dataset.skipped) == len(dataset.table)
-        if not (dataset.skipped and is_whole and (np.diff(dataset.rows) > 0).all()):
-            return [*found]
-        by_row = dict(zip(dataset.rows.tolist(), found, strict=True))
-        return [by_row.get(row) for row in range(len(dataset.table))]
+        return listed_by_row(
+            dataset, [own[3] for own in in_own_order(dataset, self.degree, values)]
+        )
 
     def require_destination(self, out: Path) -> None:
         require_destination(out)
@@ -102,6 +99,7 @@ class SimplexHead(Head):
         values: HostArray,
         outputs: Outputs | None,
         require_unread: Callable[[Path], None],
+        more: Mapping[str, HostArray],
     ) -> Written:
         summary = write_results(out, dataset, self.degree, values, outputs, require_unread)
         return Written(f"{summary}; {len(dataset.skipped):,} could not be read.", dataset.skipped)

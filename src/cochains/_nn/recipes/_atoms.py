@@ -1,12 +1,14 @@
-"""Indicator features of atoms, from the ten integer labels that `cochains.data` gives each."""
+"""Features of atoms, from the ten integer labels that `cochains.data` gives each, and angles."""
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
+from cochains._complex.rows import ranges
 
 _CARBON, _NITROGEN, _OXYGEN, _FLUORINE, _PHOSPHORUS, _SULPHUR = 6, 7, 8, 9, 15, 16
 _HEAVY_HALOGENS = (17, 35, 53)
 _COMMON = (_CARBON, _NITROGEN, _OXYGEN, _SULPHUR, _FLUORINE, *_HEAVY_HALOGENS, _PHOSPHORUS)
+_NOBLE_GASES = np.array([2, 10, 18, 36, 54, 86, 118])
 _NEUTRAL = 5
 _SP, _SP2, _SP3 = 2, 3, 4
 
@@ -65,3 +67,48 @@ def atom_types(labels: HostArray) -> HostArray:
 
 def _in_ring_of(size_bits: HostArray, *sizes: int) -> HostArray:
     return (size_bits & sum(1 << size for size in sizes)) > 0
+
+
+def element_features(element: HostArray) -> HostArray:
+    """An indicator of each common element. Any other has its period, its place there, and bits."""
+    period = _NOBLE_GASES.searchsorted(element)
+    is_rare = ~np.isin(element, _COMMON)
+    rare = [
+        np.ones(len(element)),
+        period / 3,
+        np.minimum(_NOBLE_GASES[period] - element, 16) / 8,
+        *((element >> bit) % 2 for bit in range(7)),
+    ]
+    columns = [*(element == number for number in _COMMON), *(is_rare * column for column in rare)]
+    return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def own_features(labels: HostArray) -> HostArray:
+    """What an atom is, with no two elements alike and nothing that a spelling changes."""
+    element, _, degree, charge, hydrogens, radicals, hybridisation, aromatic, in_ring, sizes = (
+        labels.T
+    )
+    heavy_degree = degree - hydrogens
+    columns = [
+        *(heavy_degree == count for count in range(4)),
+        np.maximum(heavy_degree - 3, 0),
+        *(hydrogens == count for count in (1, 2)),
+        np.maximum(hydrogens - 2, 0),
+        np.maximum(charge - _NEUTRAL, 0),
+        np.maximum(_NEUTRAL - charge, 0),
+        radicals,
+        *(hybridisation == kind for kind in (_SP, _SP2, _SP3)),
+        aromatic,
+        in_ring,
+        *(_in_ring_of(sizes, size) for size in range(3, 9)),
+    ]
+    return np.hstack([element_features(element), np.stack(columns, axis=1)], dtype=np.float32)
+
+
+def angles_of(edges: HostArray, count: int) -> HostArray:
+    """A row (centre, end, end) for each two edges that meet, in the order of the centres."""
+    arms = np.concatenate([edges, edges[:, ::-1]])
+    centres, ends = arms[np.argsort(arms[:, 0], kind="stable")].T
+    after = np.arange(1, len(centres) + 1)
+    later = np.cumsum(np.bincount(centres, minlength=count))[centres] - after
+    return np.column_stack([centres.repeat(later), ends.repeat(later), ends[ranges(after, later)]])

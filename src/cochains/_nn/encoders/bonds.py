@@ -1,0 +1,190 @@
+"""Layers that integrate learned forms over a molecule's bonds, angles, rings and stereocentres.
+
+A layer's space is that of the atoms' current coordinates h. Its forms are f(h) dg on bonds, and
+wedges of constant 1-forms on the other cells. The integrals go back to the cells' atoms, where a
+perceptron makes the next coordinates of them.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.checks import integer, one_of
+from cochains._complex.cochain import Cochain
+from cochains._complex.marks import Marks
+from cochains._complex.mesh import Mesh
+from cochains._discrete.pointwise import wedge_of
+from cochains._forms.exterior import minors
+from cochains._forms.form import Form
+
+from ..interfaces import Encoder
+from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed, under
+
+_ORDERS = 4
+
+
+@dataclass(frozen=True)
+class BondEncoder(Encoder):
+    """Readouts of 0-forms after the last layer, and the L1 norms of the last 1-forms.
+
+    Attributes:
+        layers: For each layer, the kinds of cell that it integrates over.
+        channels: The number of an atom's coordinates, and of the 1-forms on bonds.
+        higher: The number of forms on each other kind of cell.
+        functions: The number of 0-forms that are read out.
+        dropout: The chance that a first coordinate of a whole member is zeroed in training.
+    """
+
+    ambient_dim: int
+    layers: tuple[tuple[str, ...], ...]
+    channels: int
+    higher: int
+    functions: int
+    readouts: tuple[str, ...]
+    dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        integer(self.channels, "channels", 1)
+        for kind in (kind for kinds in self.layers for kind in kinds):
+            one_of(kind, "the kind of cell", ["bonds", *_CELLS])
+
+    @property
+    def _has_bonds(self) -> bool:
+        return any("bonds" in kinds for kinds in self.layers)
+
+    @property
+    def width(self) -> int:
+        return self.functions * len(self.readouts) + self.channels * self._has_bonds
+
+    @property
+    def noise_width(self) -> int:
+        return self.ambient_dim
+
+    def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
+        def matrix(inputs: int, outputs: int, gain: float = 1) -> HostArray:
+            return gain * initial_perceptron((inputs, outputs), rng)["0/weight"]
+
+        width = self.channels
+        weights = prefixed("input", initial_perceptron((self.ambient_dim, width), rng))
+        # Few of an atom's indicators are ever on.
+        weights["input/0/weight"] *= 4
+        for number, kinds in enumerate(self.layers):
+            layer = initial_perceptron((width, width, width), rng)
+            if "bonds" in kinds:
+                layer |= {f"bonds/{name}": matrix(width, width, 2) for name in "fg"}
+                layer |= {"bonds/orders": matrix(_ORDERS, width) + 0.5}
+                layer |= {"bonds/out": matrix(width, width)}
+            for kind in filter(_CELLS.__contains__, kinds):
+                layer[f"{kind}/in"] = matrix(width, _CELLS[kind][0] * self.higher, 2)
+                layer[f"{kind}/out"] = matrix(self.higher, width)
+            weights |= prefixed(f"layer{number}", layer)
+        return weights | prefixed("output", initial_perceptron((width, self.functions), rng))
+
+    def forms(self, weights: Weights) -> list[Form]:
+        """The first coordinates, and the first layer's 1-forms on single bonds."""
+        first, own = perceptron(weights, "input", 1, "relu"), under("layer0/bonds", weights)
+
+        def components(points: Array) -> Array:
+            f = np.maximum(first(points) @ own["f"].T + own["orders"][:, 0], 0)
+            return f[..., None] * (own["g"] @ first.layers[0][0])
+
+        functions = [lambda points: first(points)[..., None], *[components] * bool(own)]
+        return [Form(f, degree, self.ambient_dim) for degree, f in enumerate(functions)]
+
+    def cochains(
+        self, weights: Weights, meshes: Mesh, noise: Array | None = None
+    ) -> Iterator[tuple[Cochain, str]]:
+        library, points = ops(meshes.points), meshes.points
+        if noise is not None and self.dropout:
+            points = member_dropout(meshes, noise, self.dropout)
+        h = perceptron(weights, "input", 1, "relu")(points)
+        for number, kinds in enumerate(self.layers):
+            own, x = under(f"layer{number}", weights), _normalised(h) if number else h
+            hidden = library.linear(x, own["0/weight"], own["0/bias"])
+            if "bonds" in kinds:
+                flux, divergence = _on_bonds(under("bonds", own), x, meshes)
+                hidden = hidden + library.linear(divergence, own["bonds/out"])
+            for kind in filter(_CELLS.__contains__, kinds):
+                cells = meshes._marks[kind]
+                integrals = _CELLS[kind][1](library.linear(x, own[f"{kind}/in"]), cells)
+                at_atoms = library.segment_sum(integrals, cells.rows[:, 0], h.shape[0])
+                hidden = hidden + library.linear(at_atoms, own[f"{kind}/out"])
+            h = h + library.linear(
+                library.activate_fresh("relu", hidden), own["1/weight"], own["1/bias"]
+            )
+        values = library.activate_fresh("relu", perceptron(weights, "output", 1, "relu")(h))
+        yield from ((Cochain(meshes, 0, values), kind) for kind in self.readouts)
+        if self._has_bonds:
+            yield Cochain(meshes, 1, flux), "l1"
+
+
+def _normalised(h: Array) -> Array:
+    return h * (ops(h).xp.mean(h * h, axis=1, keepdims=True) + 1e-3) ** -0.5
+
+
+def _corners(values: Array, rows: Array) -> list[Array]:
+    return [ops(values).take(values, rows[:, corner]) for corner in range(rows.shape[1])]
+
+
+def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Array, Array]:
+    """∫ f dg over each bond, by its middle, and the sum of these on the way out of each atom."""
+    library, ends, count = ops(h), meshes.complex._level(1).rows, h.shape[0]
+    f, g = (_corners(library.linear(h, own), ends) for own in (weights["f"] / 2, weights["g"]))
+    # Padding leaves the marks longer than the edges.
+    orders = library.cast(meshes._marks["bonds"].values[: ends.shape[0], :], h)
+    middle = f[0] + f[1] + library.linear(orders, weights["orders"])
+    flux = library.activate_fresh("relu", middle) * (g[1] - g[0])
+    out, back = (library.segment_sum(flux, ends[:, end], count) for end in (0, 1))
+    return flux, out - back
+
+
+def _halves(values: Array) -> tuple[Array, Array]:
+    return values[:, : values.shape[1] // 2], values[:, values.shape[1] // 2 :]
+
+
+def _over_chains(values: Array, chains: Marks) -> Array:
+    """For each edge, the sum over the edges of its chain."""
+    library, count = ops(values), values.shape[0]
+    places = library.move(chains.values[:, 0], values)
+    firsts = library.move(library.xp.arange(count), values) - places
+    return library.take(library.segment_sum(values, firsts, count), firsts)
+
+
+def _on_angles(g: Array, angles: Marks) -> Array:
+    """∫ dg₁ ∧ dg₂ over the triangle of two bonds, which has no orientation."""
+    xp, (centre, *ends) = ops(g).xp, _corners(g, angles.rows)
+    return xp.abs(xp.tanh(wedge_of(*(_halves(end - centre) for end in ends))))
+
+
+def _on_rings(g: Array, rings: Marks) -> Array:
+    """∮ g₁ dg₂ around a ring, either way."""
+    xp, areas = ops(g).xp, wedge_of(*map(_halves, _corners(g, rings.rows)))
+    return xp.abs(xp.tanh(_over_chains(areas, rings) / 2))
+
+
+def _on_sides(g: Array, sides: Marks) -> Array:
+    """∫ dg across a double bond or a ring at one atom, times the same at the others.
+
+    Which side is which drops out, and the sign tells cis from trans.
+    """
+    tail, head = _corners(g, sides.rows[:, 1:])
+    own = ops(g).xp.tanh(head - tail)
+    return own * (_over_chains(own, sides) - own)
+
+
+def _on_centres(g: Array, centres: Marks) -> Array:
+    """∫ dg₁ ∧ dg₂ ∧ dg₃ over a stereocentre's tetrahedron, whose sign a mirror reverses."""
+    xp, corners = ops(g).xp, ops(g).take(g, centres.rows[:, 1:].T)
+    shape = (3, centres.rows.shape[0], g.shape[1] // 3, 3)
+    return xp.tanh(minors(xp.reshape(corners[1:, ...] - corners[:1, ...], shape))[..., 0])
+
+
+# How many functions g each form has, and its integrals.
+_CELLS: dict[str, tuple[int, Callable[[Array, Marks], Array]]] = {
+    "angles": (2, _on_angles),
+    "rings": (2, _on_rings),
+    "sides": (1, _on_sides),
+    "centres": (3, _on_centres),
+}

@@ -1,0 +1,64 @@
+"""Atoms by what they are themselves, with their bonds, angles, rings and stereochemistry."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
+
+from cochains._base.arrays import HostArray
+from cochains._complex.marks import marks_on
+from cochains._complex.mesh import Mesh
+from cochains._complex.rows import row_ranks
+from cochains.data import Dataset, with_marks
+
+from ..interfaces import Recipe
+from ._atoms import angles_of, own_features
+
+# Single, aromatic, double and triple. Any other bond is none of them.
+_ORDERS = np.array([1, 1.5, 2, 3], np.float32)
+_SCREENING = 1 / 8
+
+
+@dataclass(frozen=True)
+class Bonds(Recipe):
+    """The graph of heavy atoms. Its last coordinate tells apart atoms that differ only far away."""
+
+    kind: ClassVar[str] = "molecules"
+
+    def check(self, dataset: Dataset) -> None:
+        if dataset.smiles_column is None:
+            raise ValueError("This model needs bonds, which XYZ files lack. Use SMILES or an SDF.")
+
+    def prepared(self, dataset: Dataset) -> Dataset:
+        self.check(dataset)
+        return with_marks(dataset)
+
+    def __call__(self, dataset: Dataset) -> Mesh:
+        dataset = self.prepared(dataset)
+        complex, labels, found = dataset.meshes.complex, dataset.vertex_labels, dataset._marks
+        assert labels is not None
+        examples, kinds = row_ranks(labels)
+        bonds = found["bonds"]
+        own, potential = (
+            own_features(labels[examples]).take(kinds, 0),
+            _potential(bonds.rows, labels),
+        )
+        marks = {name: found[name] for name in ("rings", "centres", "sides")}
+        marks["bonds"] = bonds._replace(values=(bonds.values == _ORDERS).astype(np.float32))
+        marks["angles"] = marks_on(complex, angles_of(bonds.rows, len(labels)))
+        points = np.concatenate([own, potential[:, None]], axis=1, dtype=np.float32)
+        return Mesh._unchecked(complex, points, None, marks)
+
+
+def _potential(bonds: HostArray, labels: HostArray) -> HostArray:
+    """u with (Δ + ε) u = ε f on the graph, where f grows with an atom's element and branching."""
+    size = len(labels)
+    degrees = np.bincount(bonds.ravel(), minlength=size)
+    ends = np.concatenate([bonds, bonds[:, ::-1], np.arange(size).repeat(2).reshape(-1, 2)])
+    entries = np.concatenate([-np.ones(bonds.size), degrees + _SCREENING])
+    matrix = scipy.sparse.csc_array((entries, ends.T), (size, size))
+    source = 2 * np.log((labels[:, 0] + 1) / 7) + degrees - 2 - labels[:, 4] / 3
+    solve = scipy.sparse.linalg.splu(matrix, "NATURAL", panel_size=1, relax=1).solve
+    return np.asarray(2 * solve(_SCREENING * source))

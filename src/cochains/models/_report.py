@@ -1,0 +1,75 @@
+"""Scores as a report gives them: for all targets, for each, and as means over the folds."""
+
+import dataclasses
+import math
+from typing import Any
+
+from cochains._base.arrays import HostArray
+from cochains._nn.interfaces import Head
+from cochains._nn.metrics import ERRORS, mean
+from cochains._nn.outputs import Outputs
+from cochains.data import Dataset, Targets, reading_report
+
+Scores = dict[str, float | None]
+
+
+def scored(
+    head: Head, outputs: Outputs, labels: HostArray, predictions: HostArray, owners: HostArray
+) -> tuple[Scores, dict[str, Scores]]:
+    """The means over the targets, and each target's own scores. With no rows there are none."""
+    if not len(labels):
+        return {}, {}
+    together = head.scores(outputs, labels, predictions, owners)
+    if len(outputs.names) == 1:
+        return together, {outputs.names[0]: together}
+    each = {}
+    for at, name in enumerate(outputs.names):
+        fields = {
+            f: getattr(outputs, f)[at : at + 1] for f in ("names", "classes", "centre", "scale")
+        }
+        own = dataclasses.replace(outputs, **fields), labels[:, [at]], predictions[:, [at]]
+        each[name] = head.scores(*own, owners)
+    return together, each
+
+
+def best_fold(folds: list[dict[str, Any]]) -> int:
+    def merit(fold: dict[str, Any]) -> float:
+        metric = fold["curves"]["metric"]
+        score = fold["valid"].get(metric)
+        return -math.inf if score is None else -score if metric in ERRORS else float(score)
+
+    return max(range(len(folds)), key=lambda fold: merit(folds[fold]))
+
+
+def run_report(
+    dataset: Dataset, targets: Targets, folds: list[dict[str, Any]], kept: int
+) -> dict[str, Any]:
+    # The folds that a checkpoint of version 1 had finished have no scores by target.
+    by_target = {
+        part: {
+            name: _averaged([f["by_target"][part][name] for f in folds if "by_target" in f])
+            for name in each
+        }
+        for part, each in folds[-1]["by_target"].items()
+    }
+    return {
+        **reading_report(dataset),
+        "kind": dataset.kind,
+        "task": targets.task,
+        "targets": list(targets.names),
+        "classes": [list(labels) for labels in targets.classes or ()],
+        "censored": 0 if targets.bounds is None else int(targets.bounds.astype(bool).sum()),
+        "epochs": sum(fold["epochs"] for fold in folds),
+        "valid": _averaged([fold["valid"] for fold in folds]),
+        "test": _averaged([fold["test"] for fold in folds]),
+        "by_target": by_target,
+        "kept_fold": kept,
+        "folds": folds,
+    }
+
+
+def _averaged(each: list[Scores]) -> Scores:
+    return {
+        name: mean([score for own in each if (score := own.get(name)) is not None])
+        for name in each[-1]
+    }
