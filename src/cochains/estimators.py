@@ -293,7 +293,9 @@ def _without_bounds(y: Any) -> tuple[Any, HostArray | None]:
     if not any(side for side, _ in found):
         return y, None
     sides, values = zip(*found, strict=True)
-    return np.array(values, object).reshape(cells.shape), np.int8(sides).reshape(len(cells), -1)  # type: ignore[arg-type]
+    return np.array(values, object).reshape(cells.shape), np.array(sides, np.int8).reshape(
+        len(cells), -1
+    )
 
 
 def _both_classes(chances: HostArray) -> HostArray:

@@ -68,7 +68,7 @@ def test_labels_as_people_write_them(cells, task, classes, values):
         ("|NA", "no labels"),
         ("0.5|1.5|high|2", "'high' in row 2"),
         ("0|1|1|maybe", "'maybe' in row 3"),
-        (">10|>10|>10|0.5|3", "'>10' in row 0"),
+        ("~10|~10|~10|0.5|3", "'~10' in row 0"),
         ("(0.5)|(1.5)|2.5", r"'\(0.5\)' in row 0"),
         ("yes|no|yes|no|yse|no", "'yse' in row 4"),
         ("1|inf|2", "'inf' in row 1"),

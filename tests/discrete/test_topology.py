@@ -178,7 +178,7 @@ def test_betti_numbers_of_cell_complexes(boundaries, expected):
 
 
 def test_a_cell_complex_says_what_it_is_for():
-    with pytest.raises(TypeError, match="CellComplex. That serves `homology`"):
+    with pytest.raises(TypeError, match=r"CellComplex\. That serves `homology`"):
         cc.orient(cc.CellComplex([[1], [-1]]))
 
 

@@ -112,7 +112,18 @@ def test_stereocentres_are_positive_tetrahedra_and_sides_point_one_way():
     across = points[rows[:, 2]] - points[rows[:, 1]]
     firsts = np.arange(len(rows)) - places[:, 0]
     assert np.count_nonzero(places) == 10
-    assert (np.sum(across * across[firsts], axis=1) > 0).all()
+    # A ring puckers, so each of its atoms has its own normal.
+    ring_edges, ring_places, _ = dataset._marks["rings"]
+    starts = np.arange(len(ring_edges)) - ring_places[:, 0]
+    for edge in np.flatnonzero(places):
+        pair = [firsts[edge], edge]
+        atoms, normals = rows[pair, 0], across[[firsts[edge]] * 2]
+        for ring in (ring_edges[starts == start] for start in np.unique(starts)):
+            if np.isin(atoms, ring).all():
+                after, before = dict(ring.tolist()), dict(ring[:, ::-1].tolist())
+                arms = ([points[step[v]] - points[v] for v in atoms] for step in (after, before))
+                normals = np.cross(*arms)
+        assert np.sum(normals * across[pair], axis=1).prod() > 0
 
 
 def test_no_two_elements_are_confused(flat):

@@ -152,7 +152,7 @@ def test_validation_labels_enter_only_after_their_last_score(new_files, polyline
     assert clean.losses[:6] == other.losses[:6]
     assert other.losses[6] > 2 * clean.losses[6]
     assert (len(other.scores), other.best_epoch) == (6, 8)
-    assert other.held_out["mae"] == other.scores[-1] == pytest.approx(5, abs=0.1)
+    assert other.held_out[0]["mae"] == other.scores[-1] == pytest.approx(5, abs=0.1)
 
 
 def test_the_rate_rises_falls_and_does_so_again_for_refitting():

@@ -98,7 +98,7 @@ def cut_short(path):
         (lambda f: edit_config(f, lambda c: c.pop("outputs")), "lacks 'outputs'"),
         (lambda f: edit_config(f, lambda c: c["head"].update(hidden=[3])), "another network"),
         (lambda f: edit_config(f, lambda c: c["head"].update(name="os")), "head to be one of"),
-        (lambda f: edit_config(f, lambda c: c["recipe"]["centre"].reverse(), signed=False), "sum"),
+        (lambda f: edit_config(f, lambda c: c["head"].update(dropout=0.7), signed=False), "sum"),
         (lambda f: edit_config(f, lambda c: c.pop("sha256"), signed=False), "checksum"),
     ],
 )

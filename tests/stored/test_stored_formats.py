@@ -43,6 +43,8 @@ def test_a_version_1_packed_data_set_opens_whole():
         ("parts", "egg.obj"),
         ("paths", "loops.ts"),
         ("molecules", "../v1/molecules.csv"),
+        ("ensemble", "assay.csv"),
+        ("space", "atoms.xyz"),
     ],
 )
 def test_version_2_models_predict_what_they_did(model, source):

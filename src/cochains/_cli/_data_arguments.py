@@ -4,8 +4,9 @@ import argparse
 import functools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from cochains._base.storage import files_in, is_stream, require_unread, require_writable
 
@@ -72,6 +73,7 @@ def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
     model = load(args.model)
     model._head.require_destination(args.out)
     dataset = model.read(args.data, smiles=args.smiles)
+    more: Mapping[str, Any]
     if embed:
         values, outputs, more = model._features(dataset), None, {}
     else:

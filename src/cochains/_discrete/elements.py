@@ -209,7 +209,7 @@ def _multipliers(dim: int, order: int) -> HostArray:
     """For each i, the matrix that multiplies polynomials of degree order − 1 by λ_i."""
     lower, upper = _exponents(dim, order - 1), _exponents(dim, order)
     products = [find_rows(upper, lower + unit) for unit in np.eye(dim + 1, dtype=np.int64)]
-    return np.eye(len(upper))[np.array(products)].swapaxes(1, 2)
+    return np.eye(len(upper)).take(products, 0).swapaxes(1, 2)
 
 
 def _factor(dim: int, order: int, which: int) -> HostArray:

@@ -96,8 +96,9 @@ def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
     ):
         raise ValueError(f"{CONFIG} describes another network than {WEIGHTS} holds")
     recipe, source = Recipe.from_description(config["recipe"]), Source(**config["source"])
-    rest = config["invariance"], config["preset"], tuple(others), under("gauges", arrays)
-    return Trained(recipe, network, outputs, *first, source, *rest)
+    names: tuple[str, str] = config["invariance"], config["preset"]
+    gauges = under("gauges", arrays)
+    return Trained(recipe, network, outputs, *first, source, *names, tuple(others), gauges)
 
 
 def _shapes(arrays: Weights) -> dict[str, tuple[int, ...]]:

@@ -71,7 +71,9 @@ class Labels:
 
     def _values(self) -> dict[str, float]:
         bare = {text: bounded(text)[1] for text in self._first_rows}
-        first_rows = {bare[text]: row for text, row in reversed(self._first_rows.items())}
+        first_rows: dict[str, int] = {}
+        for text, row in self._first_rows.items():
+            first_rows.setdefault(bare[text], row)
         values = read_numbers(first_rows, self.name, self._decimal_comma)
         return {text: values[number] for text, number in bare.items()}
 

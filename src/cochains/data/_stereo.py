@@ -65,7 +65,8 @@ class Stereo:
         is_cis = self._is_cis.get(bond.GetStereo())
         if is_cis is None:
             return []
-        ends, edges = (bond.GetBeginAtom(), bond.GetEndAtom()), []
+        ends = bond.GetBeginAtom(), bond.GetEndAtom()
+        edges: list[list[int]] = []
         for atom, partner, named in zip(ends, ends[::-1], bond.GetStereoAtoms(), strict=True):
             other = next(v for v in _neighbours(atom) if v not in (named, partner.GetIdx()))
             edges.append([atom.GetIdx(), *((other, named) if is_cis or edges else (named, other))])

@@ -108,8 +108,8 @@ def read_checkpoint(
         elif content["arrays_sha256"] != _checksum(arrays):
             raise safetensors.SafetensorError("its arrays do not match their checksum")
         progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])
-        done = content["folds"], under("kept", arrays)
-        rest = under("finished", arrays), content.get("epochs", 0), under("predictions", arrays)
+        finished, epochs = under("finished", arrays), content.get("epochs", 0)
+        done = content["preset"], content["folds"], under("kept", arrays), progress
         stored = content["fingerprint"]
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"The checkpoint {path} is damaged: {error}. {remedy}") from error
@@ -119,7 +119,7 @@ def read_checkpoint(
             f"run's command to resume it. Or: {remedy}"
         )
     fingerprint = fingerprint_of(options, dataset, targets, splits)
-    return Checkpoint(fingerprint, content["preset"], *done, progress, *rest)
+    return Checkpoint(fingerprint, *done, finished, epochs, under("predictions", arrays))
 
 
 def fingerprint_of(

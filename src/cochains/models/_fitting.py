@@ -120,7 +120,7 @@ class Fit:
         self._recipe = WithInputs.around(self._recipe, names, self._dataset[self._train])
         head: Any = self._network.head
         # Without a hidden layer, an input could only shift every member's output alike.
-        head = dataclasses.replace(head, hidden=head.hidden or (64,))
+        head = dataclasses.replace(head, hidden=head.hidden or (64,), spared=len(names))
         self._network = Network(InputEncoder(self._network.encoder, len(names)), head)
 
     def _schedule(self) -> Schedule:

@@ -68,8 +68,8 @@ class BondEncoder(Encoder):
 
         width = self.channels
         weights = prefixed("input", initial_perceptron((self.ambient_dim, width), rng))
-        # Few of an atom's indicators are ever on.
-        weights["input/0/weight"] *= 4
+        # Few of an atom's indicators are ever on. The last coordinate is no indicator.
+        weights["input/0/weight"][:, :-1] *= 4
         for number, kinds in enumerate(self.layers):
             layer = initial_perceptron((width, width, width), rng)
             if "bonds" in kinds:

@@ -39,6 +39,7 @@ class MemberHead(Head):
         hidden: The hidden widths of the perceptron.
         dropout: The chance that a feature is zeroed in training.
         smoothing: The share of each class label that is spread evenly over all classes.
+        spared: How many of the last features are never zeroed.
     """
 
     hidden: tuple[int, ...]
@@ -46,6 +47,7 @@ class MemberHead(Head):
     dropout: float = 0.0
     smoothing: float = 0.0
     activation: str = "relu"
+    spared: int = 0
 
     degree: ClassVar[None] = None
     least_members = 2
@@ -70,7 +72,9 @@ class MemberHead(Head):
 
     def __call__(self, weights: Weights, features: Array, noise: Array | None = None) -> Array:
         if noise is not None and self.dropout:
-            features = dropout(features, noise, self.dropout)
+            end = features.shape[1] - self.spared
+            dropped = dropout(features[:, :end], noise[:, :end], self.dropout)
+            features = ops(features).xp.concat([dropped, features[:, end:]], axis=1)
         return perceptron(weights, "head", len(self.hidden) + 1, self.activation)(features)
 
     def slopes(

@@ -58,7 +58,7 @@ def _potential(bonds: HostArray, labels: HostArray) -> HostArray:
     degrees = np.bincount(bonds.ravel(), minlength=size)
     ends = np.concatenate([bonds, bonds[:, ::-1], np.arange(size).repeat(2).reshape(-1, 2)])
     entries = np.concatenate([-np.ones(bonds.size), degrees + _SCREENING])
-    matrix = scipy.sparse.csc_array((entries, ends.T), (size, size))
+    matrix = scipy.sparse.csc_array((entries, (ends[:, 0], ends[:, 1])), (size, size))
     source = 2 * np.log((labels[:, 0] + 1) / 7) + degrees - 2 - labels[:, 4] / 3
     solve = scipy.sparse.linalg.splu(matrix, "NATURAL", panel_size=1, relax=1).solve
     return np.asarray(2 * solve(_SCREENING * source))

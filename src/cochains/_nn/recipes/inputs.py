@@ -32,7 +32,8 @@ class WithInputs(Recipe):
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
-        return cls(**settings | {"inner": Recipe.from_description(settings["inner"])})
+        inner: Any = Recipe.from_description(settings["inner"])
+        return cls(**settings | {"inner": inner})
 
     @property
     def kind(self) -> str:

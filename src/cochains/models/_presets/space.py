@@ -84,8 +84,9 @@ class SpacePreset(Preset):
 
     def schedule(self, members: int) -> Schedule:
         epochs = np.clip(_EXAMPLES // members, 1, 200 if self._is_extensive else 40)
-        settings = {"averaging": 0.02, "anneal": True, "warmup": 0.02, "clip": 1.0}
-        return Schedule(int(epochs), None, 32, 3e-3, 0.01, **settings)
+        return Schedule(
+            int(epochs), None, 32, 3e-3, 0.01, averaging=0.02, anneal=True, warmup=0.02, clip=1.0
+        )
 
 
 def _smooth_head(outputs: Outputs) -> MemberHead:
