@@ -36,6 +36,7 @@ nav:
       - extending.md
   - Learning:
       - training.md
+      - molecules.md
       - shapes.md
       - paths.md
       - neural-forms.md
