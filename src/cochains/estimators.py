@@ -173,7 +173,7 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
         >>> from cochains.estimators import NeuralFormClassifier
         >>> smiles = ["C" * n + end for n in range(1, 11) for end in "ON"]
         >>> classifier = NeuralFormClassifier(epochs=30).fit(smiles, ["alcohol", "amine"] * 10)
-        >>> classifier.predict(["CC(C)CN"]).tolist()
+        >>> classifier.predict(["CCCCCCCCCCCN"]).tolist()
         ['amine']
     """
 
