@@ -152,7 +152,9 @@ def test_a_low_rank_derivative_never_forms_all_components(rng):
     np.testing.assert_allclose(cc.d(cc.integrate(form, mesh)).values, inside, rtol=1e-11)
 
 
-@pytest.mark.parametrize("options", [{"hidden": (4, 4)}, {"hidden": (4,), "activation": "tanh"}])
+@pytest.mark.parametrize(
+    "options", [{"activation": "silu"}, {"hidden": (4,), "activation": "tanh"}]
+)
 def test_other_networks_ask_for_a_rule(options):
     form = cct.NeuralForm(2, 1, **options)
     for integrand in (form, cc.d(form)):

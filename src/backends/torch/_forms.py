@@ -11,6 +11,7 @@ from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
 
 from .._mixins import IntegrationMixin, NeuralFormMixin
+from ._blocks import BlockedForm
 from ._hooks import HookedForm, is_plain, is_watched, refresh
 
 
@@ -18,14 +19,15 @@ class NeuralForm(NeuralFormMixin, nn.Module):
     """`channels` differential k-forms on Rⁿ whose components are the outputs of a network.
 
     Pass it wherever a form is expected. Called on points `(..., n)`, it gives the components
-    `(..., channels, C(n, k))`. With one hidden ReLU layer it integrates exactly.
+    `(..., channels, C(n, k))`. With ReLU or leaky ReLU it integrates exactly.
 
     Args:
         ambient_dim: n.
         degree: k.
         channels: The number of forms.
         hidden: The widths of the built-in perceptron's hidden layers.
-        activation: `"relu"`, `"tanh"`, `"sigmoid"`, `"silu"`, `"gelu"` or `"softplus"`.
+        activation: `"relu"`, `"leaky_relu"` (slope 0.01), `"tanh"`, `"sigmoid"`, `"silu"`,
+            `"gelu"` or `"softplus"`.
         rank: If given, each form is Σ_r f_r · α_{r,1} ∧ … ∧ α_{r,k} over this many terms, with
             learned constant 1-forms α. Its cost then does not grow as C(n, k).
         network: A module of your own in place of the perceptron. It maps `(points, n)` to
@@ -72,8 +74,11 @@ class NeuralForm(NeuralFormMixin, nn.Module):
         are_plain = all(is_plain(layer) for layer in self.layers)
         for layer in self.layers if are_plain else ():
             refresh(layer)
+        if are_plain and self.network is None:
+            sizes = self.degree, self.ambient_dim, self.channels
+            return BlockedForm(self._perceptron(), *sizes, self.frame)
         if are_plain:
-            return self._form(True, self._wrapped)
+            return self._form(False, self._wrapped)
         return HookedForm(self, self._wrapped, self.frame)
 
     def _wrapped(self, points: torch.Tensor) -> torch.Tensor:

@@ -190,6 +190,10 @@ class Form(FormLike):
         """φ*ω, for φ as a 0-form with n channels. By default it goes through φ's Jacobian."""
         return map._pull_back(self)
 
+    def _unchunked(self, cells: Cells, nodes: Array, weights: Array) -> Array | None:
+        """As `_integrate`, if the form has its own way to bound the memory for a whole mesh."""
+        return None
+
     def exact_integral(self, cells: Cells) -> Array:
         """The integrals `(m, *channels)` over the simplices whose corners are `cells.points`.
 

@@ -167,6 +167,8 @@ def over_cells(form: Form, cells: Cells, rule: QuadratureRule | int | None) -> A
         return in_chunks(form.exact_integral, form, cells, form.degree + 1)
     cells = cells._floating()
     nodes, weights = rule_arrays(rule, form.degree, cells._points)
+    if (values := form._unchunked(cells, nodes, weights)) is not None:
+        return values
     return in_chunks(
         lambda part: form._integrate(part, nodes, weights), form, cells, nodes.shape[0]
     )

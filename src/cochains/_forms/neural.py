@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
-from cochains._base.arrays import ACTIVATIONS, Array, common_ops, ops
+from cochains._base.arrays import ACTIVATIONS, LEAKS, Array, common_ops, ops
 from cochains._base.checks import integer, one_of
 from cochains._base.constants import move_axis
 
@@ -12,10 +13,8 @@ from .cells import Cells, contract, corners_of, in_precision_of, oriented_volume
 from .exterior import component_count, minors
 from .form import Derivative, Form
 from .operands import checked_degree
-from .ridge import mean_positive_part
+from .units import mean_slopes, mean_units
 
-# From this many coordinates on, the first layer costs more than gathering its outputs does.
-_WIDE_INPUT = 24
 # Sums over a last axis this short are not vectorised, so the channels go last instead.
 _FEW_TERMS = 4
 
@@ -68,6 +67,9 @@ class NetworkForm(Form):
     The β_r are the basis forms dx_I, or with a `frame` of shape `(rank, k, n)` the wedges of its
     constant 1-forms, in which case nothing of size C(n, k) is formed when integrating.
     """
+
+    # From this many coordinates on, the first layer costs more than gathering its outputs does.
+    _WIDE_INPUT = 24
 
     def __init__(
         self,
@@ -138,18 +140,27 @@ class NetworkForm(Form):
             coefficients = self._coefficients(library.combine(nodes, corners))
             means = library.combine(weights, in_precision_of(points, coefficients))
             return contract(means, self._volumes(points, rows, corners))
-        # The first layer commutes with interpolation, and the last one with the quadrature sum.
-        if self._ambient_dim >= _WIDE_INPUT:
-            corners = None
-            first = _at_nodes(nodes, at_corners(points, rows, *network.layers[0]))
-        else:
+        if self._ambient_dim < self._WIDE_INPUT:
             corners = corners_of(points, rows)
-            first = library.linear(_at_nodes(nodes, corners), *network.layers[0])
+            return self._on_corners(corners, self._volumes(points, rows, corners), nodes, weights)
+        # The first layer commutes with interpolation.
+        first = _at_nodes(nodes, at_corners(points, rows, *network.layers[0]))
+        return self._from_first(first, self._volumes(points, rows), weights)
+
+    def _on_corners(self, corners: Array, volumes: Array, nodes: Array, weights: Array) -> Array:
+        assert isinstance(self.network, Perceptron)
+        first = ops(corners).linear(_at_nodes(nodes, corners), *self.network.layers[0])
+        return self._from_first(first, volumes, weights)
+
+    def _from_first(self, first: Array, volumes: Array, weights: Array) -> Array:
+        """From the first layer's outputs at the nodes. The last commutes with the sum over them."""
+        library, network = ops(first), self.network
+        assert isinstance(network, Perceptron)
         last_hidden = network.finish(first, len(network.layers) - 1)
         units = library.activate_fresh(network.activation, last_hidden)
-        shape = (nodes.shape[0], rows.shape[0], units.shape[1])
-        mean_units = library.combine(weights, library.xp.reshape(units, shape))
-        return self._apply_last_layer(mean_units, self._volumes(points, rows, corners))
+        shape = (weights.shape[0], volumes.shape[0], units.shape[1])
+        means = library.combine(weights, library.xp.reshape(units, shape))
+        return self._apply_last_layer(means, volumes)
 
     def exact_integral(self, cells: Cells) -> Array:
         points, rows = cells._indexed()
@@ -157,31 +168,29 @@ class NetworkForm(Form):
         if self._degree and (opened := self._opened(library.floating(points))) is not self:
             return opened.exact_integral(cells)
         network = self.network
-        if self._degree == 0 or not isinstance(network, Perceptron):
+        if self._degree == 0 or not _is_piecewise_linear(network):
             return super().exact_integral(cells)
         points = library.floating(points)
         self._check_points(points)
         if len(network.layers) == 1:
-            mean_units = library.xp.mean(corners_of(points, rows), axis=0)
-        elif len(network.layers) == 2 and network.activation == "relu":
-            first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
-            mean_units = mean_positive_part(first, 1)
+            means = library.xp.mean(corners_of(points, rows), axis=0)
         else:
-            return super().exact_integral(cells)
-        return self._apply_last_layer(mean_units, self._volumes(points, rows))
+            first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
+            means = mean_units(first, network.layers[1:-1], network.activation)
+        return self._apply_last_layer(means, self._volumes(points, rows))
 
-    def _apply_last_layer(self, mean_units: Array, volumes: Array) -> Array:
+    def _apply_last_layer(self, units: Array, volumes: Array) -> Array:
         assert isinstance(self.network, Perceptron)
-        library, layer = ops(mean_units), self.network.layers[-1]
-        xp, count, shape = library.xp, mean_units.shape[0], (self.channels, self.terms)
+        library, layer = ops(units), self.network.layers[-1]
+        xp, count, shape = library.xp, units.shape[0], (self.channels, self.terms)
         if self.terms > _FEW_TERMS:
-            means = xp.reshape(library.linear(mean_units, *layer), (count, *shape))
+            means = xp.reshape(library.linear(units, *layer), (count, *shape))
         else:
             by_term = (
                 xp.reshape(move_axis(xp.reshape(array, (*shape, -1)), 1, 0), array.shape)
                 for array in layer
             )
-            flat = library.linear(mean_units, *by_term)
+            flat = library.linear(units, *by_term)
             means = move_axis(xp.reshape(flat, (count, *shape[::-1])), 1, 2)
         return contract(means, volumes)
 
@@ -198,6 +207,12 @@ class NetworkForm(Form):
             images = library.matmul(corners_of(points, rows), covectors)
         images = library.xp.reshape(images, (k + 1, rows.shape[0], self.terms, k))
         return oriented_volumes(images)[..., 0]
+
+
+def _is_piecewise_linear(network: object) -> TypeGuard[Perceptron]:
+    return isinstance(network, Perceptron) and (
+        len(network.layers) == 1 or network.activation in LEAKS
+    )
 
 
 def at_corners(points: Array, rows: Array, weight: Array, bias: Array) -> Array:
@@ -257,20 +272,15 @@ class NetworkDerivative(Derivative):
         library = ops(points)
         form = self.form._opened(library.floating(points))
         network = form.network
-        depth = len(network.layers) if isinstance(network, Perceptron) else 0
-        if not isinstance(network, Perceptron) or not (
-            depth == 1 or (depth == 2 and network.activation == "relu")
-        ):
+        if not _is_piecewise_linear(network):
             return super().exact_integral(cells)
         points = library.floating(points)
         form._check_points(points)
         first = in_precision_of(points, at_corners(points, rows, *network.layers[0]))
-        active = mean_positive_part(first, 0) if depth == 2 else None
-
-        def mean_slope(j: int) -> Array:
-            rises = first[j, ...] - first[0, ...]
-            if active is not None:
-                rises = library.linear(active * rises, network.layers[1][0])
-            return library.xp.reshape(rises, (rows.shape[0], form.channels, form.terms))
-
-        return self._from_slopes(points, rows, mean_slope)
+        if len(network.layers) == 1:
+            slopes = first[1:, ...] - first[:1, ...]
+        else:
+            slopes = mean_slopes(first, network.layers[1:-1], network.activation)
+            slopes = library.linear(slopes, network.layers[-1][0])
+        slopes = library.xp.reshape(slopes, (*slopes.shape[:2], form.channels, form.terms))
+        return self._from_slopes(points, rows, lambda j: slopes[j - 1, ...])

@@ -92,8 +92,8 @@ def verify(
         mesh: Where to check it: a mesh, or a `symbolic.Patch` of dimension k + 1, or of dimension k
             for a reference alone.
         reference: The form that it should equal, usually a symbolic one.
-        exact_to: The exactness of the quadrature. By default, polynomial and one-hidden-layer ReLU
-            forms are integrated exactly, and others by a rule exact to degree 15.
+        exact_to: The exactness of the quadrature. By default, polynomial and ReLU forms are
+            integrated exactly, and others by a rule exact to degree 15.
         tolerance: The largest relative residual that passes. By default it is 0 in exact
             arithmetic, and otherwise √ε of the float type.
 

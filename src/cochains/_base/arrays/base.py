@@ -1,6 +1,7 @@
 """Primitives for NumPy, and through it for any host library with the array API."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
@@ -11,8 +12,11 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
+Adjoint: TypeAlias = Callable[..., list[HostArray]]
 
-ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus")
+ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus", "leaky_relu")
+# The slope below zero of each activation that is linear on both sides.
+LEAKS = {"relu": 0.0, "leaky_relu": 0.01}
 _FLOATING = ("real floating", "complex floating")
 
 
@@ -27,7 +31,8 @@ TRACED = (
     "`jit`, `vmap` or the gradient, and bring in other points with `mesh.with_points`."
 )
 SECOND_DERIVATIVE = (
-    "Solutions and eigenpairs have first derivatives only. Take differences of those for a second."
+    "Solutions, eigenpairs and exact integrals of deep networks have first derivatives only. Take "
+    "differences of those for a second."
 )
 
 
@@ -172,6 +177,8 @@ class Ops:
         """One of `ACTIVATIONS`."""
         if name == "relu":
             return self.xp.maximum(values, self.cast(0, values))
+        if name == "leaky_relu":
+            return self.xp.maximum(values, LEAKS[name] * values)
         if name == "tanh":
             return self.xp.tanh(values)
         if name == "softplus":
@@ -202,6 +209,27 @@ class Ops:
     ) -> Array:
         """`function(*arrays)` in NumPy, with this shape, the first's type, and no gradient."""
         return self.cast(function(*map(self.to_numpy, arrays)), arrays[0])
+
+    def with_adjoint(
+        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
+    ) -> Array:
+        """As `on_host`, with the gradients `adjoint(gradient, *arrays)`, in reverse mode alone."""
+        return self.on_host(function, shape, *arrays)
+
+    def _adjoints(
+        self, call: Callable[..., Array], adjoint: Adjoint, *arrays: Array
+    ) -> list[Array]:
+        """`adjoint(*arrays)`, through a `call` on the host that returns a single array."""
+        ends = [0, *itertools.accumulate(math.prod(array.shape) for array in arrays[1:])]
+        flat = call(
+            lambda *host: np.concatenate([own.ravel() for own in adjoint(*host)]),
+            (ends[-1],),
+            *arrays,
+        )
+        spans = zip(itertools.pairwise(ends), arrays[1:], strict=True)
+        return [
+            self.cast(flat[start:end].reshape(like.shape), like) for (start, end), like in spans
+        ]
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         """Zeros with the derivative of `solve(residual, *state)`, a symmetric map on the host.

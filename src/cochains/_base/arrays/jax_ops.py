@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .base import SECOND_DERIVATIVE, TRACED, Array, HostArray, Ops
+from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -17,6 +17,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "silu": jax.nn.silu,
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
     "softplus": jax.nn.softplus,
+    "leaky_relu": lambda values: jnp.where(values > 0, values, LEAKS["leaky_relu"] * values),
 }
 
 
@@ -136,6 +137,20 @@ class JaxOps(Ops):
 
         result = jax.ShapeDtypeStruct(shape, dtype)
         return jax.pure_callback(call, result, *constants, vmap_method="sequential")
+
+    def with_adjoint(
+        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
+    ) -> Array:
+        @jax.custom_vjp
+        def call(*values: Array) -> Array:
+            return self.on_host(function, shape, *values)
+
+        def backward(values: Any, gradient: Array) -> Any:
+            guarded = (_constant(SECOND_DERIVATIVE, own) for own in (gradient, *values))
+            return tuple(self._adjoints(self.on_host, adjoint, *guarded))
+
+        call.defvjp(lambda *values: (call(*values), values), backward)
+        return call(*arrays)
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         return _correction(solve, residual, *jax.lax.stop_gradient(state))

@@ -12,7 +12,7 @@ from torch._subclasses import FakeTensor
 from torch.autograd import forward_ad
 from torch.nn import functional
 
-from .base import SECOND_DERIVATIVE, TRACED, Array, HostArray, Ops, host_table
+from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops, host_table
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": torch.relu,
@@ -21,6 +21,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "silu": functional.silu,
     "gelu": functional.gelu,
     "softplus": functools.partial(functional.softplus, threshold=40),
+    "leaky_relu": functools.partial(functional.leaky_relu, negative_slope=LEAKS["leaky_relu"]),
 }
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
 _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
@@ -124,6 +125,24 @@ class _Correction(torch.autograd.Function):
     def backward(context: Any, gradient: Array) -> Any:
         constants = [None] * (len(context.saved_tensors) - 1)
         return None, _Correction.jvp(context, None, gradient), *constants
+
+
+class _WithAdjoint(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(function: Callable[..., HostArray], adjoint: Adjoint, *arrays: Array) -> Array:
+        return _on_host(function, *arrays)
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Any, output: Any) -> None:
+        context.adjoint = inputs[1]
+        context.save_for_backward(*inputs[2:])
+
+    @staticmethod
+    def backward(context: Any, gradient: Array) -> Any:
+        arguments = context.adjoint, gradient, *context.saved_tensors
+        return None, None, *TORCH_OPS._adjoints(lambda f, _, *a: _on_host(f, *a), *arguments)
 
 
 _on_host: Callable[..., Array] = _OnHost.apply
@@ -247,6 +266,11 @@ class TorchOps(Ops):
         self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
     ) -> Array:
         return _on_host(function, *(as_tensor(array).detach() for array in arrays))
+
+    def with_adjoint(
+        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
+    ) -> Array:
+        return _WithAdjoint.apply(function, adjoint, *arrays)  # type: ignore[no-untyped-call]
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         return _correction(solve, residual, *(as_tensor(array).detach() for array in state))

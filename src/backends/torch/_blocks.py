@@ -1,0 +1,173 @@
+"""Quadrature on large meshes, whose backward pass computes the hidden units again."""
+
+import functools
+import importlib.util
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from cochains._base.arrays import HostArray, ops
+from cochains._forms.cells import Cells, corners_of
+from cochains._forms.neural import NetworkForm, Perceptron
+
+# With fewer simplices the kernel saves too little to be worth compiling.
+_LEAST_FOR_KERNEL = 1000
+# Autograd may keep this many hidden units, which is quicker than computing them twice.
+_MOST_KEPT = 2**23
+_BLOCK_UNITS = 2**19
+# Volumes are held for all simplices at once.
+_MOST_TERMS = 128
+# Tasks do not depend on the number of threads, so neither do the results.
+_TASK = 4800
+
+_CAN_COMPILE = importlib.util.find_spec("llvmlite") is not None
+
+
+class BlockedForm(NetworkForm):
+    """A plain perceptron's forms. Transforms, autocast and other devices take the core's path."""
+
+    network: Perceptron
+
+    def _unchunked(self, cells: Cells, nodes: Tensor, weights: Tensor) -> Tensor | None:
+        (points, rows), layers = cells._indexed(), self.network.layers
+        parameters = [array for layer in layers for array in layer]
+        if not _are_plain([points]) or rows.shape[0] < _LEAST_FOR_KERNEL or len(layers) == 1:
+            return None
+        frames = [] if self.frame is None else [self.frame]
+        if not _are_plain([nodes, weights, *parameters, *frames], points.dtype):
+            return None
+        if nodes.requires_grad or weights.requires_grad or self.terms > _MOST_TERMS:
+            return None
+        units = len(nodes) * sum(len(bias) for _, bias in layers[:-1])
+        is_usual = self.network.activation == "relu" and points.dtype == torch.float
+        # The core applies a wide first layer once for each vertex, and not for each node.
+        is_compiled = _CAN_COMPILE and is_usual and self.ambient_dim < self._WIDE_INPUT
+        if not is_compiled and (rows.shape[0] * units <= _MOST_KEPT or not torch.is_grad_enabled()):
+            return None
+        corners = corners_of(points, rows)
+        plan = _Compiled(self, nodes, weights) if is_compiled else _Plan(self, nodes, weights)
+        volumes = self._volumes(points, rows, corners)
+        return _Recomputed.apply(plan, corners, volumes, *parameters)  # type: ignore[no-any-return,no-untyped-call]
+
+
+def _are_plain(arrays: Sequence[Any], dtype: torch.dtype | None = None) -> bool:
+    """Whether they are ordinary tensors in host memory, with nothing but autograd watching."""
+    if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
+        return False
+    if forward_ad._current_level >= 0 or torch.is_autocast_enabled("cpu"):
+        return False
+    return all(
+        type(array) in (Tensor, torch.nn.Parameter)
+        and array.is_cpu
+        and dtype in (None, array.dtype)
+        for array in arrays
+    ) and ops(arrays[0]).is_concrete(arrays[0])
+
+
+class _Plan:
+    """The core's quadrature, block by block, as a function of corners, volumes and parameters."""
+
+    def __init__(self, form: BlockedForm, nodes: Tensor, weights: Tensor) -> None:
+        self.sizes = form.degree, form.ambient_dim, form.channels, form.frame
+        self.activation, self.rule = form.network.activation, (nodes, weights)
+        self.widths = (form.ambient_dim, *(bias.shape[0] for _, bias in form.network.layers))
+
+    def whole(self, corners: Tensor, volumes: Tensor, *parameters: Tensor) -> Tensor:
+        layers = list(zip(parameters[::2], parameters[1::2], strict=True))
+        form = NetworkForm(Perceptron(layers, self.activation), *self.sizes)
+        return form._on_corners(corners, volumes, *self.rule)  # type: ignore[no-any-return]
+
+    def _blocks(self, count: int) -> list[slice]:
+        size = max(1, _BLOCK_UNITS // (len(self.rule[0]) * sum(self.widths[1:-1])))
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def forward(self, corners: Tensor, volumes: Tensor, *parameters: Tensor) -> Tensor:
+        values = volumes.new_empty(len(volumes), self.sizes[2])
+        for part in self._blocks(len(volumes)):
+            values[part] = self.whole(corners[:, part], volumes[part], *parameters)
+        return values
+
+    def backward(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
+        totals = [torch.zeros_like(own) for own in inputs]
+        for part in self._blocks(len(given)):
+            own, sums = ([a[0][:, part], a[1][part], *a[2:]] for a in (inputs, totals))
+            own = [a.detach().requires_grad_(need) for a, need in zip(own, needs, strict=True)]
+            for total, term in zip(sums, self.by_autograd(given[part], own, needs), strict=True):
+                if term is not None:
+                    total += term
+        return totals
+
+    def by_autograd(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
+        with torch.enable_grad():
+            # The volumes come from the corners, and views keep their derivatives apart.
+            inputs = [own.view_as(own) for own in inputs]
+            values = self.whole(*inputs)
+        wanted = [own for own, need in zip(inputs, needs, strict=True) if need]
+        found = iter(
+            torch.autograd.grad(values, wanted, given, create_graph=torch.is_grad_enabled())
+        )
+        return [next(found) if need else None for need in needs]
+
+
+class _Compiled(_Plan):
+    def _run(self, job: str, corners: Tensor, streams: Sequence[Any]) -> HostArray:
+        from ._kernel import kernel_for
+
+        kernel = kernel_for(self.widths, self.sizes[2], self.constants[0].shape, job)
+        streams = [*_on_host(corners), *streams]
+        starts, threads = range(0, len(streams[0]), _TASK), torch.get_num_threads()
+
+        def task(start: int) -> HostArray:
+            return kernel(self.constants, [own[start : start + _TASK] for own in streams])
+
+        if threads == 1 or len(starts) == 1:
+            return functools.reduce(np.add, map(task, starts))
+        with ThreadPoolExecutor(threads) as pool:
+            return functools.reduce(np.add, pool.map(task, starts))
+
+    def forward(self, corners: Tensor, volumes: Tensor, *parameters: Tensor) -> Tensor:
+        flat = np.concatenate([own.numpy(force=True) for own in parameters], axis=None)
+        self.constants = [*map(_on_host, self.rule), flat]
+        values = np.empty((volumes.shape[0], self.sizes[2]), np.float32)
+        self._run("forward", corners, [_on_host(volumes), values])
+        return torch.from_numpy(values)
+
+    def backward(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
+        corners, volumes, *parameters = inputs
+        streams = [_on_host(volumes), _on_host(given)]
+        found: list[Any] = [None, None]
+        if any(needs[:2]):
+            found = [torch.empty(own.shape, dtype=torch.float) for own in (corners, volumes)]
+            streams += *found[0].numpy(), found[1].numpy()
+        total = self._run("geometry" if any(needs[:2]) else "backward", corners, streams)
+        for own in parameters:
+            part, total = total[: own.numel()], total[own.numel() :]
+            found.append(torch.from_numpy(part.reshape(own.shape)))
+        return found
+
+
+def _on_host(array: Tensor) -> HostArray:
+    return np.ascontiguousarray(array.numpy(force=True))
+
+
+class _Recomputed(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, plan: _Plan, *inputs: Tensor) -> Tensor:
+        context.plan = plan
+        context.save_for_backward(*inputs)
+        return plan.forward(*inputs)
+
+    @staticmethod
+    def backward(context: Any, given: Tensor) -> Any:
+        plan, needs = context.plan, context.needs_input_grad[1:]
+        is_batched = torch._C._functorch.is_legacy_batchedtensor(given)
+        is_plain = _are_plain([given]) and not (is_batched or torch.is_grad_enabled())
+        found = (plan.backward if is_plain else plan.by_autograd)(
+            given, context.saved_tensors, needs
+        )
+        return None, *(own if need else None for own, need in zip(found, needs, strict=True))

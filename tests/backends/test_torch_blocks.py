@@ -1,0 +1,125 @@
+"""The compiled and the recomputed quadrature, against the core's own."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from llvmlite import ir
+
+import cochains as cc
+from cochains.backends import torch as cct
+from cochains.backends.torch import _blocks, _kernel, _tiles
+
+
+@pytest.fixture(autouse=True)
+def _small_meshes_take_the_blocks(monkeypatch):
+    torch.manual_seed(0)
+    for name, value in {"_LEAST_FOR_KERNEL": 1, "_MOST_KEPT": 0, "_BLOCK_UNITS": 9000}.items():
+        monkeypatch.setattr(_blocks, name, value)
+    monkeypatch.setattr(_blocks, "_TASK", 60)
+
+
+def strip(n, k, count=131):
+    return cct.as_mesh(
+        cc.Mesh(np.arange(count)[:, None] + np.arange(k + 1), torch.randn(count + k, n))
+    )
+
+
+def results(form, mesh, moving, exact_to=3):
+    points = mesh.points.to(form.layers[0].weight.dtype).requires_grad_(moving)
+    values = cc.integrate(form, mesh.with_points(points), exact_to=exact_to).values
+    given = torch.arange(values.numel()).sin().view_as(values).to(values.dtype)
+    wanted = [own for own in (*form.parameters(), points) if own.requires_grad]
+    return values, *torch.autograd.grad(values, wanted, given)
+
+
+def assert_agrees(form, mesh, moving, plan, monkeypatch):
+    found = results(form, mesh, moving)
+    assert type(found[0].grad_fn.plan) is plan
+    monkeypatch.setattr(_blocks, "_LEAST_FOR_KERNEL", 10**9)
+    for own, expected in zip(
+        found, results(copy.deepcopy(form).double(), mesh, moving), strict=True
+    ):
+        scale = expected.abs().max().item()
+        torch.testing.assert_close(own.double(), expected, rtol=0, atol=5e-6 * scale)
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "channels", "hidden", "rank", "moving"),
+    [
+        (9, 1, 10, (64, 32), None, False),
+        (3, 2, 1, (37,), None, True),
+        (17, 0, 83, (5, 81, 3), None, True),
+        (5, 3, 17, (16, 48), 7, False),
+        (1, 1, 2, (1, 9), None, True),
+    ],
+)
+def test_the_kernel_agrees_with_the_core(n, k, channels, hidden, rank, moving, monkeypatch):
+    form = cct.NeuralForm(n, k, channels, hidden, rank=rank)
+    assert_agrees(form, strip(n, k), moving, _blocks._Compiled, monkeypatch)
+
+
+def test_the_kernel_for_narrow_registers_agrees_too(monkeypatch):
+    narrow = {"LANES": 8, "_MOST_SUMS": 12, "_MOST_VECTORS": 2}
+    for name, value in (narrow | {"_VECTOR": ir.VectorType(ir.FloatType(), 8)}).items():
+        monkeypatch.setattr(_tiles, name, value)
+    monkeypatch.setattr(_kernel, "LANES", 8)
+    form = cct.NeuralForm(11, 2, 19, (24, 20), rank=5)
+    assert_agrees(form, strip(11, 2), True, _blocks._Compiled, monkeypatch)
+
+
+@pytest.mark.parametrize(("n", "activation", "moving"), [(3, "tanh", True), (30, "relu", False)])
+def test_recomputed_blocks_agree_with_the_core(n, activation, moving, monkeypatch):
+    form = cct.NeuralForm(n, 1, 4, activation=activation, rank=2)
+    form.layers[1].requires_grad_(False)
+    assert_agrees(form, strip(n, 1), moving, _blocks._Plan, monkeypatch)
+
+
+def test_threads_change_no_bit(monkeypatch):
+    form, mesh = cct.NeuralForm(9, 1, 10), strip(9, 1)
+    alone = results(form, mesh, False)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    assert all(map(torch.equal, alone, results(form, mesh, False)))
+
+
+def test_a_bad_point_spoils_its_own_simplices_alone():
+    mesh = strip(9, 1)
+    mesh.points[50] = torch.nan
+    values = cc.integrate(cct.NeuralForm(9, 1, 10), mesh, exact_to=3).values
+    assert values.isnan().any(dim=1).nonzero().ravel().tolist() == [49, 50]
+
+
+def test_second_and_batched_derivatives_take_the_cores_path(monkeypatch):
+    mesh, layer = strip(9, 1, 20), cct.IntegrationLayer(cct.NeuralForm(9, 1, 10), exact_to=3)
+
+    def features(points):
+        return layer(mesh.with_points(points))
+
+    def derivatives():
+        functional, points = torch.autograd.functional, mesh.points
+        return (
+            functional.hvp(lambda own: features(own).sum(), points, points.cos())[1],
+            functional.jacobian(features, points, vectorize=True),
+            torch.func.jacfwd(features)(points),
+            torch.vmap(features)(torch.stack([points, -points])),
+        )
+
+    found = derivatives()
+    monkeypatch.setattr(_blocks, "_LEAST_FOR_KERNEL", 10**9)
+    torch.testing.assert_close(found, derivatives())
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_what_is_kept_grows_with_neither_the_rule_nor_the_width(activation):
+    def kept(width, exact_to):
+        form, sizes = cct.NeuralForm(3, 2, 4, (width, width), activation), []
+
+        def note(tensor):
+            sizes.append(0 if isinstance(tensor, torch.nn.Parameter) else tensor.numel())
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda _: None):
+            cc.integrate(form, strip(3, 2), exact_to=exact_to)
+        return sum(sizes)
+
+    assert kept(8, 1) == kept(64, 9) == 131 * (9 + 3)
