@@ -96,6 +96,19 @@ def scaling() -> None:
     print_table(["10⁵ → 10⁶ edges of degree 6", "seconds", "ratio", "peak MB", "ratio"], rows)
 
 
+def with_hubs() -> None:
+    """The costs in the transport problems outgrow the edges, and set the pace that is possible."""
+    rows = []
+    for order in (2000, 20_000):
+        edges = np.array(nx.barabasi_albert_graph(order, 4, seed=0).edges)
+        lengths = np.random.default_rng(0).uniform(1, 2, len(edges))
+        (taken,) = seconds(partial(ollivier_ricci, edges, 0.5, lengths), repeats=1, warmups=0)
+        costs = (np.bincount(edges.ravel()) + 1)[edges].prod(axis=1).sum()
+        rows.append([f"{len(edges):,}", f"{costs:,}", f"{taken:.2f}"])
+    print_table(["Barabási–Albert with lengths, edges", "costs", "seconds"], rows)
+
+
 if __name__ == "__main__":
     against_peer(Path(sys.argv[1]))
     scaling()
+    with_hubs()

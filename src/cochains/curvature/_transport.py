@@ -94,10 +94,24 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
     order = np.zeros(columns, np.int64)
     # Each row joins a search once, through a column that it already ships to.
     entry, joined = np.zeros(rows, np.int64), np.zeros(rows, np.int64)
+    # The first `counts[column]` of `senders[column]` are the rows that ship there.
+    senders, counts = np.empty((columns, rows), np.int32), np.zeros(columns, np.int64)
     # Rounding may leave a little supply when all columns are full, and no search would end.
     search, unfilled = 0, 0
     for column in range(columns):
         unfilled += demand[column] > 0
+        for row in range(rows):
+            prices[column] += costs[row, column] / rows
+    # All columns end up full, so any first prices will do. With these, most rows need no search.
+    for row in range(rows):
+        end = 0
+        for column in range(1, columns):
+            if costs[row, column] - prices[column] < costs[row, end] - prices[end]:
+                end = column
+        if min(demand[end] - supply[row], supply[row]) > DUST:
+            _ship(plan, senders, counts, end, row, supply[row])
+            demand[end] -= supply[row]
+            supply[row] = 0.0
     for source in range(rows):
         while supply[source] > DUST and unfilled:
             search += 1
@@ -122,16 +136,19 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
                     break
                 order[best], order[settled] = order[settled], end
                 settled += 1
-                for row in range(rows):
-                    if plan[end, row] > 0 and joined[row] != search:
+                for number in range(counts[end]):
+                    row = np.int64(senders[end, number])
+                    if joined[row] != search:
                         joined[row], entry[row] = search, end
                         offset = radius - (costs[row, end] - prices[end])
-                        for place in range(settled, columns):
-                            column = order[place]
-                            through = offset + (costs[row, column] - prices[column])
-                            if through < reach[column]:
-                                reach[column], sender[column] = through, row
-                                hops[column] = hops[end] + 1
+                        # No path undercuts the radius, so settled columns need not be skipped.
+                        further = hops[end] + 1
+                        for column in range(columns):
+                            through = max(offset + (costs[row, column] - prices[column]), radius)
+                            gains = through < reach[column]
+                            reach[column] = through if gains else reach[column]
+                            sender[column] = row if gains else sender[column]
+                            hops[column] = further if gains else hops[column]
             for place in range(settled):
                 prices[order[place]] += reach[order[place]] - radius
 
@@ -140,13 +157,12 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
                 amount = min(amount, plan[entry[row], row])
                 row = sender[entry[row]]
             row = sender[end]
-            plan[end, row] += amount
+            _ship(plan, senders, counts, end, row, amount)
             while row != source:
                 column = entry[row]
-                left = plan[column, row] - amount
-                plan[column, row] = left if left > DUST else 0.0
+                _ship(plan, senders, counts, column, row, -amount)
                 row = sender[column]
-                plan[column, row] += amount
+                _ship(plan, senders, counts, column, row, amount)
             supply[source] -= amount
             demand[end] -= amount
             if demand[end] <= DUST:
@@ -155,6 +171,23 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
 
     total = 0.0
     for column in range(columns):
-        for row in range(rows):
+        for row in senders[column, : counts[column]]:
             total += plan[column, row] * costs[row, column]
     return total
+
+
+@compiled
+def _ship(
+    plan: HostArray, senders: HostArray, counts: HostArray, column: int, row: int, more: float
+) -> None:
+    """Change one shipment, and keep the column's list of senders true."""
+    if plan[column, row] == 0:
+        senders[column, counts[column]] = row
+        counts[column] += 1
+    plan[column, row] += more
+    if plan[column, row] <= (DUST if more < 0 else 0.0):
+        plan[column, row], place = 0.0, 0
+        while senders[column, place] != row:
+            place += 1
+        counts[column] -= 1
+        senders[column, place] = senders[column, counts[column]]

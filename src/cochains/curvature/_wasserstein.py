@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from cochains._base.arrays import HostArray
 from cochains._base.limits import refuse_above
@@ -43,10 +44,14 @@ def wasserstein(
     # Scaling by a power of two is exact, and keeps every sum of lengths finite.
     exponent = np.frexp(lengths.max(initial=0))[1]
     lists = starts, neighbours, np.ldexp(lengths, -exponent)[edge_of]
-    rounds = np.cumsum(entries + 4 * sizes.sum(axis=1)) // _ENTRIES_AT_ONCE
+    adjacency = scipy.sparse.csr_array(lists[::-1], shape=(graph.order, graph.order))
+    by_nearness = reverse_cuthill_mckee(adjacency, symmetric_mode=True).astype(np.int64)
+    # Around hubs every round searches most of the graph again, so there the rounds are larger.
+    at_once = _ENTRIES_AT_ONCE * np.clip(sizes.max(initial=0) // 16, 1, 16)
+    rounds = np.cumsum(entries + 4 * sizes.sum(axis=1)) // at_once
     costs = np.concatenate(
         [
-            _even_out(lists, measures[some[:, 0]] - measures[some[:, 1]])
+            _even_out(lists, by_nearness, measures[some[:, 0]] - measures[some[:, 1]])
             for some in np.split(pairs, np.flatnonzero(np.diff(rounds)) + 1)
         ]
     )
@@ -54,7 +59,9 @@ def wasserstein(
 
 
 def _even_out(
-    lists: tuple[HostArray, HostArray, HostArray], excess: scipy.sparse.csr_array
+    lists: tuple[HostArray, HostArray, HostArray],
+    by_nearness: HostArray,
+    excess: scipy.sparse.csr_array,
 ) -> HostArray:
     """For a metric cost, mass that both measures hold stays put: only the difference moves."""
     from ._any_metric import fill_distances, transport_costs
@@ -68,9 +75,10 @@ def _even_out(
     widths = np.diff(target_starts)[problems]
 
     order = np.argsort(sources, kind="stable")
-    requests = np.append(0, np.cumsum(np.bincount(sources, minlength=excess.shape[1])))
+    asked = np.bincount(sources, minlength=excess.shape[1])
+    searches = by_nearness[asked[by_nearness] > 0], np.append(0, np.cumsum(asked))
     distances = np.empty(widths.sum())
     offsets = starts_of(widths)[order]
-    fill_distances(lists, requests, problems[order], offsets, target_starts, targets, distances)
+    fill_distances(lists, *searches, problems[order], offsets, target_starts, targets, distances)
     supply, demand = excess.data[giving], -excess.data[taking]
     return transport_costs(distances, source_starts, supply, target_starts, demand)
