@@ -1,9 +1,7 @@
 """The whole path on HIV: importing, training from the CSV, and predicting."""
 
 import compileall
-import contextlib
 import csv
-import io
 import json
 import resource
 import statistics
@@ -20,9 +18,8 @@ from torch_geometric.nn import GIN, global_add_pool
 from torch_geometric.utils import from_smiles
 
 import cochains
-from cochains._cli import main as command
 
-from ._measure import print_table, seconds
+from ._measure import print_table
 
 TIMED_EPOCHS = 2
 TIMED_IMPORT = """
@@ -30,6 +27,11 @@ import time, numpy, scipy.sparse
 start = time.process_time()
 import cochains
 print(time.process_time() - start)
+"""
+MEASURED = """
+from cochains._cli import main
+assert main() == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
@@ -96,23 +98,44 @@ def main(folder: Path, scratch: Path) -> None:
     times = (f"{t:.1f} s" for t in (ours, converting, epoch, peer))
     print_table(header, [[epochs, *times, f"{peer / ours:.1f}×"]])
 
-    def parse() -> None:
-        with rdBase.BlockLogs():
-            for row in rows:
-                Chem.MolFromSmiles(row["smiles"])
-
-    def predict(preset: str) -> None:
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            command(
-                ["predict", str(scratch / preset), str(table), "--out", str(scratch / "out.csv")]
-            )
-
     in_new_process(*train, "--epochs", 1, "--out", scratch / "default")
-    times = seconds(
-        parse, lambda: predict("paper"), lambda: predict("default"), repeats=3, warmups=0
-    )
-    cells = [f"{len(rows) / t:,.0f} ({t / times[0]:.2f}× the time)" for t in times]
-    print_table(["MolFromSmiles alone", "predict, paper", "predict, default"], [cells])
+    predicting([row["smiles"] for row in rows], table, scratch)
+
+
+def predicting(smiles: list[str], table: Path, scratch: Path) -> None:
+    """Wall time of the whole command, which wants both cores idle, and its largest process."""
+
+    def parse() -> float:
+        start = time.perf_counter()
+        with rdBase.BlockLogs():
+            for text in smiles:
+                Chem.MolFromSmiles(text)
+        return time.perf_counter() - start
+
+    def predict(preset: str, path: Path) -> tuple[float, float]:
+        start, out = time.perf_counter(), scratch / "out.csv"
+        _, output = in_new_process("-c", MEASURED, "predict", scratch / preset, path, "--out", out)
+        return time.perf_counter() - start, int(output.split()[-1]) / 1000
+
+    header, *lines = table.read_text().splitlines(keepends=True)
+    (longer := scratch / "longer.csv").write_text("".join([header, *lines * 4]))
+    rows = []
+    for preset, path, copies in (
+        ("paper", table, 1),
+        ("default", table, 1),
+        ("default", longer, 4),
+    ):
+        theirs, (ours, peak) = copies * parse(), predict(preset, path)
+        rows.append(
+            [
+                preset,
+                f"{copies * len(smiles):,}",
+                f"{ours:.1f}",
+                f"{ours / theirs:.2f}×",
+                f"{peak:.0f}",
+            ]
+        )
+    print_table(["predict", "rows", "s", "of RDKit's parsing", "MB"], rows)
 
 
 if __name__ == "__main__":

@@ -307,3 +307,20 @@ def test_a_flag_that_does_not_fit_gets_one_line_before_training(
     status, _, errors = cli("train", molecules, "--target=size", "--out", tmp_path / "m", *given)
     assert (status, cause in errors.splitlines()[-1]) == (1, True), errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("command", "cores"), [("predict", 2), ("predict", 1), ("embed", 1)])
+def test_a_table_read_in_pieces_gives_what_it_gives_whole(
+    command, cores, train, predict, molecules, tmp_path, monkeypatch
+):
+    _, folder = train(molecules, "--target", "size", "--ensemble", 2, *QUICK)
+    texts = ["CCO", "", "C1C", *["x"] * 3, *("C" * n + "N" for n in range(1, 15))]
+    data.write_table(path := tmp_path / "long.csv", ["id", "smiles"], list(enumerate(texts)))
+    whole = pd.DataFrame(predict(folder, path, command=command))
+    monkeypatch.setattr("cochains.models._screening._ROWS_IN_PIECE", 3)
+    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    pieces, words = pd.DataFrame(predict(folder, path, command=command)), ["id", "smiles", "error"]
+    assert pieces[words].equals(whole[words])
+    assert (pieces["error"] != "").sum() == 5
+    numbers = (own.drop(columns=words).replace("", "nan").astype(float) for own in (pieces, whole))
+    np.testing.assert_allclose(*numbers, rtol=1e-3, atol=1e-4)

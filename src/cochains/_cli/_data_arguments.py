@@ -4,9 +4,8 @@ import argparse
 import functools
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from cochains._base.storage import files_in, is_stream, require_unread, require_writable
 
@@ -57,7 +56,7 @@ def _is_results(file: Path) -> bool:
 
 def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
     """Write the predictions or the features that `add_model_and_data`'s arguments ask for."""
-    from cochains.models import load
+    from cochains.models import load, screen
 
     @functools.cache
     def inputs() -> list[Path]:
@@ -72,13 +71,9 @@ def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
         require_writable(args.out)
     model = load(args.model)
     model._head.require_destination(args.out)
-    dataset = model.read(args.data, smiles=args.smiles)
-    more: Mapping[str, Any]
-    if embed:
-        values, outputs, more = model._features(dataset), None, {}
-    else:
-        values, more = model._results(dataset, args.backend, args.device)
-        outputs = model._trained.outputs
+    engine = ("numpy", "cpu") if embed else (args.backend, args.device)
+    dataset, values, more = screen(model, args.data, args.smiles, embed, *engine)
+    outputs = None if embed else model._trained.outputs
     written = model._head.write(args.out, dataset, values, outputs, require_no_input, more)
     report_skipped(written.failed)
     print(written.summary, file=sys.stderr if is_stream(args.out) else sys.stdout)

@@ -73,6 +73,8 @@ class Dataset:
     _marks: Mapping[str, Marks] = dataclasses.field(default_factory=dict)
     _canonical: bool = False
     _origin: str | None = None
+    # Whether the table's rows are yet to be read.
+    _is_unread: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_marks": {name: tuple(t) for name, t in self._marks.items()}}

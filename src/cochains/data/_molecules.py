@@ -80,6 +80,9 @@ def smiles_dataset(table: Table, column: str | None, reading: MoleculeReading) -
         name = column_named(table, column)
         place = computed(reading) if reading.must_place else None
         molecules = Molecules(chem, parser, place, reading.must_place)
+        if reading.later:
+            nothing = molecules.dataset(Table({}), name, reading)
+            return dataclasses.replace(nothing, table=table, _is_unread=True)
         molecules.read(table[name])
     return molecules.dataset(table, name, reading)
 

@@ -34,6 +34,7 @@ class MoleculeReading(NamedTuple):
         usual_column: The column to take, unless one is named, if it holds molecules.
         hydrogens: Whether those that a file leaves out are placed too.
         as_spelt: Whether conformers are those that models of format 1 know.
+        later: Whether a table of SMILES gives no members, for the caller to read it in pieces.
     """
 
     positions: Literal["none", "given", "needed", "computed"] = "given"
@@ -41,6 +42,7 @@ class MoleculeReading(NamedTuple):
     usual_column: str | None = None
     hydrogens: bool = False
     as_spelt: bool = False
+    later: bool = False
 
     @property
     def must_place(self) -> bool:

@@ -10,6 +10,7 @@ from ._model import Model, load
 from ._model import read_like as read_like
 from ._options import Options
 from ._preset import for_packing as for_packing
+from ._screening import screen as screen
 from ._training import fitted_model as fitted_model
 from ._training import starting_point as starting_point
 from ._training import train

@@ -91,9 +91,13 @@ class Model:
 
     def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
         """The data, read as the training data was: its column, its positions, its rings."""
+        return self._read(data, smiles, later=False)
+
+    def _read(self, data: Any, smiles: str | None, later: bool) -> Dataset:
         trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
-        dataset = self._as_dataset(read_like(self, data, smiles, self.targets) if is_path else data)
+        found = read_like(self, data, smiles, self.targets, later) if is_path else data
+        dataset = self._as_dataset(found)
         require_compatible(trained.recipe, dataset)
         is_other = wanted.must_place and dataset.conformers != trained.source.conformers
         if is_other and not isinstance(data, Dataset):
@@ -263,9 +267,12 @@ class Model:
         )
 
 
-def read_like(model: Model, path: Any, smiles: str | None, targets: Sequence[str]) -> Dataset:
+def read_like(
+    model: Model, path: Any, smiles: str | None, targets: Sequence[str], later: bool = False
+) -> Dataset:
     """A file as the model's training data was read, with labels in these columns."""
-    return read_rows(Path(path), smiles, reading_for(model._trained), targets, model._head.degree)
+    reading = reading_for(model._trained)._replace(later=later)
+    return read_rows(Path(path), smiles, reading, targets, model._head.degree)
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
