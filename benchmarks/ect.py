@@ -15,8 +15,8 @@ from unittest import mock
 import numpy as np
 import torch
 
-import cochains as cc
 from benchmarks._measure import print_table, seconds
+from benchmarks._meshes import in_unit_ball, torus
 from cochains.backends import torch as cct
 from cochains.ect import ect, spread_directions
 from cochains.io import read_mesh
@@ -24,11 +24,6 @@ from cochains.io import read_mesh
 SIZE = 64
 SHARPNESS = 50.0
 MESHES = ("spot", "fandisk", "cow", "alligator", "suzanne")
-
-
-def in_unit_ball(mesh):
-    points = mesh.points - mesh.points.mean(axis=0)
-    return mesh.with_points(points / np.linalg.norm(points, axis=1).max())
 
 
 def grid(dtype=torch.float32):
@@ -51,19 +46,6 @@ def forward_and_backward(transform, mesh):
     leaves = mesh.points.detach().requires_grad_(), directions.requires_grad_()
     values = transform(mesh.with_points(leaves[0]), leaves[1], thresholds, SHARPNESS)
     return values.detach(), *torch.autograd.grad(values.square().sum(), leaves)
-
-
-def torus(side):
-    """A bumpy torus of 2·side² triangles."""
-    i, j = np.divmod(np.arange(side * side), side)
-    a, b, c, d = (
-        (i + di) % side * side + (j + dj) % side for di, dj in ((0, 0), (1, 0), (1, 1), (0, 1))
-    )
-    u, v = 2 * np.pi * i / side, 2 * np.pi * j / side
-    tube = 1 + 0.1 * np.sin(17 * u) * np.cos(13 * v)
-    ring = 3 + tube * np.cos(v)
-    points = np.stack([ring * np.cos(u), ring * np.sin(u), tube * np.sin(v)], axis=1)
-    return in_unit_ball(cc.Mesh(np.r_[np.c_[a, b, c], np.c_[a, c, d]], points))
 
 
 def resident_megabytes(field):

@@ -1,0 +1,23 @@
+"""Meshes that several benchmarks use."""
+
+import numpy as np
+
+import cochains as cc
+
+
+def in_unit_ball(mesh):
+    points = mesh.points - mesh.points.mean(axis=0)
+    return mesh.with_points(points / np.linalg.norm(points, axis=1).max())
+
+
+def torus(side):
+    """A bumpy torus of 2·side² triangles."""
+    i, j = np.divmod(np.arange(side * side), side)
+    a, b, c, d = (
+        (i + di) % side * side + (j + dj) % side for di, dj in ((0, 0), (1, 0), (1, 1), (0, 1))
+    )
+    u, v = 2 * np.pi * i / side, 2 * np.pi * j / side
+    tube = 1 + 0.1 * np.sin(17 * u) * np.cos(13 * v)
+    ring = 3 + tube * np.cos(v)
+    points = np.stack([ring * np.cos(u), ring * np.sin(u), tube * np.sin(v)], axis=1)
+    return in_unit_ball(cc.Mesh(np.r_[np.c_[a, b, c], np.c_[a, c, d]], points))
