@@ -137,7 +137,7 @@ def _solve(costs: HostArray, supply: HostArray, demand: HostArray) -> float:
                 order[best], order[settled] = order[settled], end
                 settled += 1
                 for number in range(counts[end]):
-                    row = np.int64(senders[end, number])
+                    row = int(senders[end, number])
                     if joined[row] != search:
                         joined[row], entry[row] = search, end
                         offset = radius - (costs[row, end] - prices[end])
