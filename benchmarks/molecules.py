@@ -1,6 +1,6 @@
-"""Molecules in space beside PyG's SchNet, and a task that only stereochemistry can solve.
+"""Molecules in space beside SchNet, a task that needs stereochemistry, and ensembles' intervals.
 
-Run `python -m benchmarks.molecules DATA_FOLDER [energy] [chirality]`.
+Run `python -m benchmarks.molecules DATA_FOLDER [energy] [chirality] [intervals]`.
 """
 
 import csv
@@ -114,7 +114,23 @@ def chirality(root):
         print(f"{name}, {len(rows):,} molecules, {seconds:.0f} s:", *scores, flush=True)
 
 
+def intervals(root):
+    solubility = "delaney-processed.csv", "smiles", "measured log solubility in mols per litre"
+    for name, smiles, target in (solubility, ("bace.csv", "mol", "pIC50")):
+        dataset = data.read_dataset(root / "molecules" / name, smiles=smiles)
+        targets = data.select_targets(dataset, target)
+        for kind in ("random", "scaffold"):
+            (split,) = data.split_dataset(dataset, targets, kind)
+            options = models.Options(ensemble=3)
+            model = models.train(dataset, target=target, split=kind, options=options)
+            test, labels = dataset[split.test], targets.values[split.test]
+            errors, margins = abs(model.predict(test) - labels), 1.645 * model.uncertainty(test)
+            rmse, held = np.sqrt(np.mean(errors**2)), np.mean(errors <= margins)
+            assert np.isclose(rmse, model.report["test"]["rmse"], rtol=1e-3)
+            print(f"{name}, {kind}: RMSE {rmse:.3f}; {held:.1%} of {len(labels)} rows", flush=True)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for section in sys.argv[2:] or ("energy", "chirality"):
+    for section in sys.argv[2:] or ("energy", "chirality", "intervals"):
         globals()[section](Path(sys.argv[1]))

@@ -13,6 +13,7 @@ from cochains import data, models
 from cochains._complex.padding import Buckets
 from cochains._nn.encoders import bonds
 from cochains._nn.layers import under
+from cochains.models._presets.molecules import MoleculesPreset
 
 PAIRS = {
     "mirror images": ("C[C@H](N)C(=O)O", "C[C@@H](N)C(=O)O"),
@@ -171,6 +172,14 @@ def test_only_forms_learn_the_hand_of_a_stereocentre(tmp_path):
     assert trained(dataset, "hand", epochs=25).report["test"]["accuracy"] > 0.9
     blind = trained(dataset, "hand", degree=0).predict(every)
     np.testing.assert_allclose(blind[::2], blind[1::2], atol=1e-6)
+
+
+def test_a_longer_run_anneals_to_its_end(molecules):
+    dataset = data.read_dataset(molecules)
+    targets = data.select_targets(dataset, "size")
+    assert (
+        MoleculesPreset(models.Options(epochs=200), dataset, targets).schedule(5000).patience == 200
+    )
 
 
 def test_a_model_in_space_ignores_motions_and_order_but_not_mirrors(solid, tmp_path, rng):

@@ -57,7 +57,8 @@ class MoleculesPreset(Preset):
     def schedule(self, members: int) -> Schedule:
         examples = 36_000 if self.targets.task == "regression" else 25_000
         epochs = int(np.clip(examples // members, np.clip(1_500_000 // members, 8, 25), 60))
-        patience = epochs if members >= _ENOUGH_TO_CHOOSE else None
+        # The rate anneals over all epochs, the user's too, so stopping early would waste them.
+        patience = (self.options.epochs or epochs) if members >= _ENOUGH_TO_CHOOSE else None
         size, ratio = 32 if patience is None else 64, 4 if members >= LARGE_DATA else math.inf
         return Schedule(
             epochs, patience, size, 4e-3, 0.1, 0.02, ratio, anneal=True, warmup=0.05, clip=1.0
