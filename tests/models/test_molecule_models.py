@@ -13,6 +13,7 @@ from cochains import data, models
 from cochains._complex.padding import Buckets
 from cochains._nn.encoders import bonds
 from cochains._nn.layers import under
+from cochains._nn.recipes.bonds import Bonds
 from cochains.models._presets.molecules import MoleculesPreset
 
 PAIRS = {
@@ -132,6 +133,13 @@ def test_no_two_elements_are_confused(flat):
     features = flat.embed([f"[{table.GetElementSymbol(z)}]" for z in range(1, 119)])
     gaps = np.abs(features[:, None] - features).max(axis=2) + np.eye(118)
     assert gaps.min() > 1e-3
+
+
+def test_the_layers_start_from_what_atoms_are_and_not_from_counts_around_them():
+    # The first atoms differ only in what lies two bonds away.
+    one, other = (Bonds()(data.from_smiles([smiles])).points[0] for smiles in ("CCO", "CCN"))
+    potential, counts = np.split(np.flatnonzero(one != other), [1])
+    assert (potential.tolist(), len(counts)) == ([Bonds.own_dim - 1], 2)
 
 
 def test_the_layers_integrals_are_those_of_the_core(flat):

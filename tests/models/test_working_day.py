@@ -17,7 +17,7 @@ from cochains.models._fitting import Fit
 QUICK = "--preset", "neighbourhood", "--channels", 8, "--epochs", 2
 # Two molecules, so that a model can do no better than to learn what each should have.
 TWO = ["CCO", "CCN"] * 60
-STEADY = {"degree": 0, "epochs": 60, "learning_rate": 0.01, "batch_size": 128}
+STEADY = {"degree": 0, "epochs": 120, "learning_rate": 0.02, "batch_size": 128}
 
 
 def rows_of(path):
@@ -195,8 +195,10 @@ def test_weights_move_predictions_to_the_weighted_mean():
 )
 def test_class_weights_shift_the_odds(choice, expected):
     classifier = NeuralFormClassifier(class_weight=choice, **STEADY)
-    found = classifier.fit(["CCO"] * 120, list("aaaab") * 24).predict_proba(["CCO"])
-    assert found[0, 1] == pytest.approx(expected, abs=0.1)
+    # Each molecule has the same labels. With one alone, batch norm would see only dropout's noise.
+    molecules = ["C" * length + end for length in range(1, 7) for end in ("O", "N", "F", "S")]
+    classifier.fit(np.repeat(molecules, 5), list("aaaab") * 24)
+    assert classifier.predict_proba(molecules)[:, 1].mean() == pytest.approx(expected, abs=0.1)
 
 
 def test_a_bound_pulls_only_from_its_wrong_side(tmp_path):

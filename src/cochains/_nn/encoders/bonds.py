@@ -23,27 +23,33 @@ from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed, under
 
 _ORDERS = 4
+_DIRECT_READOUTS = "sum", "max"
 
 
 @dataclass(frozen=True)
 class BondEncoder(Encoder):
-    """Readouts of 0-forms after the last layer, and the L1 norms of the last 1-forms.
+    """Readouts of 0-forms before and after the layers, and the L1 norms of the last 1-forms.
 
     Attributes:
+        own_dim: How many coordinates, from the first on, the layers start from.
+        direct: The widths of the perceptron whose 0-forms see all coordinates and no layer.
         layers: For each layer, the kinds of cell that it integrates over.
         channels: The number of an atom's coordinates, and of the 1-forms on bonds.
         higher: The number of forms on each other kind of cell.
-        functions: The number of 0-forms that are read out.
-        dropout: The chance that a first coordinate of a whole member is zeroed in training.
+        functions: The number of 0-forms that are read out after the layers.
+        dropout: The chance that a coordinate of a whole member is zeroed in training, for the
+            layers and for the direct 0-forms.
     """
 
     ambient_dim: int
+    own_dim: int
+    direct: tuple[int, ...]
     layers: tuple[tuple[str, ...], ...]
     channels: int
     higher: int
     functions: int
     readouts: tuple[str, ...]
-    dropout: float = 0.0
+    dropout: tuple[float, ...]
 
     def __post_init__(self) -> None:
         integer(self.channels, "channels", 1)
@@ -56,7 +62,8 @@ class BondEncoder(Encoder):
 
     @property
     def width(self) -> int:
-        return self.functions * len(self.readouts) + self.channels * self._has_bonds
+        direct = self.direct[-1] * len(_DIRECT_READOUTS)
+        return direct + self.functions * len(self.readouts) + self.channels * self._has_bonds
 
     @property
     def noise_width(self) -> int:
@@ -67,7 +74,7 @@ class BondEncoder(Encoder):
             return gain * initial_perceptron((inputs, outputs), rng)["0/weight"]
 
         width = self.channels
-        weights = prefixed("input", initial_perceptron((self.ambient_dim, width), rng))
+        weights = prefixed("input", initial_perceptron((self.own_dim, width), rng))
         # Few of an atom's indicators are ever on. The last coordinate is no indicator.
         weights["input/0/weight"][:, :-1] *= 4
         for number, kinds in enumerate(self.layers):
@@ -80,15 +87,21 @@ class BondEncoder(Encoder):
                 layer[f"{kind}/in"] = matrix(width, _CELLS[kind][0] * self.higher, 2)
                 layer[f"{kind}/out"] = matrix(self.higher, width)
             weights |= prefixed(f"layer{number}", layer)
-        return weights | prefixed("output", initial_perceptron((width, self.functions), rng))
+        weights |= prefixed("output", initial_perceptron((width, self.functions), rng))
+        direct = initial_perceptron((self.ambient_dim, *self.direct), rng)
+        return weights | prefixed("direct", direct)
 
     def forms(self, weights: Weights) -> list[Form]:
         """The first coordinates, and the first layer's 1-forms on single bonds."""
-        first, own = perceptron(weights, "input", 1, "relu"), under("layer0/bonds", weights)
+        own, unseen = under("layer0/bonds", weights), (0, self.ambient_dim - self.own_dim)
+        slopes = np.pad(weights["input/0/weight"], ((0, 0), unseen))
+
+        def first(points: Array) -> Array:
+            return points @ slopes.T + weights["input/0/bias"]
 
         def components(points: Array) -> Array:
             f = np.maximum(first(points) @ own["f"].T + own["orders"][:, 0], 0)
-            return f[..., None] * (own["g"] @ first.layers[0][0])
+            return f[..., None] * (own["g"] @ slopes)
 
         functions = [lambda points: first(points)[..., None], *[components] * bool(own)]
         return [Form(f, degree, self.ambient_dim) for degree, f in enumerate(functions)]
@@ -96,10 +109,14 @@ class BondEncoder(Encoder):
     def cochains(
         self, weights: Weights, meshes: Mesh, noise: Array | None = None
     ) -> Iterator[tuple[Cochain, str]]:
-        library, points = ops(meshes.points), meshes.points
-        if noise is not None and self.dropout:
-            points = member_dropout(meshes, noise, self.dropout)
-        h = perceptron(weights, "input", 1, "relu")(points)
+        library = ops(meshes.points)
+        layered, direct = (
+            meshes.points if noise is None else member_dropout(meshes, noise, rate)
+            for rate in self.dropout
+        )
+        values = perceptron(weights, "direct", len(self.direct), "relu")(direct)
+        yield from ((Cochain(meshes, 0, values), kind) for kind in _DIRECT_READOUTS)
+        h = perceptron(weights, "input", 1, "relu")(layered[:, : self.own_dim])
         for number, kinds in enumerate(self.layers):
             own, x = under(f"layer{number}", weights), _normalised(h) if number else h
             hidden = library.linear(x, own["0/weight"], own["0/bias"])

@@ -1,7 +1,7 @@
-"""Atoms by what they are themselves, with their bonds, angles, rings and stereochemistry."""
+"""Atoms by what they are and what lies near, with bonds, angles, rings and stereochemistry."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse
@@ -14,18 +14,32 @@ from cochains._complex.rows import row_ranks
 from cochains.data import Dataset, with_marks
 
 from ..interfaces import Recipe
-from ._atoms import angles_of, own_features
+from ._atoms import angles_of, atom_types, own_features
+from .neighbourhood import walk_counts
 
 # Single, aromatic, double and triple. Any other bond is none of them.
 _ORDERS = np.array([1, 1.5, 2, 3], np.float32)
 _SCREENING = 1 / 8
+_HOPS = 4
 
 
 @dataclass(frozen=True)
 class Bonds(Recipe):
-    """The graph of heavy atoms. Its last coordinate tells apart atoms that differ only far away."""
+    """The graph of heavy atoms.
+
+    An atom's coordinates are its own features, a potential that tells apart atoms that differ only
+    far away, and logarithmic counts of the atoms a few bonds from it.
+
+    Attributes:
+        centre: Subtracted at the end, if not empty.
+    """
 
     kind: ClassVar[str] = "molecules"
+    own_dim: ClassVar[int] = 42
+    centre: tuple[float, ...] = ()
+
+    def fitted(self, sample: Dataset) -> Self:
+        return type(self)(tuple(Bonds()(sample).points.mean(axis=0, dtype=np.float64).tolist()))
 
     def check(self, dataset: Dataset) -> None:
         if dataset.smiles_column is None:
@@ -41,14 +55,15 @@ class Bonds(Recipe):
         assert labels is not None
         examples, kinds = row_ranks(labels)
         bonds = found["bonds"]
-        own, potential = (
-            own_features(labels[examples]).take(kinds, 0),
-            _potential(bonds.rows, labels),
-        )
+        own, types = (f(labels[examples]).take(kinds, 0) for f in (own_features, atom_types))
+        counts = (np.log2(1 + count) for count in walk_counts(dataset.meshes, types, _HOPS))
+        potential = _potential(bonds.rows, labels)[:, None]
+        points = np.concatenate([own, potential, *counts], axis=1, dtype=np.float32)
+        if self.centre:
+            points -= np.array(self.centre, np.float32)
         marks = {name: found[name] for name in ("rings", "centres", "sides")}
         marks["bonds"] = bonds._replace(values=(bonds.values == _ORDERS).astype(np.float32))
         marks["angles"] = marks_on(complex, angles_of(bonds.rows, len(labels)))
-        points = np.concatenate([own, potential[:, None]], axis=1, dtype=np.float32)
         return Mesh._unchecked(complex, points, None, marks)
 
 

@@ -43,14 +43,18 @@ class MoleculesPreset(Preset):
 
     def network(self, sample: Mesh, outputs: Outputs) -> Network:
         is_regression = outputs.task == "regression"
+        is_large = len(sample) >= _ENOUGH_TO_CHOOSE
+        # Values validate better with wider layers, and classes with more of the direct 0-forms.
         encoder = BondEncoder(
             sample.ambient_dim,
+            Bonds.own_dim,
+            direct=(96, 64) if is_regression else (128, 128),
             layers=((), ()) if self.options.degree == 0 else _LAYERS,
-            channels=self.options.channels or 48,
+            channels=self.options.channels or (48 if is_regression else 32),
             higher=12,
-            functions=96,
+            functions=64 if is_regression else 32,
             readouts=("sum", "max") if is_regression else ("sum", "max", "mean"),
-            dropout=0.05 if is_regression or len(sample) >= _ENOUGH_TO_CHOOSE else 0.1,
+            dropout=(0.05, 0.1) if is_regression else (0.05 if is_large else 0.1, 0.2),
         )
         return Network(encoder, MemberHead((32,), outputs.width, 0.3))
 
