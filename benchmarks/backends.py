@@ -50,7 +50,9 @@ def step_times(name: str, degree: int, batches: list[cc.Mesh]) -> list[str]:
     def job(backend: str):
         engine = engine_for(backend, "cpu")
         engine.start(
-            objective, initial_state(objective.network, np.random.default_rng(0)), batches[0]
+            objective,
+            initial_state(*objective.network.initial(np.random.default_rng(0))),
+            batches[0],
         )
         return lambda: ([engine.step(batch, 1.0) for batch in examples], engine.take_loss())
 
