@@ -10,6 +10,8 @@ demo: .venv/demo.installed
 	mkdir -p out
 	MPLBACKEND=Agg $(BIN)/python examples/parts.py out/parts.png
 
+# The pinned JAX compiles small functions a third quicker with its older code generator.
+test: export XLA_FLAGS = --xla_cpu_use_fusion_emitters=false
 test: .venv/dev.installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
