@@ -112,7 +112,8 @@ def test_edges_and_pairs_equal_pot(graph, idleness):
     ],
 )
 def test_hubs_and_dense_graphs_equal_pot(graph, idleness, rng):
-    graph, measures = graph.copy(), lazy_walk(graph, idleness)
+    graph = nx.convert_node_labels_to_integers(graph)
+    measures = lazy_walk(graph, idleness)
     same(ollivier_ricci(graph, idleness).values, by_pot(graph, measures, graph.edges))
     nx.set_edge_attributes(graph, {edge: rng.uniform(1, 4) for edge in graph.edges}, "length")
     same(ollivier_ricci(graph, idleness, "length").values, by_pot(graph, measures, graph.edges))

@@ -62,7 +62,8 @@ def on_arrays(loss):
 
 def by_torch(function, arguments):
     tensors = [torch.tensor(argument, requires_grad=True) for argument in arguments]
-    return torch.autograd.grad(function(*tensors), tensors, materialize_grads=True)
+    found = torch.autograd.grad(function(*tensors), tensors, materialize_grads=True)
+    return [gradient.detach() for gradient in found]
 
 
 def by_jax(function, arguments):

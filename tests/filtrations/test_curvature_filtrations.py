@@ -30,7 +30,8 @@ def test_the_classes_alive_are_the_betti_numbers_of_the_clique_complex(seed, den
     (diagrams,) = persistence_diagrams([filtration])
     for time in np.unique(filtration.values):
         filled = clique_complex(filtration.edges[filtration.values <= time], 2)
-        ranks = [np.linalg.matrix_rank(filled.boundary(k).toarray()) for k in (1, 2)]
+        # A border of zeros keeps a matrix from being empty, which older NumPy refuses.
+        ranks = [np.linalg.matrix_rank(np.pad(filled.boundary(k).toarray(), 1)) for k in (1, 2)]
         betti = [filled.count(0) - ranks[0], filled.count(1) - sum(ranks)]
         assert [((d[:, 0] <= time) & (time < d[:, 1])).sum() for d in diagrams] == betti
 

@@ -57,10 +57,10 @@ def dropout(values: Array, noise: Array, rate: float) -> Array:
 
 
 def member_dropout(meshes: Mesh, noise: Array, rate: float) -> Array:
-    """The points, with some coordinates of each whole member zeroed."""
-    library = ops(meshes.points)
+    """As many coordinates as the noise has columns, with some of each whole member zeroed."""
+    library, points = ops(meshes.points), meshes.points[:, : noise.shape[1]]
     factors = dropout(library.xp.ones_like(noise), noise, rate)
-    return meshes.points * library.take(factors, meshes.complex._level(0).owners)
+    return points * library.take(factors, meshes.complex._level(0).owners)
 
 
 def batch_norm(

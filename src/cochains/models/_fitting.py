@@ -1,6 +1,7 @@
 """Fitting one network to one split, with early stopping, on any engine."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from cochains._nn.recipes.inputs import WithInputs
 from cochains._nn.trained import Source, Trained, members_of
 from cochains.data import Dataset
 
-from ._inputs import all_coordinates, chunks, shared_if_useful, spread
+from ._inputs import all_coordinates, chunk_size, chunks, shared_if_useful, spread
 from ._preset import Preset, Schedule
 from ._report import Scores, scored
 from ._supervision import Supervision
@@ -272,9 +273,13 @@ class Fit:
     def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
         if not len(members):
             return np.zeros((0, self.outputs.width), np.float32)
-        groups = chunks(self._dataset, members)
-        typical = self._batch(spread(members, len(groups[0])))
         evaluate = self._engine.evaluator(
-            self._network, trained.weights, trained.statistics, typical
+            self._network, trained.weights, trained.statistics, self._typical_chunk
         )
+        groups = chunks(self._dataset, members)
         return np.concatenate([evaluate(self._batch(group)) for group in groups])
+
+    @functools.cached_property
+    def _typical_chunk(self) -> Mesh:
+        """One for validation and test alike, so that a compiler meets the same shapes in both."""
+        return self._batch(spread(np.arange(len(self._dataset)), chunk_size(self._dataset)))

@@ -102,10 +102,13 @@ def spread(members: HostArray, count: int) -> HostArray:
     return members[np.linspace(0, len(members) - 1, min(count, len(members))).astype(np.int64)]
 
 
+def chunk_size(dataset: Dataset) -> int:
+    """How many members at most have working arrays that stay in the processor's cache."""
+    return max(1, _CHUNK_VERTICES * len(dataset) // max(dataset.meshes.complex.count(0), 1))
+
+
 def chunks(dataset: Dataset, members: HostArray) -> list[HostArray]:
-    """The members in groups whose working arrays stay in the processor's cache."""
-    vertices = len(members) * dataset.meshes.complex.count(0) // max(len(dataset), 1)
-    return np.array_split(members, max(1, min(len(members), -(-vertices // _CHUNK_VERTICES))))
+    return np.array_split(members, max(1, -(-len(members) // chunk_size(dataset))))
 
 
 def batches(recipe: Recipe, dataset: Dataset) -> Iterator[Mesh]:

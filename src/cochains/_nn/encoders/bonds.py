@@ -18,6 +18,7 @@ from cochains._complex.mesh import Mesh
 from cochains._discrete.pointwise import wedge_of
 from cochains._forms.exterior import minors
 from cochains._forms.form import Form
+from cochains._forms.neural import Perceptron
 
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed, under
@@ -95,9 +96,7 @@ class BondEncoder(Encoder):
         """The first coordinates, and the first layer's 1-forms on single bonds."""
         own, unseen = under("layer0/bonds", weights), (0, self.ambient_dim - self.own_dim)
         slopes = np.pad(weights["input/0/weight"], ((0, 0), unseen))
-
-        def first(points: Array) -> Array:
-            return points @ slopes.T + weights["input/0/bias"]
+        first = Perceptron([(slopes, weights["input/0/bias"])], "relu")
 
         def components(points: Array) -> Array:
             f = np.maximum(first(points) @ own["f"].T + own["orders"][:, 0], 0)
@@ -111,12 +110,12 @@ class BondEncoder(Encoder):
     ) -> Iterator[tuple[Cochain, str]]:
         library = ops(meshes.points)
         layered, direct = (
-            meshes.points if noise is None else member_dropout(meshes, noise, rate)
-            for rate in self.dropout
+            meshes.points[:, :n] if noise is None else member_dropout(meshes, noise[:, :n], rate)
+            for n, rate in zip((self.own_dim, self.ambient_dim), self.dropout, strict=True)
         )
         values = perceptron(weights, "direct", len(self.direct), "relu")(direct)
         yield from ((Cochain(meshes, 0, values), kind) for kind in _DIRECT_READOUTS)
-        h = perceptron(weights, "input", 1, "relu")(layered[:, : self.own_dim])
+        h = perceptron(weights, "input", 1, "relu")(layered)
         for number, kinds in enumerate(self.layers):
             own, x = under(f"layer{number}", weights), _normalised(h) if number else h
             hidden = library.linear(x, own["0/weight"], own["0/bias"])

@@ -15,12 +15,11 @@ from cochains.data import Dataset, with_marks
 
 from ..interfaces import Recipe
 from ._atoms import angles_of, atom_types, own_features
-from .neighbourhood import walk_counts
+from .neighbourhood import HOPS, log_walk_counts
 
 # Single, aromatic, double and triple. Any other bond is none of them.
 _ORDERS = np.array([1, 1.5, 2, 3], np.float32)
 _SCREENING = 1 / 8
-_HOPS = 4
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Bonds(Recipe):
     """
 
     kind: ClassVar[str] = "molecules"
-    own_dim: ClassVar[int] = 42
+    own_dim: ClassVar[int] = own_features(np.zeros((0, 10), np.int64)).shape[1] + 1
     centre: tuple[float, ...] = ()
 
     def fitted(self, sample: Dataset) -> Self:
@@ -56,7 +55,7 @@ class Bonds(Recipe):
         examples, kinds = row_ranks(labels)
         bonds = found["bonds"]
         own, types = (f(labels[examples]).take(kinds, 0) for f in (own_features, atom_types))
-        counts = (np.log2(1 + count) for count in walk_counts(dataset.meshes, types, _HOPS))
+        counts = log_walk_counts(dataset.meshes, types, HOPS[self.kind])
         potential = _potential(bonds.rows, labels)[:, None]
         points = np.concatenate([own, potential, *counts], axis=1, dtype=np.float32)
         if self.centre:

@@ -17,7 +17,7 @@ from cochains.data import Dataset
 from ._atoms import atom_features, atom_types
 from .given import Given, degrees
 
-_HOPS = {"molecules": 4, "graphs": 2}
+HOPS = {"molecules": 4, "graphs": 2}
 _MOST_DEGREE = 6
 
 
@@ -68,7 +68,7 @@ class Neighbourhood(Given):
         return points - ops(points).take(centres, meshes.complex.owners(0))  # type: ignore[no-any-return]
 
     def _neighbourhoods(self, meshes: Mesh, labels: HostArray | None) -> list[HostArray]:
-        if self.kind not in _HOPS:
+        if self.kind not in HOPS:
             return []
         if self.kind == "molecules":
             assert labels is not None
@@ -77,12 +77,12 @@ class Neighbourhood(Given):
         else:
             own = np.minimum(degrees(meshes), _MOST_DEGREE) == np.arange(_MOST_DEGREE + 1)
             own = types = np.hstack([self._one_hot(labels), own]) if self.vocabulary else own
-        counts = walk_counts(meshes, types.astype(np.float32, copy=False), _HOPS[self.kind])
-        return [own, *(np.log2(1 + count) for count in counts)]
+        types = types.astype(np.float32, copy=False)
+        return [own, *log_walk_counts(meshes, types, HOPS[self.kind])]
 
 
-def walk_counts(meshes: Mesh, values: HostArray, hops: int) -> list[HostArray]:
-    """For each length up to `hops`, the sum of `values` at the ends of each vertex's walks.
+def log_walk_counts(meshes: Mesh, values: HostArray, hops: int) -> list[HostArray]:
+    """For each length up to `hops`, log₂(1 + the sum of `values` where a vertex's walks end).
 
     The walks never step straight back, so on a tree they reach each vertex at that distance once.
     """
@@ -95,4 +95,4 @@ def walk_counts(meshes: Mesh, values: HostArray, hops: int) -> list[HostArray]:
         longer = adjacency @ counts[-1]
         longer -= (valences if length == 2 else valences - 1) * counts[-2]
         counts.append(longer)
-    return counts[1:]
+    return [np.log2(1 + count) for count in counts[1:]]
