@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import cochains as cc
 from cochains import data
-from cochains._nn.surface import Surface
+from cochains._nn.surface import Basis
 
 from ._measure import print_table
 from ._runs import recorded_runs, trained_by_command
@@ -79,7 +79,7 @@ def run(root, name, title, seed):
     flags = ["--degree", "0"] * (name != "default")
     flags += ["--invariance", "intrinsic"] * (targets.degree is None)
     # With no heat flow in its blocks, the network of parts is a perceptron at each triangle.
-    pointwise = mock.patch.object(Surface, "decayed", lambda _, flowing, times: 0 * flowing)
+    pointwise = mock.patch.object(Basis, "flowed", lambda own, f, _: 0 * own.coefficients(f))
     with pointwise if name == "baseline" else contextlib.nullcontext():
         if name == "baseline" and targets.degree is None:
             predict, seconds = on_eigenvalues(dataset, targets, split)

@@ -1,5 +1,7 @@
 """The models of shapes and of parts: what they ignore, what they learn, and their files."""
 
+import dataclasses
+import functools
 import itertools
 import pickle
 import warnings
@@ -66,12 +68,16 @@ def classifier(request, eggs):
     return NeuralFormClassifier(invariance=request.param, epochs=3, channels=16).fit(*eggs)
 
 
-def test_each_invariance_ignores_its_changes_and_no_others(classifier, rng):
+def with_each_change(rng):
     mesh = blob(rng)
     points = mesh.points.copy()
     points[np.abs(points[:, 0]) < 0.1] *= [0, 1, 0]
     mesh = mesh.with_points(points)
-    features = classifier.model_.embed([mesh, *(change(mesh, rng) for change in CHANGES)])
+    return [mesh, *(change(mesh, rng) for change in CHANGES)]
+
+
+def test_each_invariance_ignores_its_changes_and_no_others(classifier, rng):
+    features = classifier.model_.embed(with_each_change(rng))
     gaps = np.abs(features[1:] - features[0]).max(axis=1)
     assert (gaps < 1e-3).tolist() == [classifier.invariance in kept for kept in CHANGES.values()]
 
@@ -85,17 +91,20 @@ def test_shapes_are_learned_and_subdivision_changes_little(classifier, rng):
     assert np.linalg.norm(finer - round) < 0.25 * np.linalg.norm(long - round)
 
 
-def test_poor_meshes_get_an_answer(classifier, rng):
-    egg = blob(rng, 2.5)
+def poor_copies(egg):
+    """With a hole, a fin, a triangle without area, and a second piece with a loose edge."""
     faces, points, n = egg.complex.simplices(2), egg.points, len(egg.points)
     a, b, _ = faces[0]
-    poor = [
+    return [
         cc.Mesh(faces[4:], points),
         cc.Mesh([*faces, [a, b, n]], [*points, 1.1 * points[a]]),
         cc.Mesh([*faces, [a, b, n]], [*points, (points[a] + points[b]) / 2]),
         cc.Mesh([*faces, [n, n + 1, n + 2], [a, n + 3]], [*points, *np.eye(4, 3) / 50]),
     ]
-    assert classifier.predict(poor).tolist() == ["long"] * 4
+
+
+def test_poor_meshes_get_an_answer(classifier, rng):
+    assert classifier.predict(poor_copies(blob(rng, 2.5))).tolist() == ["long"] * 4
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax"])
@@ -126,6 +135,53 @@ def test_parts_are_learned_from_arrays_and_follow_the_simplices(k, rng):
     segmenter = pickle.loads(pickle.dumps(segmenter))
     assert segmenter.degree_ == k
     assert segmenter.score([turned], [cc.Cochain(new, k, halves(new, k).astype(object))]) > 0.85
+
+
+@pytest.fixture(scope="module")
+def fit_segmenter():
+    rng = np.random.default_rng(0)
+    meshes = [blob(rng, 2) for _ in range(6)]
+    labels = [halves(mesh, 2) for mesh in meshes]
+    return functools.cache(
+        lambda invariance: NeuralFormSegmenter(invariance=invariance, epochs=1, channels=16).fit(
+            meshes, labels
+        )
+    )
+
+
+@pytest.mark.parametrize("invariance", ["similarity", "intrinsic"])
+def test_parts_ignore_the_same_changes_as_shapes(fit_segmenter, invariance, rng):
+    features = np.sort(fit_segmenter(invariance).model_.embed(with_each_change(rng)), axis=1)
+    gaps = np.abs(features[1:] - features[0]).max(axis=(1, 2))
+    assert (gaps < 1e-3).tolist() == [invariance in kept for kept in CHANGES.values()]
+
+
+def test_parts_are_found_on_poor_and_on_finer_meshes(fit_segmenter, rng):
+    egg = blob(rng, 2)
+    meshes = [*poor_copies(egg), cc.subdivide(egg)]
+    for mesh, found in zip(meshes, fit_segmenter("similarity").predict(meshes), strict=True):
+        assert np.mean(found == halves(mesh, 2)) > 0.85
+
+
+def test_backends_agree_on_the_parts_of_a_padded_batch(fit_segmenter, rng):
+    model, new = fit_segmenter("similarity").model_, [*poor_copies(blob(rng, 2)), OCTAHEDRON]
+    expected = np.vstack([model.predict([mesh])[0] for mesh in new])
+    np.testing.assert_allclose(np.vstack(model.predict(new, backend="jax")), expected, atol=1e-4)
+
+
+def test_packed_parts_keep_their_modes_until_the_meshes_bend(
+    fit_segmenter, tmp_path, cli, rng, monkeypatch
+):
+    model, mesh = fit_segmenter("similarity").model_, with_each_change(rng)[0]
+    write_obj(tmp_path / "egg/a.obj", mesh)
+    np.savetxt(tmp_path / "egg/a.seg", halves(mesh, 2) == "tip")
+    assert cli("pack", tmp_path / "egg", "--out", tmp_path / "packed")[0] == 0
+    packed, meshes = data.read_dataset(tmp_path / "packed"), [mesh, bent(mesh, rng)]
+    fresh = model.embed(meshes)
+    changed = dataclasses.replace(packed, meshes=bent(packed.meshes, rng))
+    np.testing.assert_allclose(model.embed(changed)[0], fresh[1], atol=1e-3)
+    monkeypatch.setattr("cochains._discrete.creases.slowest_modes", None)
+    np.testing.assert_allclose(model.embed(packed)[0], fresh[0], atol=1e-3)
 
 
 def write_obj(path, mesh):

@@ -13,13 +13,10 @@ from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.members import member_numbers, select_members
 from cochains._complex.mesh import Mesh
 
-from .heat_modes import slowest_modes
+from .heat_modes import faded, laplacian, slowest_modes
 from .hodge import hodge_eigenvectors
 from .metrics import mass_matrix, on_host
 from .stacking import Members
-
-# The share of the spectrum, at its top, over which modes fade out.
-_FADING = 0.25
 
 
 class Spectrum(NamedTuple):
@@ -179,19 +176,17 @@ def _spectrum_of(mesh: Mesh, dim: int, degree: int, count: int) -> Spectrum:
     values, vectors, pieces = np.zeros(0), np.zeros((size, 0)), np.zeros(size, np.int64)
     is_complete = size <= count
     if degree == 0:
-        values, vectors, mass, pieces, is_complete = slowest_modes(mesh, dim, count)
+        stiffness, mass = laplacian(mesh, dim)
+        values, vectors, pieces, is_complete = slowest_modes(stiffness, mass, dim, count)
     elif size:
         values, found = hodge_eigenvectors(mesh, degree, min(count, size), metric="whitney")
         vectors = found.values
         if not is_complete and values[-1] * np.ptp(mesh.points, axis=0).max() ** 2 < 1e-6:
             raise ValueError(f"Expected a count above the Betti number b_{degree}, got {count}.")
-    if not is_complete:
-        vectors *= np.sqrt(np.clip((1 - values / values[-1]) / _FADING, 0, 1))
-    missing = (0, count - len(values))
-    modes = np.pad(vectors, ((0, 0), missing))
+    values, modes = faded(values, vectors, count, is_complete)
     mass = mass_matrix(mesh, degree) if degree else mass
     masses = mass @ np.ones((size, 1))
-    return Spectrum(np.pad(values, missing)[None], modes, mass @ modes, masses, pieces)
+    return Spectrum(values[None], modes, mass @ modes, masses, pieces)
 
 
 def _checked(times: Any, like: Array) -> Array:

@@ -14,25 +14,25 @@ from .solvers import factorised, lowest_pairs
 
 _DENSE_SIZE = 600
 _TOLERANCE = 1e-9
+# The share of the spectrum, at its top, over which modes fade out.
+_FADING = 0.25
 
 
 class Modes(NamedTuple):
-    """Solutions of Δφ = λφ on the vertices, without those that are constant on every piece."""
+    """Solutions of Δφ = λφ, without those that are constant on every piece."""
 
     eigenvalues: HostArray
     vectors: HostArray
-    mass: Any
     pieces: HostArray
-    """For each vertex, how many places before it the first vertex of its piece comes."""
+    """For each unknown, how many places before it the first one of its piece comes."""
     is_complete: bool
 
 
-def slowest_modes(mesh: Mesh, dim: int, count: int) -> Modes:
-    """At most `count` modes of linear elements on the `dim`-simplices."""
+def slowest_modes(stiffness: Any, mass: Any, dim: int, count: int) -> Modes:
+    """At most `count` modes on a mesh of this dimension."""
     from scipy.sparse.csgraph import connected_components
 
-    stiffness, mass = laplacian(mesh, dim)
-    labels = connected_components(mass, directed=False)[1]
+    labels = connected_components(abs(stiffness) + mass, directed=False)[1]
     firsts = np.unique(labels, return_index=True)[1]
     available = len(labels) - len(firsts)
     count, used = min(count, available), np.flatnonzero(mass.diagonal())
@@ -41,7 +41,17 @@ def slowest_modes(mesh: Mesh, dim: int, count: int) -> Modes:
         matrices = stiffness[used][:, used], mass[used][:, used]
         values, vectors[used] = _solved(*matrices, labels[used], dim, count)
     pieces = np.arange(len(labels)) - firsts[labels]
-    return Modes(values, vectors, mass, pieces, count == available)
+    return Modes(values, vectors, pieces, count == available)
+
+
+def faded(
+    values: HostArray, vectors: HostArray, count: int, is_complete: bool
+) -> tuple[HostArray, HostArray]:
+    """The pairs, filled up with zeros to `count`. If others follow, the last vectors fade out."""
+    if not is_complete:
+        vectors = vectors * np.sqrt(np.clip((1 - values / values[-1]) / _FADING, 0, 1))
+    missing = (0, count - len(values))
+    return np.pad(values, missing), np.pad(vectors, ((0, 0), missing))
 
 
 def laplacian(mesh: Mesh, dim: int) -> tuple[Any, Any]:

@@ -39,12 +39,33 @@ class Columns(NamedTuple):
         return cls(points[:, :3], points[:, 3:7], points[:, 7:end], points[:, end:])
 
 
+class Basis:
+    """Orthonormal functions φᵢ on the triangles of each member, and their rates of decay."""
+
+    def __init__(self, members: Members, areas: Array, rates: Array, modes: Array) -> None:
+        self._library, self._members = ops(modes), members
+        self.rates, self.modes = rates[:, :, None], members.stacked(modes)
+        self._duals = self._library.xp.matrix_transpose(self.modes * members.stacked(areas))
+
+    def coefficients(self, values: Array) -> Array:
+        """⟨φᵢ, f⟩, of shape `(members, modes, channels)`."""
+        return self._library.matmul(self._duals, self._members.stacked(values))
+
+    def flowed(self, values: Array, times: Array) -> Array:
+        """The coefficients after heat flow, for a time `(channels,)` each."""
+        return self.coefficients(values) * _decay(self.rates * times[None, None, :])
+
+    def function(self, coefficients: Array) -> Array:
+        """Σ cᵢ φᵢ."""
+        return self._members.unstacked(self._library.matmul(self.modes, coefficients))
+
+
 class Surface:
     """A batch in the coordinates of `Columns`. Arrays have a row for each triangle."""
 
     def __init__(self, meshes: Mesh) -> None:
         self._library = library = ops(meshes.points)
-        xp, self._complex = library.xp, meshes.complex
+        self._complex, self._marks = meshes.complex, meshes._marks
         self._columns = columns = Columns.of(meshes.points)
         level = meshes.complex._level(2)
         self._corners = library.move(level.rows, meshes.points).T
@@ -52,9 +73,18 @@ class Surface:
         self._frames = frames(meshes.with_points(columns.positions))
         self.areas = self._frames.areas[:, None]
 
-        self._eigenvalues = readout(Cochain(meshes, 0, columns.eigenvalues), "mean")[:, :, None]
-        self._modes = self._members.stacked(self._at_middles(columns.modes))
-        self._duals = xp.matrix_transpose(self._modes * self._members.stacked(self.areas))
+        rates = readout(Cochain(meshes, 0, columns.eigenvalues), "mean")
+        self.heat = Basis(self._members, self.areas, rates, self._at_middles(columns.modes))
+
+    @functools.cached_property
+    def creased(self) -> Basis:
+        """That of the heat which concave creases hold back."""
+        library, rates = self._library, self._marks["rates"]
+        # Padding leaves the marks longer than the triangles, and its owner comes after the members.
+        modes = library.cast(self._marks["modes"].values[: self.areas.shape[0], :], self.areas)
+        count = self.heat.rates.shape[0]
+        own = library.segment_sum(library.cast(rates.values, modes), rates.owners, count + 1)
+        return Basis(self._members, self.areas, own[:count, :], modes)
 
     def _at_middles(self, on_vertices: Array) -> Array:
         return self._library.xp.mean(self._library.take(on_vertices, self._corners), axis=0)
@@ -65,18 +95,6 @@ class Surface:
     def mean(self, values: Array) -> Array:
         """∫ f dA over each member."""
         return readout(Cochain(self._complex, 2, values), "sum", weights=self.areas[:, 0])
-
-    def coefficients(self, values: Array) -> Array:
-        """⟨φᵢ, f⟩, of shape `(members, modes, channels)`."""
-        return self._library.matmul(self._duals, self._members.stacked(values))
-
-    def decayed(self, coefficients: Array, times: Array) -> Array:
-        """The coefficients after heat flow, for a time `(channels,)` each."""
-        return coefficients * _decay(self._eigenvalues * times[None, None, :])
-
-    def function(self, coefficients: Array) -> Array:
-        """Σ cᵢ φᵢ."""
-        return self._members.unstacked(self._library.matmul(self._modes, coefficients))
 
     def derivative(self, coefficients: Array) -> tuple[Array, ...]:
         """The two components of Σ cᵢ dφᵢ, in each triangle's frame."""
@@ -90,10 +108,10 @@ class Surface:
 
     def signatures(self, times: tuple[float, ...], warp: Array | None = None) -> Array:
         """Logarithms of heat-kernel signatures. `warp`, `(members, modes)`, scales eigenvalues."""
-        library, xp = self._library, self._library.xp
-        rates = self._eigenvalues if warp is None else self._eigenvalues * warp[:, :, None]
+        library, xp, heat = self._library, self._library.xp, self.heat
+        rates = heat.rates if warp is None else heat.rates * warp[:, :, None]
         decay = _decay(rates * library.table(np.array, times, like=rates)[None, None, :])
-        returned = self._members.unstacked(library.matmul(self._modes * self._modes, decay))
+        returned = self._members.unstacked(library.matmul(heat.modes * heat.modes, decay))
         # The constant mode alone gives 1, but padding has none.
         return xp.log(xp.clip(returned, min=0.5))
 
@@ -122,12 +140,12 @@ class Surface:
         time and for the whole surface. These are contracted with the triangle's own normal.
         """
         library, xp, count = self._library, self._library.xp, points.shape[1]
-        own = _outer(normals, normals)
-        coefficients = self.coefficients(
+        heat, own = self.heat, _outer(normals, normals)
+        coefficients = heat.coefficients(
             xp.concat([points, normals, _outer(points, points), own]).T
         )
-        decayed = [coefficients * _decay(time * self._eigenvalues) for time in (*times, _FOREVER)]
-        flows = self.function(xp.concat(decayed, axis=2)).T
+        decayed = [coefficients * _decay(time * heat.rates) for time in (*times, _FOREVER)]
+        flows = heat.function(xp.concat(decayed, axis=2)).T
         flowed = xp.reshape(xp.reshape(flows, (-1,)), (len(decayed), 24, count))
         scales = library.table(_roots, (*times, _WHOLE), like=points)
         centre, normal, turning = flowed[:, :3, :], flowed[:, 3:6, :], flowed[:, 15:, :]

@@ -1,7 +1,8 @@
 """Residual blocks of heat flow and products of 1-forms, on the triangles of surfaces.
 
 The block is that of DiffusionNet (Sharp, Attaiki, Crane and Ovsjanikov, 2022), with inner products
-and wedges of learned 1-forms as its features of the gradient.
+and wedges of learned 1-forms as its features of the gradient. It may also let 2-forms flow, up to
+the concave creases of the surface.
 """
 
 import dataclasses
@@ -38,6 +39,7 @@ class HeatEncoder(Encoder):
         times: Those of the signatures.
         pairs: How many pairs of 1-forms each block takes the inner product of.
         wedges: How many of those pairs it also wedges. Their sign tells mirror images apart.
+        creases: Whether each block also has the heat flow that creases hold back.
         jitter: In training, the size of each member's random gain and offset of the coordinates.
         warp: Likewise of the random factors of its eigenvalues and of its axes.
         centre: Subtracted from the coordinates.
@@ -52,6 +54,7 @@ class HeatEncoder(Encoder):
     pairs: int
     wedges: int
     degree: int | None
+    creases: bool = False
     jitter: float = 0.0
     warp: float = 0.0
     centre: tuple[float, ...] = ()
@@ -91,11 +94,13 @@ class HeatEncoder(Encoder):
             return initial_perceptron((inputs, outputs), rng)["0/weight"]
 
         width = self.channels
+        times = (np.log(np.geomspace(1e-3, 0.2, width)) / _TIME_UNIT).astype("f4")
         weights = prefixed("input", initial_perceptron((len(self.centre), width), rng))
         for number in range(self.depth):
             block = initial_perceptron((width, width, width), rng)
-            block["times"] = (np.log(np.geomspace(1e-3, 0.2, width)) / _TIME_UNIT).astype("f4")
-            block["heat"] = matrix(width, width)
+            block |= {"times": times.copy(), "heat": matrix(width, width)}
+            if self.creases:
+                block |= {"creased/times": times.copy(), "creased/heat": matrix(width, width)}
             if self.pairs:
                 block["forms"] = 0.3 * matrix(width, 2 * self.pairs)
                 block["products"] = matrix(self.pairs + self.wedges, width)
@@ -149,11 +154,12 @@ class HeatEncoder(Encoder):
     def _block(self, weights: Weights, surface: Surface, values: Array) -> Array:
         library = ops(values)
         xp, linear = library.xp, library.linear
-        flowed = surface.decayed(
-            surface.coefficients(values), xp.exp(_TIME_UNIT * weights["times"])
-        )
+        flowed = surface.heat.flowed(values, xp.exp(_TIME_UNIT * weights["times"]))
         hidden = linear(values, weights["0/weight"], weights["0/bias"])
-        hidden = hidden + surface.function(linear(flowed, weights["heat"]))
+        hidden = hidden + surface.heat.function(linear(flowed, weights["heat"]))
+        if self.creases:
+            held = surface.creased.flowed(values, xp.exp(_TIME_UNIT * weights["creased/times"]))
+            hidden = hidden + surface.creased.function(linear(held, weights["creased/heat"]))
         if self.pairs:
             halves = weights["forms"][: self.pairs, :], weights["forms"][self.pairs :, :]
             left, right = (surface.derivative(linear(flowed, half)) for half in halves)

@@ -10,7 +10,9 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 from cochains._complex.batching import batch
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.marks import marks_on
 from cochains._complex.mesh import Mesh
+from cochains._discrete.creases import Hinges, crease_modes, middles_and_normals
 from cochains._discrete.subdivision import subdivide
 from cochains._discrete.topology import signed_components
 from cochains.data import Dataset, with_modes
@@ -28,10 +30,12 @@ class Surfaces(Recipe):
 
     Attributes:
         least_triangles: A mesh with fewer is subdivided first, as it could not hold the modes.
+        creases: How many modes of the heat that creases hold back its triangles get, as marks.
     """
 
     modes: int
     least_triangles: int = 0
+    creases: int = 0
 
     kind: ClassVar[str] = "meshes"
 
@@ -48,25 +52,57 @@ class Surfaces(Recipe):
             both = batch([subdivide(dataset.meshes[is_coarse]), dataset.meshes[~is_coarse]])
             meshes = both[np.argsort(np.argsort(~is_coarse, kind="stable"))]
             dataset = dataclasses.replace(dataset, meshes=meshes, simplex_arrays={})
-        return with_modes(dataset, self.modes - 1)
+        dataset = with_modes(dataset, self.modes - 1)
+        return _with_creases(dataset, self.creases) if self.creases else dataset
 
     def __call__(self, dataset: Dataset) -> Mesh:
         dataset = self.prepared(dataset)
-        complex, points = dataset.meshes.complex, _in_space(dataset.meshes)
-        middles, normals = _middles_and_normals(complex, points)
-        areas, owners = np.linalg.norm(normals, axis=1), complex.owners(2)
-        centres, own = _means(middles, areas, owners), complex.owners(0)
-        sizes = np.sqrt(np.bincount(owners, areas))[:, None]
+        outward, points, centres, sizes = _normalised(dataset.meshes)
+        own = outward.owners(0)
         rates = (dataset.member_arrays["_eigenvalues"] * sizes**2).astype("f4")
         modes = dataset.simplex_arrays["_modes"][1] * sizes.astype("f4")[own]
         columns = Columns(
-            positions=(points - centres[own]) / sizes[own],
+            positions=points,
             placement=np.hstack([centres / sizes, np.log(sizes)])[own],
             eigenvalues=np.pad(rates, ((0, 0), (1, 0)))[own],
             modes=np.pad(modes, ((0, 0), (1, 0)), constant_values=1),
         )
-        outward = _wound_outwards(complex, middles, normals)
-        return Mesh._unchecked(outward, np.concatenate(columns, axis=1, dtype=np.float32))
+        coordinates, marks = np.concatenate(columns, axis=1, dtype=np.float32), {}
+        if self.creases:
+            firsts = own.searchsorted(np.arange(len(dataset)))[:, None]
+            on_triangles = dataset.simplex_arrays["_crease_modes"][1]
+            marks["modes"] = marks_on(outward, outward.simplices(2)[:, :1], on_triangles)
+            marks["rates"] = marks_on(outward, firsts, dataset.member_arrays["_crease_rates"])
+        return Mesh._unchecked(outward, coordinates, None, marks)
+
+
+def _normalised(meshes: Mesh) -> tuple[SimplicialComplex, HostArray, HostArray, HostArray]:
+    """The outward complex and its points at unit area, and each member's centre and size before."""
+    complex, points = meshes.complex, _in_space(meshes)
+    middles, normals = middles_and_normals(complex, points)
+    areas, owners = np.linalg.norm(normals, axis=1), complex.owners(2)
+    centres, own = _means(middles, areas, owners), complex.owners(0)
+    sizes = np.sqrt(np.bincount(owners, areas))[:, None]
+    outward = _wound_outwards(complex, middles, normals)
+    return outward, (points - centres[own]) / sizes[own], centres, sizes
+
+
+def _with_creases(dataset: Dataset, count: int) -> Dataset:
+    """The data set with `count` modes on the triangles of each mesh, unless it has those."""
+    outward, points, *_ = _normalised(dataset.meshes)
+    # Bending keeps the lengths by which the other modes are known to be current, but not these.
+    moments = np.bincount(outward.owners(0), np.vecdot(points, points), len(dataset))
+    stored = dataset.member_arrays
+    is_there = "_crease_rates" in stored and stored["_crease_rates"].shape[1] == count
+    if not len(dataset) or (is_there and np.allclose(stored["_moments"], moments, 1e-9, 0)):
+        return dataset
+    found = [crease_modes(m.complex, m.points, count) for m in Mesh._unchecked(outward, points)]
+    rates, modes = (np.vstack(parts, dtype=np.float32) for parts in zip(*found, strict=True))
+    return dataclasses.replace(
+        dataset,
+        simplex_arrays={**dataset.simplex_arrays, "_crease_modes": (2, modes)},
+        member_arrays={**stored, "_crease_rates": rates, "_moments": moments},
+    )
 
 
 def triangle_counts(dataset: Dataset) -> HostArray:
@@ -80,7 +116,7 @@ def not_surfaces(dataset: Dataset) -> str | None:
         return None
     if meshes.ambient_dim > 3 or meshes.complex.dim > 2:
         return f"these meshes have dimension {meshes.complex.dim} in R^{meshes.ambient_dim}"
-    normals = _middles_and_normals(meshes.complex, _in_space(meshes))[1]
+    normals = middles_and_normals(meshes.complex, _in_space(meshes))[1]
     has_area = np.bincount(meshes.complex.owners(2), normals.any(axis=1), len(dataset)) > 0
     if has_area.all():
         return None
@@ -91,14 +127,6 @@ def not_surfaces(dataset: Dataset) -> str | None:
 
 def _in_space(meshes: Mesh) -> HostArray:
     return np.pad(meshes.points.astype(np.float64), ((0, 0), (0, 3 - meshes.ambient_dim)))
-
-
-def _middles_and_normals(
-    complex: SimplicialComplex, points: HostArray
-) -> tuple[HostArray, HostArray]:
-    """The barycentre of each triangle, and the normal whose length is its area."""
-    a, b, c = points[complex.simplices(2).T]
-    return (a + b + c) / 3, np.cross(b - a, c - a) / 2
 
 
 def _means(values: HostArray, weights: HostArray, groups: HostArray) -> HostArray:
@@ -115,10 +143,8 @@ def _wound_outwards(
     Patches end at non-manifold edges. A flat one keeps the winding of most of its area, and one
     that cannot be oriented stays as it is.
     """
-    incidence, level = complex.boundary(2), complex._host_level(2)
-    start = incidence.indptr[:-1][np.diff(incidence.indptr) == 2]
-    sides, clash = incidence.indices.astype(int), incidence.data[start] == incidence.data[start + 1]
-    patches, signs = signed_components(len(normals), sides[start], sides[start + 1], clash)
+    (_, (near, far), clash), level = Hinges.of(complex), complex._host_level(2)
+    patches, signs = signed_components(len(normals), near, far, clash)
     areas = np.linalg.norm(normals, axis=1)
     offsets = middles - _means(middles, areas, patches)[patches]
     volumes = np.bincount(patches, signs * np.sum(offsets * normals, axis=1))

@@ -7,6 +7,7 @@ from cochains._nn.encoders.heat import HeatEncoder
 from cochains._nn.heads.simplices import SimplexHead
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
+from cochains._nn.recipes.surfaces import Surfaces
 from cochains.data import Dataset, Targets, part_labels
 
 from .._options import Options
@@ -16,10 +17,10 @@ from .shapes import ShapesPreset
 
 class PartsPreset(ShapesPreset):
     precedence = 2
-    least_triangles = 0
+    surfaces = Surfaces(modes=97, creases=64)
     encoder = HeatEncoder(
         invariance="similarity",
-        modes=97,
+        modes=surfaces.modes,
         times=tuple(np.geomspace(2e-3, 0.5, 12).round(5).tolist()),
         channels=48,
         depth=4,

@@ -23,10 +23,10 @@ _WHITENED_MEMBERS = 100
 
 class ShapesPreset(Preset):
     kinds = ("meshes",)
-    least_triangles: ClassVar[int] = 300
+    surfaces: ClassVar[Surfaces] = Surfaces(modes=33, least_triangles=300)
     encoder: ClassVar[HeatEncoder] = HeatEncoder(
         invariance="similarity",
-        modes=33,
+        modes=surfaces.modes,
         times=tuple(np.geomspace(1e-2, 0.5, 10).round(5).tolist()),
         channels=64,
         depth=1,
@@ -57,15 +57,17 @@ class ShapesPreset(Preset):
         if not is_ours or not_surfaces(dataset) or largest * cls.encoder.modes > MAX_MODE_ENTRIES:
             return dataset
         # Subdivided meshes are not the user's own, so those are not stored.
-        is_coarse = triangle_counts(dataset).min() < cls.least_triangles
-        return dataset if is_coarse else Surfaces(cls.encoder.modes).prepared(dataset)
+        is_coarse = triangle_counts(dataset).min() < cls.surfaces.least_triangles
+        return dataset if is_coarse else cls.surfaces.prepared(dataset)
 
     @property
     def invariances(self) -> tuple[str, ...]:
         return INVARIANCES
 
     def recipe(self) -> Surfaces:
-        return Surfaces(self.encoder.modes, self.least_triangles)
+        # Bending makes creases, and their heat is a 2-form.
+        has_none = self.invariance == "intrinsic" or self.options.degree in (0, 1)
+        return dataclasses.replace(self.surfaces, creases=0) if has_none else self.surfaces
 
     def fitted_encoder(self, sample: Mesh, degree: int | None) -> HeatEncoder:
         """The encoder with the options, whose `degree` is here the highest that forms may have."""
@@ -74,6 +76,7 @@ class ShapesPreset(Preset):
             self.overridden(self.encoder, "channels"),
             invariance=self.invariance,
             degree=degree,
+            creases=self.recipe().creases > 0,
             pairs=0 if top == 0 else self.encoder.pairs,
             wedges=0 if top in (0, 1) or self.invariance == "intrinsic" else self.encoder.wedges,
         )

@@ -1,0 +1,54 @@
+"""The heat that creases hold back, against a rod with a contact resistance at its middle."""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+
+import cochains as cc
+from cochains._discrete.creases import crease_modes, middles_and_normals
+
+
+def folded_strip(angle, rows):
+    """Equilateral triangles of total area 1, whose ends are raised towards their normals."""
+    i, j = np.divmod(np.arange((rows + 1) * 5), 5)
+    side = (rows * 2 * 3**0.5) ** -0.5
+    along, across = (i - rows / 2) * side * 3**0.5 / 2, (j + i % 2 / 2) * side
+    a = np.flatnonzero((i < rows) & (j < 4))
+    odd = i[a] % 2
+    faces = np.vstack([np.c_[a, a + 5 + odd, a + 1], np.c_[a + 1 - odd, a + 5, a + 6]])
+    points = np.c_[along * np.cos(angle / 2), across, np.abs(along) * np.sin(angle / 2)]
+    return cc.Mesh(faces, points), np.ptp(along)
+
+
+@pytest.mark.parametrize("rows", [20, 100])
+@pytest.mark.parametrize("angle", [-2.0, 0.0, 0.5, 2.0])
+def test_only_a_concave_fold_resists_and_by_its_angle(angle, rows):
+    mesh, length = folded_strip(angle, rows)
+    resistance = 0.3 * max(angle, 0)
+
+    def imbalance(k):
+        """cos(kx) from each end: the flux through the fold is the jump over the resistance."""
+        return resistance * k * np.sin(k * length / 2) - 2 * np.cos(k * length / 2)
+
+    odd, even = brentq(imbalance, 0, 1.5 * np.pi / length), 2 * np.pi / length
+    rates, modes = crease_modes(mesh.complex, mesh.points, 8)
+    np.testing.assert_allclose(rates[:2], [odd**2, even**2], rtol=0.01)
+    np.testing.assert_allclose(modes[:, :2].T @ modes[:, :2] / len(modes), np.eye(2), atol=1e-6)
+
+
+def test_subdividing_leaves_the_crease_the_same_obstacle():
+    coarse = folded_strip(2.0, 20)[0]
+    fine = cc.subdivide(cc.subdivide(coarse))
+    rates = [crease_modes(mesh.complex, mesh.points, 8)[0][:2] for mesh in (coarse, fine)]
+    np.testing.assert_allclose(*rates, rtol=0.01)
+
+
+def test_a_triangle_without_area_passes_heat_on_and_makes_no_crease():
+    clean = folded_strip(0.0, 20)[0]
+    faces, n = clean.complex.simplices(2), len(clean.points)
+    a, b, c = faces[42]
+    cut = [*np.delete(faces, 42, axis=0), [a, b, n], [a, n, c], [n, b, c]]
+    poor = cc.Mesh(cut, [*clean.points, clean.points[[a, b]].mean(axis=0) - [0, 0, 1e-13]])
+    assert np.linalg.norm(middles_and_normals(poor.complex, poor.points)[1][-3]) < 1e-12
+    rates = [crease_modes(mesh.complex, mesh.points, 8)[0][:2] for mesh in (clean, poor)]
+    np.testing.assert_allclose(*rates, rtol=0.01)
