@@ -8,22 +8,25 @@ import cochains as cc
 from cochains._discrete.creases import crease_modes, middles_and_normals
 
 
-def folded_strip(angle, rows):
-    """Equilateral triangles of total area 1, whose ends are raised towards their normals."""
-    i, j = np.divmod(np.arange((rows + 1) * 5), 5)
-    side = (rows * 2 * 3**0.5) ** -0.5
+def folded_strip(angle, columns):
+    """Equilateral triangles of total area 1, whose ends are raised towards their normals.
+
+    The sides are jagged, so only a strip of many columns is a rod.
+    """
+    rows, n = 3 * columns, columns + 1
+    i, j = np.divmod(np.arange((rows + 1) * n), n)
+    side = (rows * columns * 3**0.5 / 2) ** -0.5
     along, across = (i - rows / 2) * side * 3**0.5 / 2, (j + i % 2 / 2) * side
-    a = np.flatnonzero((i < rows) & (j < 4))
+    a = np.flatnonzero((i < rows) & (j < columns))
     odd = i[a] % 2
-    faces = np.vstack([np.c_[a, a + 5 + odd, a + 1], np.c_[a + 1 - odd, a + 5, a + 6]])
+    faces = np.vstack([np.c_[a, a + n + odd, a + 1], np.c_[a + 1 - odd, a + n, a + n + 1]])
     points = np.c_[along * np.cos(angle / 2), across, np.abs(along) * np.sin(angle / 2)]
     return cc.Mesh(faces, points), np.ptp(along)
 
 
-@pytest.mark.parametrize("rows", [20, 100])
 @pytest.mark.parametrize("angle", [-2.0, 0.0, 0.5, 2.0])
-def test_only_a_concave_fold_resists_and_by_its_angle(angle, rows):
-    mesh, length = folded_strip(angle, rows)
+def test_only_a_concave_fold_resists_and_by_its_angle(angle):
+    mesh, length = folded_strip(angle, 50)
     resistance = 0.3 * max(angle, 0)
 
     def imbalance(k):
@@ -44,7 +47,7 @@ def test_subdividing_leaves_the_crease_the_same_obstacle():
 
 
 def test_a_triangle_without_area_passes_heat_on_and_makes_no_crease():
-    clean = folded_strip(0.0, 20)[0]
+    clean = folded_strip(0.0, 8)[0]
     faces, n = clean.complex.simplices(2), len(clean.points)
     a, b, c = faces[42]
     cut = [*np.delete(faces, 42, axis=0), [a, b, n], [a, n, c], [n, b, c]]
