@@ -4,10 +4,8 @@ The peer is installed with `pip install --no-deps pyect==1.0.1`.
 """
 
 import argparse
-import multiprocessing
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -15,7 +13,7 @@ from unittest import mock
 import numpy as np
 import torch
 
-from benchmarks._measure import print_table, seconds
+from benchmarks._measure import in_fresh_process, print_table, resident_megabytes, seconds
 from benchmarks._meshes import in_unit_ball, torus
 from cochains.backends import torch as cct
 from cochains.ect import ect, spread_directions
@@ -48,11 +46,6 @@ def forward_and_backward(transform, mesh):
     return values.detach(), *torch.autograd.grad(values.square().sum(), leaves)
 
 
-def resident_megabytes(field):
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
-
-
 def working_megabytes(transform, path):
     """How far one pass raises the resident memory, once a tiny one has loaded the code."""
     mesh = cct.as_mesh(in_unit_ball(read_mesh(path)))
@@ -71,12 +64,6 @@ def million_triangles(smooth):
         counts = ect(mesh, spread_directions(SIZE, 3), np.linspace(-1, 1.001, SIZE))
         assert (counts[:, -1] == 0).all()
     return mesh.complex.count(2), time.process_time() - start, resident_megabytes("VmHWM")
-
-
-def in_fresh_process(job, *arguments):
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, torch.set_num_threads, (1,)) as pool:
-        return pool.submit(job, *arguments).result()
 
 
 def compare_smooth(path):
