@@ -41,6 +41,7 @@ def test_a_version_1_packed_data_set_opens_whole():
     [
         ("shapes", "egg.obj"),
         ("parts", "egg.obj"),
+        ("creases", "egg.obj"),
         ("paths", "loops.ts"),
         ("molecules", "../v1/molecules.csv"),
         ("ensemble", "assay.csv"),
