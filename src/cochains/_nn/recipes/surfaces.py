@@ -47,16 +47,22 @@ class Surfaces(Recipe):
             raise ValueError(f"This model takes surfaces of triangles in R² or R³, but {problem}.")
 
     def prepared(self, dataset: Dataset) -> Dataset:
+        dataset = self._with_modes(dataset)
+        if not self.creases:
+            return dataset
+        outward, points, *_ = _normalised(dataset.meshes)
+        return _with_creases(dataset, outward, points, self.creases)
+
+    def _with_modes(self, dataset: Dataset) -> Dataset:
         self.check(dataset)
         while (is_coarse := triangle_counts(dataset) < self.least_triangles).any():
             both = batch([subdivide(dataset.meshes[is_coarse]), dataset.meshes[~is_coarse]])
             meshes = both[np.argsort(np.argsort(~is_coarse, kind="stable"))]
             dataset = dataclasses.replace(dataset, meshes=meshes, simplex_arrays={})
-        dataset = with_modes(dataset, self.modes - 1)
-        return _with_creases(dataset, self.creases) if self.creases else dataset
+        return with_modes(dataset, self.modes - 1)
 
     def __call__(self, dataset: Dataset) -> Mesh:
-        dataset = self.prepared(dataset)
+        dataset = self._with_modes(dataset)
         outward, points, centres, sizes = _normalised(dataset.meshes)
         own = outward.owners(0)
         rates = (dataset.member_arrays["_eigenvalues"] * sizes**2).astype("f4")
@@ -69,6 +75,7 @@ class Surfaces(Recipe):
         )
         coordinates, marks = np.concatenate(columns, axis=1, dtype=np.float32), {}
         if self.creases:
+            dataset = _with_creases(dataset, outward, points, self.creases)
             firsts = own.searchsorted(np.arange(len(dataset)))[:, None]
             on_triangles = dataset.simplex_arrays["_crease_modes"][1]
             marks["modes"] = marks_on(outward, outward.simplices(2)[:, :1], on_triangles)
@@ -87,9 +94,10 @@ def _normalised(meshes: Mesh) -> tuple[SimplicialComplex, HostArray, HostArray, 
     return outward, (points - centres[own]) / sizes[own], centres, sizes
 
 
-def _with_creases(dataset: Dataset, count: int) -> Dataset:
+def _with_creases(
+    dataset: Dataset, outward: SimplicialComplex, points: HostArray, count: int
+) -> Dataset:
     """The data set with `count` modes on the triangles of each mesh, unless it has those."""
-    outward, points, *_ = _normalised(dataset.meshes)
     # Bending keeps the lengths by which the other modes are known to be current, but not these.
     moments = np.bincount(outward.owners(0), np.vecdot(points, points), len(dataset))
     stored = dataset.member_arrays
