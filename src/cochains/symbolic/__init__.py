@@ -5,7 +5,8 @@ from cochains._base.public import publish as _publish
 
 _require("sympy", extra="symbolic")
 
-from ._form import SymbolicForm, differentials, function, metric  # noqa: E402
+from ._constructors import differentials, function, metric  # noqa: E402
+from ._form import SymbolicForm  # noqa: E402
 from ._maps import in_coordinates as in_coordinates  # noqa: E402
 from ._maps import read_field as read_field  # noqa: E402
 from ._maps import read_map as read_map  # noqa: E402

@@ -1,0 +1,67 @@
+"""What a user writes in coordinates: their differentials, functions of them, and metrics."""
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from cochains._forms.metric import Metric
+
+from ._expressions import checked_coordinates, expressions
+from ._form import SymbolicForm
+
+
+def differentials(*coordinates: sp.Symbol) -> tuple[SymbolicForm, ...]:
+    """The 1-forms dx₁, …, dx_n of the space that has these coordinates, in this order.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> x, y = sp.symbols("x y")
+        >>> dx, dy = symbolic.differentials(x, y)
+        >>> cc.wedge(y * dy, dx)
+        -y*dx∧dy
+    """
+    symbols = _unpacked(coordinates)
+    return tuple(SymbolicForm(row, 1, symbols) for row in np.eye(len(symbols), dtype=int))
+
+
+def function(expression: Any, *coordinates: sp.Symbol) -> SymbolicForm:
+    """An expression as a 0-form on the space with these coordinates; a list gives channels.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> x, y = sp.symbols("x y")
+        >>> cc.d(symbolic.function(x * y, x, y))
+        y*dx + x*dy
+    """
+    return SymbolicForm(expressions(expression)[..., None], 0, _unpacked(coordinates))
+
+
+def metric(matrix: Any, *coordinates: sp.Symbol, assuming: Any = ()) -> Metric:
+    """The `Metric` with these entries g_ij, of any signature, in these coordinates.
+
+    Args:
+        matrix: A symmetric SymPy matrix, or nested lists.
+        *coordinates: The n symbols, in order.
+        assuming: Inequalities that hold on the chart, as for `Metric.assuming`.
+
+    Examples:
+        >>> import sympy as sp
+        >>> from cochains import symbolic
+        >>> r, t = sp.symbols("r t")
+        >>> polar = symbolic.metric(sp.diag(1, r**2), r, t)
+        >>> polar.volume_form, polar.assuming(r > 0).volume_form
+        (Abs(r)*dr∧dt, r*dr∧dt)
+    """
+    entries = function(
+        matrix.tolist() if isinstance(matrix, sp.MatrixBase) else matrix, *coordinates
+    )
+    stated = tuple(assuming) if np.iterable(assuming) else (assuming,)
+    return Metric(entries).assuming(*stated) if stated else Metric(entries)
+
+
+def _unpacked(coordinates: tuple[Any, ...]) -> tuple[sp.Symbol, ...]:
+    listed = len(coordinates) == 1 and isinstance(coordinates[0], list | tuple)
+    return checked_coordinates(coordinates[0] if listed else coordinates)
