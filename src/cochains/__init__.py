@@ -3,25 +3,13 @@
 from . import _released_names
 from ._base.public import publish as _publish
 from ._complex.batching import batch, partition
+from ._complex.cell_complex import CellComplex
 from ._complex.cochain import Chain, Cochain, pair
 from ._complex.complex import SimplicialComplex
 from ._complex.mesh import Mesh
 from ._complex.readout import readout
-from ._discrete.cells import CellComplex
-from ._discrete.element_form import ElementForm
-from ._discrete.heat import HeatKernel
-from ._discrete.hodge import hodge_decomposition, hodge_eigenvectors
-from ._discrete.homology import betti_numbers, cohomology, homology, potential
-from ._discrete.incidence import boundary
-from ._discrete.maps import SimplicialMap
-from ._discrete.metrics import hodge_star_matrix, mass_matrix
-from ._discrete.paths import accumulate, lift_paths
-from ._discrete.pointwise import pointwise_products
-from ._discrete.products import cup
-from ._discrete.subcomplexes import link, skeleton, star
-from ._discrete.subdivision import coarsen, subdivide
-from ._discrete.topology import boundary_complex, orient
-from ._discrete.whitney import whitney_form
+from ._elements.element_form import ElementForm
+from ._elements.whitney import whitney_form
 from ._forms.adaptive import integrate_adaptive
 from ._forms.cells import Cells
 from ._forms.form import Form
@@ -31,7 +19,18 @@ from ._forms.metric import Metric
 from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
-from ._verbs.calculus import d, pullback, trace, wedge
+from ._geometry.paths import accumulate, lift_paths
+from ._geometry.pointwise import pointwise_products
+from ._hodge.heat import HeatKernel
+from ._hodge.hodge import hodge_decomposition, hodge_eigenvectors
+from ._hodge.metrics import hodge_star_matrix, mass_matrix
+from ._topology.homology import betti_numbers, cohomology, homology, potential
+from ._topology.maps import SimplicialMap
+from ._topology.orientation import boundary_complex, orient
+from ._topology.products import cup
+from ._topology.subcomplexes import link, skeleton, star
+from ._topology.subdivision import coarsen, subdivide
+from ._verbs.calculus import boundary, d, pullback, trace, wedge
 from ._verbs.duality import codifferential, hodge_laplacian, hodge_star, inner
 from ._verbs.equations import eigenforms, norm, project, solve
 from ._verbs.fields import VectorField, flat, interior, lie_derivative, pushforward, sharp

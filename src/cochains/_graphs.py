@@ -17,7 +17,11 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
-from cochains.io import from_networkx, listing, named_ends, proper_rows
+
+from ._converters.values import proper_rows
+from ._formats.graphs.edge_lists import named_ends
+from ._formats.tables.table import listing
+from .io import from_networkx
 
 
 class Adjacency(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import cochains as cc
-from cochains._discrete import solvers
+from cochains._hodge import solvers
 from discrete.spaces import grid, jittered, ring
 
 MESH = jittered(ring(), np.random.default_rng(0))

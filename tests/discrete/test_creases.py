@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 
 import cochains as cc
-from cochains._discrete.creases import crease_modes, middles_and_normals
+from cochains._hodge.creases import crease_modes, middles_and_normals
 
 
 def folded_strip(angle, columns):

@@ -13,7 +13,8 @@ from skfem.models import laplace, unit_load
 
 import cochains as cc
 from cochains import plot, symbolic
-from cochains._discrete import hodge_system, solvers
+from cochains._hodge import solvers
+from cochains._hodge import system as hodge_system
 from discrete.spaces import SQUARE, assert_close, floats, grid, jittered, refined, ring, torus
 
 X = sp.symbols("x1:5")

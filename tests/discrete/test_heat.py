@@ -8,7 +8,7 @@ import torch
 
 import cochains as cc
 from cochains._complex.padding import Buckets, padded
-from cochains._discrete.heat import Spectrum
+from cochains._hodge.heat import Spectrum
 from cochains.backends import jax as on_jax
 from discrete.spaces import assert_close, cube, floats, refined, torus
 

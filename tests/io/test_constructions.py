@@ -14,6 +14,7 @@ from scipy.spatial import ConvexHull, distance_matrix
 
 import cochains as cc
 from cochains import io
+from cochains._builders import cliques
 
 seeds = st.integers(0, 2**32)
 
@@ -41,7 +42,7 @@ def test_cliques_are_those_of_networkx(order, density, max_dim, seed):
 def test_cliques_are_the_same_when_found_in_small_pieces(monkeypatch):
     graph = nx.gnp_random_graph(20, 0.6, 0)
     whole = io.clique_complex(graph, 4)
-    monkeypatch.setattr("cochains.io._cliques._CANDIDATES_AT_ONCE", 7)
+    monkeypatch.setattr("cochains._builders.cliques._CANDIDATES_AT_ONCE", 7)
     assert io.clique_complex(graph, 4) == whole
 
 
@@ -64,13 +65,13 @@ def test_the_cliques_of_a_batch_are_the_batch_of_the_cliques(rng):
 
 @pytest.mark.parametrize("bystanders", [0, 5000])
 def test_a_40_clique_is_refused_before_it_is_expanded(monkeypatch, bystanders):
-    extensions = io._cliques._extensions
+    extensions = cliques._extensions
 
     def triangles_only(table, *rest):
         assert table.shape[1] == 2
         return extensions(table, *rest)
 
-    monkeypatch.setattr(io._cliques, "_extensions", triangles_only)
+    monkeypatch.setattr(cliques, "_extensions", triangles_only)
     graph = nx.disjoint_union(nx.complete_graph(40), nx.path_graph(bystanders))
     with pytest.raises(ValueError, match=r"limit.*Lower max_dim"):
         io.clique_complex(graph, 10**9)
@@ -78,13 +79,13 @@ def test_a_40_clique_is_refused_before_it_is_expanded(monkeypatch, bystanders):
 
 
 def test_a_dense_cloud_is_refused_from_a_sample_of_its_edges(monkeypatch, rng):
-    extensions = io._cliques._extensions
+    extensions = cliques._extensions
 
     def samples_only(table, *rest):
-        assert len(table) <= io._cliques._SAMPLE
+        assert len(table) <= cliques._SAMPLE
         return extensions(table, *rest)
 
-    monkeypatch.setattr(io._cliques, "_extensions", samples_only)
+    monkeypatch.setattr(cliques, "_extensions", samples_only)
     with pytest.raises(ValueError, match="limit"):
         io.rips_complex(rng.random((2000, 2)), 0.45)
 

@@ -180,7 +180,7 @@ def test_packed_parts_keep_their_modes_until_the_meshes_bend(
     fresh = model.embed(meshes)
     changed = dataclasses.replace(packed, meshes=bent(packed.meshes, rng))
     np.testing.assert_allclose(model.embed(changed)[0], fresh[1], atol=1e-3)
-    monkeypatch.setattr("cochains._discrete.creases.slowest_modes", None)
+    monkeypatch.setattr("cochains._hodge.creases.slowest_modes", None)
     np.testing.assert_allclose(model.embed(packed)[0], fresh[0], atol=1e-3)
 
 
@@ -250,7 +250,7 @@ def test_a_packed_set_keeps_its_modes_and_pooling_is_reported(tmp_path, cli, egg
     assert cli("pack", tmp_path / "eggs", "--out", tmp_path / "packed")[0] == 0
     packed = data.read_dataset(tmp_path / "packed")
     fresh = cc.HeatKernel(packed.meshes, 32).signatures([0.5])
-    monkeypatch.setattr("cochains._discrete.heat.slowest_modes", None)
+    monkeypatch.setattr("cochains._hodge.heat.slowest_modes", None)
     np.testing.assert_allclose(data.heat_kernel(packed).signatures([0.5]), fresh, rtol=1e-4)
     options = models.Options(invariance="intrinsic", epochs=1, channels=8, batch_size=100)
     with warnings.catch_warnings(action="error"):

@@ -56,7 +56,7 @@ def test_version_2_models_predict_what_they_did(model, source):
 
 
 def test_a_version_2_packed_data_set_opens_with_its_labels_and_modes(monkeypatch):
-    monkeypatch.setattr("cochains._discrete.heat.slowest_modes", None)
+    monkeypatch.setattr("cochains._hodge.heat.slowest_modes", None)
     packed = data.load_dataset(V2 / "packed")
     assert data.select_targets(packed).classes == (("3", "7"),)
     found = models.load(V2 / "parts").predict(packed)[0]

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 
 from cochains._base.arrays import ops, to_numpy
 from cochains._base.checks import instance
+from cochains._complex.cell_complex import CellComplex
 from cochains._complex.cochain import Chain, Cochain, SimplexValues
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
-from cochains._discrete.cells import CellComplex
 
 
 def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:

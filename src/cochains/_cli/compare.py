@@ -71,19 +71,23 @@ def run(args: argparse.Namespace) -> None:
 
 def _graphs(path: Path, smiles: str | None) -> Any:
     """A set of graphs, as `edge_filtrations` takes it."""
-    from cochains import io
+    from cochains._formats.graphs.edge_lists import EdgeList
+    from cochains._formats.graphs.reading import GRAPH_SUFFIXES, graphs_in
+    from cochains._formats.graphs.tu import tu_indicators
+    from cochains._formats.tables.delimited import TABLE_SUFFIXES
+    from cochains._formats.text import suffix_of, visible_files
     from cochains.data import is_packed, read_dataset
 
-    if path.is_dir() and not io.tu_indicators(path) and not is_packed(path):
+    if path.is_dir() and not tu_indicators(path) and not is_packed(path):
         prose = ("readme", "license", "licence")
-        files = [file for file in io.visible_files(path) if file.stem.lower() not in prose]
-        files = [file for file in files if io.suffix_of(file) in io.GRAPH_SUFFIXES]
+        files = [file for file in visible_files(path) if file.stem.lower() not in prose]
+        files = [file for file in files if suffix_of(file) in GRAPH_SUFFIXES]
         if not files:
             raise ValueError(
                 f"Expected a TU data set in {path}, or files ending in "
-                f"{', '.join(io.GRAPH_SUFFIXES)}; found none."
+                f"{', '.join(GRAPH_SUFFIXES)}; found none."
             )
-    elif io.suffix_of(path) in set(io.GRAPH_SUFFIXES) - {".txt", *io.TABLE_SUFFIXES}:
+    elif suffix_of(path) in set(GRAPH_SUFFIXES) - {".txt", *TABLE_SUFFIXES}:
         files = [path]
     else:
         dataset = read_dataset(path, smiles=smiles if path.is_file() else None)
@@ -92,8 +96,8 @@ def _graphs(path: Path, smiles: str | None) -> Any:
             message = f"Skipped {count:,} row(s) of {path}, such as row {row}: {cause}"
             warnings.warn(message, stacklevel=2)
         return dataset.meshes
-    graphs = [graph for file in files for graph in io.graphs_in(file)]
-    return [graph.edges if isinstance(graph, io.EdgeList) else graph for graph in graphs]
+    graphs = [graph for file in files for graph in graphs_in(file)]
+    return [graph.edges if isinstance(graph, EdgeList) else graph for graph in graphs]
 
 
 def _points(diagram: list[list[float]]) -> list[list[float | None]]:

@@ -85,8 +85,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _graph_and_lengths(args: argparse.Namespace) -> tuple[Any, Any]:
     """Both as `ollivier_ricci` takes them."""
+    from cochains._formats.graphs.edge_lists import EdgeList
+    from cochains._formats.graphs.reading import only_graph
+    from cochains._formats.tables.numbers import looks_numeric, read_numbers
     from cochains._graphs import is_networkx
-    from cochains.io import EdgeList, looks_numeric, only_graph, read_numbers
 
     graph = only_graph(args.file, args.source, args.target, False if args.no_header else None)
     if is_networkx(graph) and args.lengths is None:
@@ -112,7 +114,8 @@ def _graph_and_lengths(args: argparse.Namespace) -> tuple[Any, Any]:
 
 def _chosen(asked: str | None, is_numeric: dict[str, bool]) -> str | None:
     """The attribute with the lengths. A weight may as well be a strength, so it must be named."""
-    from cochains.io import listing, plain_heading
+    from cochains._formats.graphs.edge_lists import plain_heading
+    from cochains._formats.tables.table import listing
 
     if asked == "none":
         return None

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _output(model: Any, wanted: str | None) -> tuple[int, str]:
-    from cochains.io import folded, listing
+    from cochains._formats.tables.table import folded, listing
 
     names = model.classes[0] if model.task == "multiclass" else model.targets
     chosen = [at for at, name in enumerate(names) if folded(wanted or name) == folded(name)]

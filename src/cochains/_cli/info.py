@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ._data_arguments import add_smiles
 
 if TYPE_CHECKING:
-    from cochains.io import Problem
+    from cochains._formats.meshes.problems import Problem
 
 _ROWS_SHOWN = 10
 
@@ -26,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.io import MESH_SUFFIXES, holds_facets, read_facets
+    from cochains._formats.meshes.facets import holds_facets
+    from cochains.io import MESH_SUFFIXES, read_facets
 
     is_mesh = args.path.suffix.lower() in MESH_SUFFIXES and args.path.is_file()
     if is_mesh and args.smiles is None:
@@ -39,7 +40,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _mesh_report(path: Path) -> dict[str, Any]:
-    from cochains.io import file_problems, mesh_problems, read_mesh_file
+    from cochains._formats.meshes.problems import file_problems, mesh_problems
+    from cochains._formats.meshes.reading import read_mesh_file
 
     file = read_mesh_file(path)
     found = (*file_problems(file), *mesh_problems(file.mesh))
@@ -49,8 +51,8 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
+    from cochains._formats.meshes.problems import mesh_problems
     from cochains.data import MoleculeReading, read_rows, reading_report
-    from cochains.io import mesh_problems
 
     data = read_rows(path, smiles, MoleculeReading())
     owners, problems = data.meshes.complex.owners(0), []
@@ -70,7 +72,7 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
 
 
 def _topology(space: Any, has_boundary: bool) -> dict[str, Any]:
-    from cochains._discrete.homology import homology
+    from cochains._topology.homology import homology
 
     complex, groups = getattr(space, "complex", space), homology(space)
     facts = {
@@ -96,7 +98,7 @@ def _entry(problem: "Problem") -> dict[str, Any]:
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    from cochains.io import SIMPLEX_NAMES
+    from cochains._formats.meshes.problems import SIMPLEX_NAMES
 
     simplices = [*SIMPLEX_NAMES, *(f"{k}-simplices" for k in range(4, len(report["counts"])))]
     facts = {}

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cochains._base.arrays import Array, as_array, common_ops, ops
+from cochains._complex.cell_complex import CellComplex
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.incidence import scale_rows, spread_to_faces, sum_over_faces
 from cochains._complex.mesh import Mesh
-from cochains._discrete.cells import CellComplex
-from cochains._discrete.incidence import scale_rows, spread_to_faces, sum_over_faces
 
 Complex = SimplicialComplex | CellComplex
 Linear = Callable[[Array], Array]

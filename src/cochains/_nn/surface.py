@@ -11,11 +11,11 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._complex.cochain import Cochain
+from cochains._complex.incidence import coboundary
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout
-from cochains._discrete.incidence import coboundary
-from cochains._discrete.pointwise import frames
-from cochains._discrete.stacking import Members
+from cochains._geometry.pointwise import frames
+from cochains._geometry.stacking import Members
 
 # The spread of the points of a whole surface of unit area is about that of heat at this time.
 _WHOLE = 0.02

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 from cochains._base.arrays import Array
-from cochains._base.checks import integer, one_of
+from cochains._base.checks import instance, integer, one_of
 from cochains._complex.cochain import Chain, Cochain
-from cochains._discrete.incidence import coboundary
-from cochains._discrete.maps import cochain_pullback
-from cochains._discrete.products import cochain_wedge
+from cochains._complex.incidence import coboundary, spread_to_faces
 from cochains._forms.channels import diagonal_sum
 from cochains._forms.form import Form, FormLike, as_form, derivative, matrix_wedge, wedge_forms
+from cochains._forms.integration import Domain
 from cochains._forms.metric import Metric
+from cochains._topology.maps import cochain_pullback
+from cochains._topology.products import cochain_wedge
 
 from .arguments import as_map
 
@@ -146,3 +147,21 @@ def trace(form: FormLike) -> Form:
         True
     """
     return as_form(form)._of_channels(diagonal_sum, 2)
+
+
+def boundary(chain: Any) -> Any:
+    """∂[v₀, …, v_k] = Σ (-1)ⁱ [v₀, …, v̂ᵢ, …, v_k], extended linearly to a k-chain with k ≥ 1.
+
+    It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`. A `symbolic.Patch` gives
+    its faces, with the outward direction first in their orientation.
+
+    Examples:
+        >>> cc.boundary(cc.Chain([[0, 1, 2]], 2, [1])).values  # on [0, 1], [0, 2] and [1, 2]
+        array([ 1, -1,  1])
+    """
+    if isinstance(chain, Domain):
+        return chain._boundary()
+    complex, degree = instance(chain, Chain, "chain").complex, chain.degree
+    if degree == 0:
+        raise ValueError("Expected a chain of degree at least 1, got 0: points have no boundary.")
+    return Chain._unchecked(complex, degree - 1, spread_to_faces(complex, degree, chain.values))

@@ -4,10 +4,10 @@ from typing import Any, overload
 
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.mesh import Mesh
-from cochains._discrete.hodge import cochain_codifferential, laplacian_matrix
-from cochains._discrete.stars import cochain_star, dual_star
 from cochains._forms.form import Form, FormLike, as_form, derivative
 from cochains._forms.metric import Metric, dot, form_codifferential, inner_product, star
+from cochains._geometry.stars import cochain_star, dual_star
+from cochains._hodge.hodge import cochain_codifferential, laplacian_matrix
 
 from .fields import VectorField, checked_metric, flat
 

@@ -13,20 +13,20 @@ from cochains._base.constants import aligned, cast_like
 from cochains._complex.cochain import Chain, Cochain, is_sparse
 from cochains._complex.complex import require_same_complex
 from cochains._complex.mesh import Mesh
-from cochains._discrete.element_form import ElementForm, SimplexConstants, points_like
-from cochains._discrete.hodge_system import HodgeSystem
-from cochains._discrete.laplacian import Laplacian, known_complex, real_columns
-from cochains._discrete.moments import interpolated, loads_of, norms, sampled
-from cochains._discrete.patches import maximal_patches
-from cochains._discrete.piecewise import PiecewiseForm
-from cochains._discrete.spaces import Space, checked_order, zeros
-from cochains._discrete.subcomplexes import unconstrained_cells
-from cochains._discrete.whitney import WhitneyForm, whitney_form
+from cochains._elements.element_form import ElementForm, SimplexConstants, points_like
+from cochains._elements.moments import interpolated, loads_of, norms, sampled
+from cochains._elements.piecewise import PiecewiseForm
+from cochains._elements.simplex_group import maximal_patches
+from cochains._elements.spaces import Space, checked_order, zeros
+from cochains._elements.whitney import WhitneyForm, whitney_form
 from cochains._forms.form import Form, FormLike, Scaled
 from cochains._forms.integration import form_on
 from cochains._forms.metric import form_codifferential
 from cochains._forms.monomials import total_degree
 from cochains._forms.operands import NoExactIntegralError
+from cochains._hodge.laplacian import Laplacian, known_complex, real_columns
+from cochains._hodge.system import HodgeSystem
+from cochains._topology.subcomplexes import unconstrained_cells
 
 from .integrals import as_zero_form
 

@@ -11,8 +11,8 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, NoDerivativeError, is_array, ops, to_numpy
 from cochains._base.constants import as_floats, has_symbols, is_exact, is_expression
 from cochains._complex.cochain import Cochain
+from cochains._complex.incidence import coboundary
 from cochains._complex.mesh import Mesh
-from cochains._discrete.incidence import coboundary
 from cochains._forms.cells import Cells
 from cochains._forms.form import Form, FormLike, as_form, components_at, derivative
 from cochains._forms.integration import Domain, form_on, integrate

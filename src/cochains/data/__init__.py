@@ -1,7 +1,9 @@
 """Tables, molecules, graphs and folders of meshes as packed data sets, with targets and splits."""
 
 from cochains._base.public import publish as _publish
-from cochains.io import Table, read_table, write_table
+from cochains._formats.tables.reading import read_table
+from cochains._formats.tables.table import Table
+from cochains._formats.tables.writing import write_table
 
 from ._dataset import Dataset
 from ._dataset import has_gaps as has_gaps

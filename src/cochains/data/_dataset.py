@@ -16,7 +16,7 @@ from cochains._complex.marks import Marks, select_marks
 from cochains._complex.members import member_numbers
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
-from cochains.io import Table
+from cochains._formats.tables.table import Table
 
 from ._packing import save_dataset
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains.io import folded, matching_columns
+from cochains._formats.tables.table import folded, matching_columns
 
 from ._dataset import Dataset
 from ._smiles import quiet_rdkit

@@ -6,8 +6,8 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
-from cochains._discrete.heat import HeatKernel, Spectrum
-from cochains._discrete.heat_modes import laplacian
+from cochains._hodge.heat import HeatKernel, Spectrum
+from cochains._hodge.heat_modes import laplacian
 
 from ._dataset import Dataset
 

@@ -5,7 +5,8 @@ import dataclasses
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains.io import column_named, read_numbers
+from cochains._formats.tables.numbers import read_numbers
+from cochains._formats.tables.table import column_named
 
 from ._dataset import Dataset
 from ._labels import is_missing

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains.io import folded, listing, looks_measured, looks_numeric, read_numbers
+from cochains._formats.tables.numbers import looks_measured, looks_numeric, read_numbers
+from cochains._formats.tables.table import folded, listing
 
 from ._dataset import Dataset
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from cochains._complex.batching import batch
 from cochains._complex.mesh import Mesh
-from cochains.io import MESH_SUFFIXES, Table, folded, read_mesh, visible_files
+from cochains._formats.tables.table import Table, folded
+from cochains._formats.text import visible_files
+from cochains.io import MESH_SUFFIXES, read_mesh
 
 from ._dataset import Dataset, graph_batch, readable_rows
 from ._own_parts import PARTS

@@ -15,7 +15,11 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import Marks, marks_on
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, starts_of
-from cochains.io import WORKBOOKS, Table, column_named, fill_cycles, suffix_of, tables_in
+from cochains._formats.tables.delimited import WORKBOOKS
+from cochains._formats.tables.reading import tables_in
+from cochains._formats.tables.table import Table, column_named
+from cochains._formats.text import suffix_of
+from cochains.io import fill_cycles
 
 from ._atoms import MAX_ATOMS, Atoms, centre_labels
 from ._conformers import Placed, conformer, conformer_as_spelt

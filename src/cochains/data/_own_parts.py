@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from cochains.io import Table, folded, matching_columns
+from cochains._formats.tables.table import Table, folded, matching_columns
 
 PARTS = {
     **dict.fromkeys(["train", "training"], "train"),

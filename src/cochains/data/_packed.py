@@ -18,7 +18,7 @@ from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
-from cochains.io import Table
+from cochains._formats.tables.table import Table
 
 from ._dataset import Dataset
 from ._packing import FORMAT, INDEX, VERSION, checksum, is_packed, layout

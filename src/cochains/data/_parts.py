@@ -10,17 +10,10 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
-from cochains.io import (
-    Listed,
-    MeshFile,
-    Table,
-    folded,
-    listed_simplices,
-    listing,
-    read_labels,
-    read_mesh_file,
-    visible_files,
-)
+from cochains._formats.meshes.label_files import Listed, listed_simplices, read_labels
+from cochains._formats.meshes.reading import MeshFile, read_mesh_file
+from cochains._formats.tables.table import Table, folded, listing
+from cochains._formats.text import visible_files
 
 from ._dataset import Dataset
 from ._meshes import class_of, mesh_dataset, mesh_files

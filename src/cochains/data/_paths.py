@@ -5,16 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cochains._discrete.paths import path_spans, unit_times
-from cochains.io import (
-    TimedPaths,
-    array_paths,
-    is_long_table,
-    suffix_of,
-    table_paths,
-    ts_paths,
-    visible_files,
-)
+from cochains._formats.paths.long_tables import is_long_table, table_paths
+from cochains._formats.paths.reading import array_paths
+from cochains._formats.paths.samples import TimedPaths
+from cochains._formats.paths.ts import ts_paths
+from cochains._formats.text import suffix_of, visible_files
+from cochains._geometry.paths import path_spans, unit_times
 
 from ._dataset import Dataset
 from ._source import Source

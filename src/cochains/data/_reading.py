@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cochains.io import column_named
+from cochains._formats.tables.table import column_named
 
 from . import _meshes, _molecules, _parts, _paths, _sdf, _tu, _xyz
 from ._dataset import Dataset, not_empty

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cochains.io import SDF_SUFFIXES, SdfRecord, Table, distinct_names, read_sdf
+from cochains._formats.molecules.sdf import SDF_SUFFIXES, SdfRecord, read_sdf
+from cochains._formats.tables.table import Table, distinct_names
 
 from ._conformers import Placed, as_in_file
 from ._dataset import Dataset

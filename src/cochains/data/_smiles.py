@@ -8,7 +8,7 @@ from typing import Any
 
 from cochains._base.limits import refuse_above
 from cochains._base.optional import require
-from cochains.io import Table, folded, listing, matching_columns
+from cochains._formats.tables.table import Table, folded, listing, matching_columns
 
 _SAMPLE = 200
 _CERTAIN = 3

@@ -7,16 +7,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cochains.io import (
-    TABLE_SUFFIXES,
-    Table,
-    distinct_names,
-    listing,
-    matching_columns,
-    read_table,
-    suffix_of,
-    visible_files,
-)
+from cochains._formats.tables.delimited import TABLE_SUFFIXES
+from cochains._formats.tables.reading import read_table
+from cochains._formats.tables.table import Table, distinct_names, listing, matching_columns
+from cochains._formats.text import suffix_of, visible_files
 
 from ._own_parts import part_column, part_of
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
-from cochains.io import folded, listing, read_table
+from cochains._formats.tables.reading import read_table
+from cochains._formats.tables.table import folded, listing
 
 from ._dataset import Dataset
 from ._groups import groups_of, scaffold_groups

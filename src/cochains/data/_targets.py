@@ -9,7 +9,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, one_of
-from cochains.io import column_named, folded, listing, matching_columns
+from cochains._formats.tables.table import column_named, folded, listing, matching_columns
 
 from ._dataset import Dataset
 from ._labels import Labels, class_index

@@ -8,7 +8,8 @@ import numpy as np
 from cochains._base import limits
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import starts_of
-from cochains.io import TU_INDICATOR, TuFiles, listing, read_tu, tu_indicators
+from cochains._formats.graphs.tu import TU_INDICATOR, TuFiles, read_tu, tu_indicators
+from cochains._formats.tables.table import listing
 
 from ._dataset import Dataset, graph_batch, readable_rows
 from ._own_parts import part_of

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from cochains._base.limits import refuse_above
-from cochains.io import Table, XyzFrame, distinct_names, read_xyz, suffix_of, visible_files
+from cochains._formats.molecules.xyz import XyzFrame, read_xyz
+from cochains._formats.tables.table import Table, distinct_names
+from cochains._formats.text import suffix_of, visible_files
 
 from ._atoms import MAX_ATOMS, bare_labels
 from ._dataset import Dataset, graph_batch, readable_rows

@@ -10,11 +10,12 @@ import numpy as np
 from cochains._base.arrays import HostArray, to_numpy
 from cochains._complex.batching import batch
 from cochains._complex.mesh import Mesh
+from cochains._formats.paths.samples import TimedPaths
+from cochains._formats.tables.table import listing
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset, with_inputs
-from cochains.io import TimedPaths, listing
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000

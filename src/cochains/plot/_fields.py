@@ -10,7 +10,7 @@ from cochains._base.checks import integer
 from cochains._base.limits import refuse_above
 from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
-from cochains._discrete.piecewise import PiecewiseForm
+from cochains._elements.piecewise import PiecewiseForm
 from cochains._forms.cells import Cells
 from cochains._forms.form import FormLike, as_form
 from cochains._forms.integration import integrate

@@ -11,7 +11,7 @@ from cochains._base.optional import require
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
-from cochains._discrete.element_form import points_like
+from cochains._elements.element_form import points_like
 from cochains._forms.form import FormLike
 from cochains._forms.integration import integrate
 

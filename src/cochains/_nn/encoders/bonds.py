@@ -15,10 +15,10 @@ from cochains._base.checks import integer, one_of
 from cochains._complex.cochain import Cochain
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
-from cochains._discrete.pointwise import wedge_of
 from cochains._forms.exterior import minors
 from cochains._forms.form import Form
 from cochains._forms.neural import Perceptron
+from cochains._geometry.pointwise import wedge_of
 
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed, under

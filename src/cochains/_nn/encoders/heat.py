@@ -14,7 +14,7 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer, one_of
 from cochains._complex.mesh import Mesh
-from cochains._discrete.pointwise import inner_of, wedge_of
+from cochains._geometry.pointwise import inner_of, wedge_of
 
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, prefixed, under

@@ -9,8 +9,11 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.storage import is_stream, replacing
 from cochains._complex.mesh import Mesh
+from cochains._formats.meshes.label_files import Listed, listed_simplices
+from cochains._formats.meshes.ply import write_ply
+from cochains._formats.tables.writing import write_table
+from cochains._formats.text import suffix_of
 from cochains.data import Dataset
-from cochains.io import Listed, listed_simplices, suffix_of, write_ply, write_table
 from cochains.plot import class_colours
 
 from ..outputs import Outputs

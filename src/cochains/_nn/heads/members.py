@@ -10,9 +10,11 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer
 from cochains._base.storage import is_stream
+from cochains._formats.tables.table import distinct_names
+from cochains._formats.tables.writing import write_table
+from cochains._formats.text import suffix_of
 from cochains._forms.neural import checked_widths
 from cochains.data import Dataset, has_gaps
-from cochains.io import distinct_names, suffix_of, write_table
 
 from ..interfaces import Head, Written
 from ..layers import (

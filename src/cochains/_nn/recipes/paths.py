@@ -14,7 +14,9 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import starts_of
-from cochains._discrete.paths import (
+from cochains._formats.paths.long_tables import constant_channel
+from cochains._formats.tables.table import Table, listing, matching_columns
+from cochains._geometry.paths import (
     Spans,
     arc_lengths,
     is_walks,
@@ -23,7 +25,6 @@ from cochains._discrete.paths import (
     unit_times,
 )
 from cochains.data import Dataset
-from cochains.io import Table, constant_channel, listing, matching_columns
 
 from ..interfaces import Recipe
 from ._distortions import distorted_channels, surviving, warped_times

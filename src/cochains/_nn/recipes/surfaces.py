@@ -12,9 +12,9 @@ from cochains._complex.batching import batch
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import marks_on
 from cochains._complex.mesh import Mesh
-from cochains._discrete.creases import Hinges, crease_modes, middles_and_normals
-from cochains._discrete.subdivision import subdivide
-from cochains._discrete.topology import signed_components
+from cochains._hodge.creases import Hinges, crease_modes, middles_and_normals
+from cochains._topology.orientation import signed_components
+from cochains._topology.subdivision import subdivide
 from cochains.data import Dataset, with_modes
 
 from ..interfaces import Recipe

@@ -3,7 +3,7 @@
 import math
 
 from cochains._complex.mesh import Mesh
-from cochains._discrete.paths import is_walks
+from cochains._geometry.paths import is_walks
 from cochains._nn.encoders.paths import PathEncoder
 from cochains._nn.heads.members import MemberHead
 from cochains._nn.interfaces import Recipe

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from cochains._discrete.paths import is_walks
+from cochains._geometry.paths import is_walks
 from cochains._nn.encoders.forms import FormBlock
 from cochains.data import Dataset
 

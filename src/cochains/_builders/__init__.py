@@ -1,0 +1,1 @@
+"""Complexes from graphs, point clouds, images and paths."""

@@ -1,1 +1,0 @@
-"""Calculus and topology of cochains."""

@@ -1,0 +1,1 @@
+"""Spaces of finite element forms, Whitney's among them."""

@@ -1,0 +1,241 @@
+"""Forms that have a formula of their own in each simplex of a mesh."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cochains._base.arrays import Array, HostArray, common_ops, ops, to_numpy
+from cochains._base.constants import cast_like, divide, is_exact
+from cochains._complex.incidence import is_maximal
+from cochains._complex.mesh import Mesh
+from cochains._forms.cells import Cells, contract, oriented_volumes
+from cochains._forms.form import Composite, Form
+from cochains._forms.operands import NoExactIntegralError
+from cochains._forms.quadrature import rule_arrays
+from cochains._geometry.location import Locator, Simplices
+from cochains._geometry.volumes import ascending_corners, barycentric_gradients, exact_points
+
+Formula = Callable[[int, Array, Array], Array]
+"""Takes the arguments of `PiecewiseForm._in_cells`."""
+
+
+class PiecewiseForm(Form):
+    """A form that is a polynomial of degree `order` in each maximal simplex of a mesh.
+
+    On the mesh's own simplices it is evaluated in a coface, with no search, so under `jit` too.
+    Other points are located on the host.
+
+    Args:
+        mesh: The mesh as the user gave it, by which its own cells are recognised.
+        degree: k.
+        points: Its points in the library and precision of the form's values.
+        order: The polynomial degree.
+    """
+
+    def __init__(self, mesh: Mesh, degree: int, points: Array, order: int) -> None:
+        super().__init__(None, degree, mesh.ambient_dim)
+        self.mesh, self.order, self._vertices = mesh, order, points
+        # Tables on the host are constants under `jit`, and may be kept.
+        self._on_host = all(ops(t.rows).is_concrete(t.rows) for t in mesh.complex._levels)
+        self._complex = mesh.complex._map_tables(to_numpy) if self._on_host else mesh.complex
+        self._known: dict[Any, Any] = {}
+
+    def _in_cells(self, top: int, positions: Array, barycentric: Array) -> Array:
+        """The components `(q, m, *channels, C)` in the `top`-simplices at `positions`, `(m,)`.
+
+        `barycentric`, `(q, m, top + 1)`, weighs their vertices in ascending order.
+        """
+        raise NotImplementedError
+
+    def _partials_in_cells(self, top: int, positions: Array, barycentric: Array) -> Array:
+        """As `_in_cells`, for the partial derivatives `(q, m, *channels, n, C)`."""
+        raise NotImplementedError
+
+    def _frame(self, top: int, positions: Array) -> tuple[list[Array], list[Array]]:
+        """The corners `(m, n)` of some simplices, ascending, and the gradient of each one's λ."""
+        every = ascending_corners(self._complex, self._vertices, top)
+        corners = [ops(self._vertices).take(corner, positions) for corner in every]
+        return corners, barycentric_gradients(corners)
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self._piecewise(self._in_cells, cells)
+
+    def _gradient(self) -> Form:
+        return _Partials(self)
+
+    def _like(self) -> Array:
+        return None if isinstance(self._vertices, np.ndarray) else self._vertices
+
+    def exact_integral(self, cells: Cells) -> Array:
+        corners, k = cells.points, self._degree
+        library = ops(corners)
+        corners = exact_points(corners) if is_exact(self._vertices) else library.floating(corners)
+        if is_exact(corners) and self.order <= 1:
+            nodes, weights = divide(np.ones((1, k + 1), object), k + 1), np.ones(1, object)
+        else:
+            corners = library.floating(corners)
+            nodes, weights = rule_arrays(self.order, k, corners)
+        if not self._is_own(cells) and corners.shape[1]:
+            host = _floats(corners)
+            simplices = self._locator().locate(host.mean(axis=0), self._members(cells, 1))[0]
+            if not all(self._locator().holds(simplices, corner) for corner in host):
+                raise NoExactIntegralError("Some simplices cross several of the form's own mesh")
+        values = self.on_cells(cells._with(corners)._interpolated(nodes))
+        means = library.combine(library.cast(weights, values), values)
+        return contract(means, oriented_volumes(corners))
+
+    def _piecewise(self, formula: Formula, cells: Cells) -> Array:
+        points = cells.points
+        common_ops(points, self._vertices, "the points and the form's values")
+        if self._is_own(cells):
+            return self._in_cofaces(formula, cells)
+        xp, leading = ops(points).xp, tuple(points.shape[:-1])
+        flat = xp.reshape(points, (math.prod(leading), points.shape[-1]))
+        values = self._where_found(formula, flat, self._members(cells, math.prod(leading[:-1])))
+        return xp.reshape(values, (*leading, *values.shape[1:]))
+
+    def _is_same(self, cells: Cells) -> bool:
+        """Whether the cells belong to this form's very mesh, so that both move together."""
+        ours, theirs = self.mesh, cells.mesh
+        return bool(theirs and theirs.points is ours.points and theirs.complex is ours.complex)
+
+    def _is_own(self, cells: Cells) -> bool:
+        """Whether the cells are simplices of this form's mesh, as far as can be told."""
+        ours, theirs = self.mesh, cells.mesh
+        if theirs is None or not self._degree <= cells._dim <= ours.complex.dim:
+            return False
+        if self._is_same(cells):
+            return True
+        if (theirs.points.shape, theirs.complex.counts) != (ours.points.shape, ours.complex.counts):
+            return False
+        arrays = [ours.points, theirs.points, *[m.complex._level(0).rows for m in (ours, theirs)]]
+        if not all(map(_is_readable, arrays)):
+            return True
+        first, second = _floats(ours.points), _floats(theirs.points)
+        rounding = max(np.finfo(first.dtype).eps, np.finfo(second.dtype).eps)
+        return np.allclose(first, second, rounding, 0) and ours.complex == theirs.complex
+
+    def _in_cofaces(self, formula: Formula, cells: Cells) -> Array:
+        points, own = cells.points, self._is_same(cells)
+        library, xp = ops(points), ops(points).xp
+        index = library.move(cells.positions, points)
+        rows = library.take(library.move(self._complex._level(cells._dim).rows, points), index)
+        result = None
+        for top, table in self._cofaces(cells._dim):
+            found = library.take(library.move(table, points), index)
+            positions = xp.where(found > 0, found - 1, found)
+            above = library.take(library.move(self._complex._level(top).rows, points), positions)
+            slots = library.cast(rows[:, :, None] == xp.sort(above, axis=1)[:, None, :], points)
+            barycentric = xp.sum(cells._unshifted()[..., None] * slots[None, ...], axis=2)
+            if not own or cells._shift is not None:
+                barycentric = self._following(top, positions, barycentric, points, found > 0)
+            values = formula(top, positions, barycentric)
+            mask = xp.reshape(found > 0, (1, found.shape[0], *[1] * (values.ndim - 2)))
+            result = values if result is None else xp.where(mask, values, result)
+        return result
+
+    def _cofaces(self, dim: int) -> list[tuple[int, Array]]:
+        """For each dimension in use, 1 + the position of a coface of each `dim`-simplex, or 0."""
+        if dim in self._known:
+            return self._known[dim]  # type: ignore[no-any-return]
+        complex = self._complex
+        tables: list[tuple[int, Array]] = []
+        for top in range(complex.dim, dim - 1, -1):
+            rows = complex._level(top).rows
+            library, xp = ops(rows), ops(rows).xp
+            found = library.move(xp.arange(1, rows.shape[0] + 1), rows)
+            for above in range(top, dim, -1):
+                faces = complex._level(above).faces
+                flat = [xp.reshape(a, (-1,)) for a in xp.broadcast_arrays(found[:, None], faces)]
+                found = library.segment_max(*flat, complex.count(above - 1))  # type: ignore[call-arg]
+            tables.insert(0, (top, found))
+            if self._on_host and found.all():
+                break
+        if self._on_host:
+            self._known[dim] = tables
+        return tables
+
+    def _following(
+        self, top: int, positions: Array, guess: Array, points: Array, meant: Array | None = None
+    ) -> Array:
+        """The barycentric coordinates of points, from a guess, with gradients in both.
+
+        Where `meant`, the guess must be right: traced meshes can be compared in no other way.
+        """
+        xp = ops(points).xp
+        corners, gradients = (
+            cast_like(xp.stack(a, axis=1), points) for a in self._frame(top, positions)
+        )
+        edges = (corners - corners[:, :1, :])[None, ...]
+        gap = points - corners[None, :, 0, :] - xp.sum(guess[..., None] * edges, axis=2)
+        barycentric = guess + xp.sum(gradients[None, ...] * gap[:, :, None, :], axis=-1)
+        if meant is None or is_exact(points) or not top:
+            return barycentric
+        slack = 64 * xp.finfo(points.dtype).eps * xp.max(xp.abs(corners), axis=(1, 2))
+        # Padding repeats one vertex, so its weights add up to more than 1.
+        is_meant = meant[None, :] & (xp.sum(guess, axis=-1) < 1.5)
+        is_elsewhere = is_meant & (xp.max(xp.abs(gap), axis=-1) > slack[None, :])
+        return xp.where(is_elsewhere[..., None], math.nan, barycentric)
+
+    def _members(self, cells: Cells, repeats: int) -> HostArray | None:
+        size = self.mesh.complex.batch_size
+        if cells._mesh is None or size is None or cells._mesh.complex.batch_size != size:
+            return None
+        return np.tile(_floats(cells.members).astype(np.int64), repeats)
+
+    def _where_found(self, formula: Formula, points: Array, members: HostArray | None) -> Array:
+        library, host, locator = ops(points), _floats(points), self._locator()
+        found, weights = locator.locate(host, members)
+        dims, parts = locator.dims[found], []
+        for top in np.unique(dims).tolist() or [self._complex.dim]:
+            rows = np.flatnonzero(dims == top)
+            positions, guess = self._known["positions"][found[rows]], weights[None, rows, : top + 1]
+            if is_exact(points):
+                guess = np.broadcast_to(np.eye(1, top + 1, dtype=int), guess.shape)
+            here, guess = library.take(points, rows)[None, ...], library.cast(guess, points)
+            parts.append(
+                formula(top, positions, self._following(top, positions, guess, here))[0, ...]
+            )
+        return library.take(library.xp.concat(parts), np.argsort(np.argsort(dims, kind="stable")))
+
+    def _locator(self) -> Locator:
+        if "locator" not in self._known:
+            points, complex = _floats(self._vertices), self._complex
+            positions, rows, members = [], [], []
+            for top in range(self._degree, complex.dim + 1):
+                positions.append(np.flatnonzero(is_maximal(complex, top)))
+                slots = [*range(top + 1), *[0] * (complex.dim - top)]
+                rows.append(np.sort(complex.simplices(top)[positions[-1]], axis=1)[:, slots])
+                members.append(complex.owners(top)[positions[-1]])
+            vertices = np.concatenate(rows)
+            given = _floats(self.mesh.points[:0, ...]).dtype
+            precision = float(max(np.finfo(points.dtype).eps, np.finfo(given).eps))
+            corners = points.astype(np.float64)[vertices]
+            self._known["positions"] = np.concatenate(positions)
+            self._known["locator"] = Locator(
+                Simplices(vertices, corners, np.concatenate(members), precision)
+            )
+        return self._known["locator"]  # type: ignore[no-any-return]
+
+
+class _Partials(Composite):
+    form: PiecewiseForm
+
+    def on_cells(self, cells: Cells) -> Array:
+        return self.form._piecewise(self.form._partials_in_cells, cells)
+
+
+def _is_readable(array: Array) -> bool:
+    return ops(array).is_concrete(ops(array).stop_gradient(array))
+
+
+def _floats(points: Array) -> HostArray:
+    if not _is_readable(points):
+        raise ValueError(
+            "Expected concrete points, which are located on the host; got traced ones. Under "
+            "`jit`, `vmap` and `compile`, integrate the form over its own mesh."
+        )
+    host = to_numpy(ops(points).stop_gradient(points))
+    return np.asarray(ops(host).floating(host))

@@ -1,0 +1,133 @@
+"""Simplices of one dimension, with the faces and the geometry that finite elements need."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from cochains._base.arrays import Array, ops, to_numpy
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.host import gather, known
+from cochains._complex.incidence import is_maximal
+from cochains._forms.exterior import minors, multi_indices
+from cochains._geometry.volumes import Frame, corners_at, frame_of, require_nondegenerate
+
+from .reference import Slots
+
+# Numbers in one piece of work on NumPy, few enough to stay in the cache.
+_PIECE_NUMBERS = 2**17
+# Only a mesh with a squared height below this, in its simplex's unit, can hold a flat simplex.
+_SUSPECT = 1e-9
+
+
+class Patch:
+    """The `dim`-simplices at these positions, or all of them.
+
+    Attributes:
+        counted: While the complex is being traced, 1 for the simplices that count and 0 for others.
+    """
+
+    def __init__(
+        self,
+        complex: SimplicialComplex,
+        points: Array,
+        dim: int,
+        positions: Array | None = None,
+        counted: Array | None = None,
+    ) -> None:
+        self.complex, self.points, self.dim = complex, points, dim
+        self.positions, self.counted = positions, counted
+        self.count: int = complex.count(dim) if positions is None else positions.shape[0]
+        self._faces: dict[Slots, Array] = {}
+
+    def pieces(self, numbers: int) -> Iterator["Patch"]:
+        """Consecutive parts, when each simplex needs so many numbers. Only NumPy gains by it."""
+        size = max(64, _PIECE_NUMBERS // numbers)
+        if self.count <= size or not isinstance(self.points, np.ndarray):
+            yield self
+            return
+        positions = self.faces(tuple(range(self.dim + 1)))
+        for start in range(0, self.count, size):
+            yield Patch(self.complex, self.points, self.dim, positions[start : start + size])
+
+    def faces(self, slots: Slots) -> Array:
+        """The position of the face on these slots of each simplex."""
+        if len(slots) == self.dim + 1:
+            return np.arange(self.count) if self.positions is None else self.positions
+        if slots not in self._faces:
+            omitted = min(set(range(self.dim + 1)) - set(slots))
+            column = self.complex._level(len(slots)).faces[:, omitted]
+            if len(slots) < self.dim or self.positions is not None:
+                column = gather(column, self.faces(tuple(sorted((*slots, omitted)))))
+            self._faces[slots] = column
+        return self._faces[slots]
+
+    @functools.cached_property
+    def corners(self) -> list[Array]:
+        """The point `(m, n)` at each slot."""
+        labels = self.complex._level(0).rows[:, 0]
+        slots = [gather(labels, self.faces((slot,))) for slot in range(self.dim + 1)]
+        return corners_at(self.points, ops(slots[0]).xp.stack(slots).T)
+
+    @functools.cached_property
+    def frame(self) -> Frame:
+        return self._frame(gradients=True)
+
+    @functools.cached_property
+    def _scalar_frame(self) -> Frame:
+        return vars(self).get("frame") or self._frame(gradients=False)
+
+    def _frame(self, *, gradients: bool) -> Frame:
+        with np.errstate(all="ignore"):
+            frame = frame_of(self.corners, gradients=gradients)
+        if any(
+            h is not None and not (h > _SUSPECT).all() for h in map(known, frame.squared_heights)
+        ):
+            require_nondegenerate(self.complex, self.points, self.dim)
+        return frame
+
+    def volumes(self, k: int = 0) -> Array:
+        """`(m,)`: the volumes, divided by the k-th power of the unit of `blades`."""
+        volumes = self._scalar_frame.volumes(self.dim - k)
+        return (
+            volumes if self.counted is None else volumes * ops(volumes).cast(self.counted, volumes)
+        )
+
+    def blades(self, k: int) -> Array:
+        """`(m, C(dim, k), C(n, k))`: the components of each dλ_I, in the simplex's own unit."""
+        return self._products(self.frame.gradients if k else [], k)
+
+    def tangents(self, k: int) -> Array:
+        """As `blades` for the products of edges, in the unit of the points."""
+        return self._products([corner - self.corners[0] for corner in self.corners[1:]], k)
+
+    def metric(self, k: int) -> Array:
+        """`(C(dim, k), C(dim, k), m)`: the volume times ⟨dλ_I, dλ_J⟩."""
+        xp = ops(self.points).xp
+        if k == 0:
+            return self.volumes()[None, None, :]
+        blades = xp.permute_dims(self.blades(k), (1, 2, 0))
+        products = xp.sum(blades[:, None, ...] * blades[None, ...], axis=2)
+        return products * self.volumes(2 * k)[None, None, :]
+
+    def _products(self, vectors: list[Array], k: int) -> Array:
+        library = ops(self.points)
+        if k == 0:
+            return library.xp.ones_like(self.corners[0][:, :1, None])
+        # With simplices on the last axis in memory, NumPy works on long runs.
+        stacked = library.xp.stack([vector.T for vector in vectors])
+        chosen = library.take(stacked, multi_indices(self.dim, k).T)
+        return minors(library.xp.permute_dims(chosen, (0, 3, 1, 2)))
+
+
+def maximal_patches(complex: SimplicialComplex, points: Array) -> list[Patch]:
+    """The simplices that are faces of no other, by dimension."""
+    patches = []
+    for dim in range(complex.dim + 1):
+        maximal = is_maximal(complex, dim)
+        if not ops(maximal).is_concrete(maximal):
+            patches.append(Patch(complex, points, dim, counted=maximal))
+        elif len(positions := np.flatnonzero(to_numpy(maximal))):
+            is_all = len(positions) == complex.count(dim)
+            patches.append(Patch(complex, points, dim, None if is_all else positions))
+    return patches

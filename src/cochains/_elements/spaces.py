@@ -1,0 +1,217 @@
+"""The spaces P⁻ᵣΛᵏ on a complex: their unknowns, d, and their inner products."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.checks import integer
+from cochains._base.limits import MAX_CLOSURE_ENTRIES, refuse_above
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.incidence import orientations, scale_rows, spread_to_faces, sum_over_faces
+from cochains._forms.quadrature import quadrature_rule, rule_arrays
+
+from .reference import BUBBLE, EXACT, basis_at_nodes, basis_size, faces_of, groups
+from .simplex_group import Patch
+
+MAX_ORDER = 12
+MAX_BASIS_SIZE = 2_000
+
+
+class Weight(NamedTuple):
+    """A positive function on the top simplices."""
+
+    values: Array
+    """`(nodes, m)` at the nodes of the rule, or `(1, m)` if it is constant on each simplex."""
+    exact_to: int
+
+
+def checked_order(order: int, dim: int) -> int:
+    """An order that a user asks for, on simplices of this dimension."""
+    refuse_above(MAX_ORDER, integer(order, "order", 1), "`order`", "Refine the mesh instead.")
+    if order > 1:
+        size = max((basis_size(dim, k, order) for k in range(dim + 1)), default=0)
+        refuse_above(MAX_BASIS_SIZE, size, "basis forms on one simplex", "Lower `order`.")
+    return int(order)
+
+
+class Space:
+    """P⁻ᵣΛᵏ on a complex. Coefficients `(size, columns)` start with those of the Whitney forms."""
+
+    def __init__(self, complex: SimplicialComplex, degree: int, order: int) -> None:
+        self.complex, self.degree, self.order = complex, degree, order
+        self.groups = groups(complex.dim, degree, order)
+        sizes = [group.width * complex.count(group.dim) for group in self.groups]
+        *starts, self.size = itertools.accumulate(sizes, initial=0)
+        self.starts = dict(zip(self.groups, starts, strict=True))
+        self._exact, self._bubbles = (
+            sum(size for group, size in zip(self.groups, sizes, strict=True) if group.part == part)
+            for part in (EXACT, BUBBLE)
+        )
+
+    def of_degree(self, degree: int) -> "Space":
+        return Space(self.complex, degree, self.order)
+
+    def unknowns(self, patch: Patch) -> Array:
+        """`(forms, m)`: the unknown of each basis form of each simplex."""
+        rows = [
+            self.starts[group] + offset + group.width * patch.faces(face)
+            for group in groups(patch.dim, self.degree, self.order)
+            for face in faces_of(patch.dim, group.dim)
+            for offset in range(group.width)
+        ]
+        library = ops(rows[0])
+        return library.xp.stack([library.move(row, rows[0]) for row in rows])
+
+    def spread(self, by_dimension: Sequence[HostArray]) -> HostArray:
+        """Give each unknown the entry of the simplex that it belongs to."""
+        entries = [np.repeat(by_dimension[group.dim], group.width) for group in self.groups]
+        return np.concatenate([by_dimension[0][:0], *entries])
+
+    @functools.cached_property
+    def _signs(self) -> Array | None:
+        """What turns the Whitney forms of ascending simplices into the complex's, if anything."""
+        signs = orientations(self.complex, self.degree)
+        library = ops(signs)
+        if library.is_concrete(signs) and library.xp.all(signs > 0):
+            return None
+        rest = library.cast(np.ones(self.size - signs.shape[0]), signs)
+        return library.xp.concat([signs, rest])
+
+    def oriented(self, coefficients: Array) -> Array:
+        """Convert between the complex's orientations and the ascending ones, either way."""
+        return coefficients if self._signs is None else scale_rows(coefficients, self._signs)
+
+    def d(self, coefficients: Array) -> Array:
+        """The coefficients of the exterior derivative."""
+        k = self.degree
+        whitney = sum_over_faces(self.complex, k + 1, coefficients[: self.complex.count(k), ...])
+        bubbles = coefficients[self.size - self._bubbles :, ...]
+        return _stacked(whitney, bubbles, zeros(self.of_degree(k + 1)._bubbles, coefficients))
+
+    def d_transposed(self, load: Array) -> Array:
+        """The transpose of `d`, from loads of the next degree to loads of this one."""
+        count = self.complex.count(self.degree + 1)
+        whitney = spread_to_faces(self.complex, self.degree + 1, load[:count, ...])
+        return _stacked(whitney, zeros(self._exact, load), load[count : count + self._bubbles, ...])
+
+    def d_matrix(self) -> scipy.sparse.csr_array:
+        above = self.of_degree(self.degree + 1)
+        blocks = [
+            self.complex.boundary(self.degree + 1).T,
+            scipy.sparse.eye_array(self._bubbles, self._exact + self._bubbles, k=self._exact)
+            if self._bubbles
+            else scipy.sparse.csr_array((0, self._exact)),
+            scipy.sparse.csr_array((above._bubbles, 0)),
+        ]
+        matrix: Any = blocks[0] if self.order == 1 else scipy.sparse.block_diag(blocks)
+        return scipy.sparse.csr_array(matrix)
+
+    def scatter(self, patch: Patch, local: Array) -> Array:
+        """Add up loads `(forms, m, columns)` on the simplices' basis forms."""
+        library = ops(local)
+        xp = library.xp
+        flat = xp.reshape(local, (local.shape[0] * local.shape[1], local.shape[2]))
+        unknowns = xp.reshape(library.move(self.unknowns(patch), local), (-1,))
+        return self.oriented(library.segment_sum(flat, unknowns, self.size))
+
+    def times_mass_on(self, patches: list[Patch], forms: Array, weights: list[Weight]) -> Array:
+        """M x on any backend, with no matrix. There is a weight for each patch, or none."""
+        pairs = itertools.zip_longest(patches, weights)
+        return sum(self._times_mass(p, forms, w) for p, w in pairs if p.dim >= self.degree)
+
+    def mass_on(self, patches: list[Patch], weights: list[Weight]) -> scipy.sparse.csr_array:
+        """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over patches with NumPy points."""
+        pairs = itertools.zip_longest(patches, weights)
+        terms = [self._mass(patch, weight) for patch, weight in pairs if patch.dim >= self.degree]
+        return sum(terms[1:], terms[0]) if terms else scipy.sparse.csr_array((self.size,) * 2)
+
+    def _times_mass(self, patch: Patch, coefficients: Array, weight: Weight | None) -> Array:
+        varies = weight is not None and weight.values.shape[0] > 1
+        library, exact_to = (
+            ops(coefficients),
+            weight.exact_to if weight and varies else 2 * self.order,
+        )
+        shape = (patch.dim, self.degree, self.order, exact_to)
+        table = library.table(basis_at_nodes, *shape, like=coefficients)
+        local = library.take(self.oriented(coefficients), self.unknowns(patch))
+        values, metric = library.combine(table, local), patch.metric(self.degree)
+        raised = sum(
+            metric[None, :, i, :, None] * values[:, i : i + 1, ...] for i in range(table.shape[1])
+        )
+        if weight:
+            raised = raised * weight.values[:, None, :, None]
+        return self.scatter(patch, self.tested(patch, raised, exact_to))
+
+    def tested(self, patch: Patch, values: Array, exact_to: int) -> Array:
+        """The means `(forms, m, columns)` of the basis times values `(nodes, C, m, columns)`."""
+        library = ops(values)
+        xp, shape = library.xp, (patch.dim, self.degree, self.order, exact_to)
+        table = library.table(basis_at_nodes, *shape, like=values)
+        weighted = table * rule_arrays(exact_to, patch.dim, values)[1][:, None, None]
+        rows = table.shape[0] * table.shape[1]
+        flat = xp.reshape(values, (rows, *values.shape[2:]))
+        return library.combine(xp.reshape(weighted, (rows, table.shape[2])).T, flat)
+
+    def _mass(self, patch: Patch, weight: Weight | None) -> scipy.sparse.csr_array:
+        width, count = basis_size(patch.dim, self.degree, self.order), patch.count
+        entries = count * width**2
+        refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a smaller mesh.")
+        varies = weight is not None and len(weight.values) > 1
+        exact_to = weight.exact_to if weight and varies else 2 * self.order
+        products, mirror = _basis_products(patch.dim, self.degree, self.order, exact_to, varies)
+        local, unknowns = np.empty((count, width**2)), np.empty((count, width), np.int32)
+        start = 0
+        for piece in patch.pieces(max(width**2, len(products))):
+            span = slice(start, start := start + piece.count)
+            factors = piece.metric(self.degree).reshape(-1, piece.count)
+            if weight:
+                factors = (weight.values[:, None, span] * factors).reshape(-1, piece.count)
+            np.take(factors.T @ products, mirror, axis=1, out=local[span], mode="clip")
+            unknowns[span] = self.unknowns(piece).T
+        # Summing rows by a sparse product needs no sorting, and is several times quicker.
+        columns, rows = np.repeat(unknowns, width, axis=0).ravel(), count * width
+        steps = np.arange(rows + 1, dtype=np.int32)
+        blocks = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, self.size))
+        sums = scipy.sparse.csc_array((np.ones(rows), unknowns.ravel(), steps), (self.size, rows))
+        matrix: scipy.sparse.csr_array = sums.tocsr() @ blocks
+        if self._signs is not None:
+            signs = self._signs.astype(np.int8)
+            matrix.data *= np.repeat(signs, np.diff(matrix.indptr)) * signs[matrix.indices]
+        return matrix
+
+
+@functools.lru_cache(maxsize=16)
+def _basis_products(
+    dim: int, k: int, order: int, exact_to: int, by_node: bool
+) -> tuple[HostArray, HostArray]:
+    """The means of φ_iI φ_jJ for i ≤ j, as `(nodes · C², pairs)`, and the pair of each (i, j).
+
+    Computing each pair once makes the matrix symmetric to the last bit.
+    """
+    values = basis_at_nodes(dim, k, order, exact_to)
+    weighted = values * quadrature_rule(dim, exact_to).weights[:, None, None]
+    first, second = np.triu_indices(values.shape[2])
+    size = (len(values) if by_node else 1) * values.shape[1] ** 2 * len(first)
+    refuse_above(MAX_CLOSURE_ENTRIES, size, "entries to assemble", "Lower the order or the degree.")
+    if by_node:
+        products = weighted[:, :, None, first] * values[:, None, :, second]
+    else:
+        products = np.tensordot(weighted, values, (0, 0)).swapaxes(1, 2)[..., first, second]
+    mirror = np.empty((values.shape[2],) * 2, np.intp)
+    mirror[first, second] = mirror[second, first] = np.arange(len(first))
+    return np.ascontiguousarray(products.reshape(-1, len(first))), mirror.ravel()
+
+
+def zeros(rows: int, like: Array) -> Array:
+    """So many rows of zeros, with the other axes, library and type of `like`."""
+    return ops(like).cast(np.zeros((rows, *like.shape[1:]), np.float32), like)
+
+
+def _stacked(first: Array, *others: Any) -> Array:
+    filled = [block for block in others if block.shape[0]]
+    return ops(first).xp.concat([first, *filled], axis=0) if filled else first

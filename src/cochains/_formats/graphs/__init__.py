@@ -1,0 +1,1 @@
+"""Edge lists, graph markup and TU folders."""

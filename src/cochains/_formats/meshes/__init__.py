@@ -1,0 +1,1 @@
+"""Files of meshes, and of the labels of their simplices."""

@@ -1,0 +1,1 @@
+"""SDF and XYZ files."""

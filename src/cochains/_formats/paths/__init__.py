@@ -1,0 +1,1 @@
+"""Timed paths from `.ts` files, long tables and arrays."""

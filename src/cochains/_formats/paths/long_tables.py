@@ -1,0 +1,127 @@
+"""Long tables of paths: a row for each sample, with its path's `id`, its `time` and channels."""
+
+import contextlib
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from cochains._base.arrays import HostArray
+from cochains._formats.tables.numbers import looks_numeric, read_numbers
+from cochains._formats.tables.table import Table, column_named, folded, listing, matching_columns
+
+from .samples import NO_VALUE, Samples, TimedPaths, seconds, timed_paths
+
+_LABELS = ("label", "class", "target")
+# As channels, the row numbers that pandas and R write would give away the order of the file.
+_ROW_NUMBERS = re.compile(r"column 1|unnamed: \d+|index|row|#")
+_PARTS = ("split", "part")
+
+
+def is_long_table(table: Table) -> bool:
+    """Whether it has the columns `id` and `time`, and some id has several rows."""
+    if "id" not in table or "time" not in table or "smiles" in table:
+        return False
+    return len(set(table["id"])) < len(table)
+
+
+def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
+    """Numbers that change along a path are its channels; other columns describe whole paths."""
+    id_column, time_column = column_named(table, "id"), column_named(table, "time")
+    ids = [cell.strip() for cell in table[id_column]]
+    if "" in ids:
+        raise ValueError(f"Expected an id in every row, got none in row {ids.index('')}.")
+    # The parts of a data set may each number their paths from the start.
+    parts = [_filled(table[name]) for part in _PARTS for name in matching_columns(table, part)]
+    keys = list(zip(ids, *(cells for cells in parts if all(cells)), strict=True))
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    owners = np.array([numbers[key] for key in keys], np.int64)
+    labels = {folded(name) for given in (*_LABELS, *targets) for name in (given, *given.split(","))}
+
+    columns, channels = {id_column: [key[0] for key in numbers]}, {}
+    faults: dict[int, str] = {}
+    for name in table.columns:
+        if name in (id_column, time_column) or _ROW_NUMBERS.fullmatch(folded(name)):
+            continue
+        cells = _filled(table[name])
+        own, clashes = _per_path(cells, owners, len(numbers))
+        if not clashes:
+            columns[name] = _per_path([c.strip() for c in table[name]], owners, len(own), own)[0]
+        elif folded(name) in labels:
+            columns[name] = own
+            for path, row in clashes.items():
+                found = f"{own[path]!r} and {cells[row]!r}"
+                faults.setdefault(path, f"has more than one {name}: {found}, in row {row}")
+        elif _mostly_numbers(cells):
+            channels[name] = _numbers(cells, name, table, owners, faults)
+    if not channels:
+        raise ValueError(
+            "Expected a column of numbers that change along a path, beside id and time, found "
+            f"none among {listing(table.columns)}."
+        )
+    stamps = _filled(table[time_column])
+    is_numeric = _mostly_numbers(stamps)
+    times = _numbers(stamps, time_column, table, owners, faults) if is_numeric else seconds(stamps)
+    samples = Samples(owners, times, np.column_stack(list(channels.values())))
+    described = Table(columns, decimal_comma=table._decimal_comma)
+    names = [f"Path {id!r}{''.join(f' of {part}' for part in parts)}" for id, *parts in numbers]
+    return timed_paths(samples, described, names.__getitem__, faults, tuple(channels))
+
+
+def constant_channel(table: Table, name: str, rows: HostArray) -> HostArray:
+    """The numbers in these rows of a column that describes whole paths."""
+    column, faults = _filled(table[name]), {}  # type: ignore[var-annotated]
+    values = _numbers([column[row] for row in rows], name, table, rows, faults)
+    if (unknown := rows[~np.isfinite(values)]).size:
+        raise ValueError(f"Path {table['id'][unknown[0]]!r} has no value in channel {name!r}.")
+    return values
+
+
+def _filled(cells: list[str]) -> list[str]:
+    """The cells without their padding, and empty where they hold no value."""
+    return ["" if cell.casefold() in NO_VALUE else cell for cell in map(str.strip, cells)]
+
+
+def _per_path(
+    cells: list[str], owners: HostArray, count: int, known: list[str] | None = None
+) -> tuple[list[str], dict[int, int]]:
+    """The first filled cell of each path, unless `known`, and the first row that contradicts it."""
+    own = known or [""] * count
+    clashes: dict[int, int] = {}
+    for row, (path, cell) in enumerate(zip(owners.tolist(), cells, strict=True)):
+        if not own[path]:
+            own[path] = cell
+        elif cell and path not in clashes and not _same(cell, own[path]):
+            clashes[path] = row
+    return own, clashes
+
+
+def _same(first: str, second: str) -> bool:
+    if first == second or folded(first) == folded(second):
+        return True
+    with contextlib.suppress(ValueError):
+        return float(first) == float(second)
+    return False
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    sample = filled[:: len(filled) // 100 + 1]
+    return 2 * sum(map(looks_numeric, sample)) > len(sample)
+
+
+def _numbers(
+    cells: list[str], name: str, table: Table, owners: HostArray, faults: dict[int, str]
+) -> HostArray:
+    """The column's values, NaN where empty. A word among them is a fault of its path."""
+    with contextlib.suppress(ValueError):
+        return np.array([cell or "nan" for cell in cells], float)
+    first_rows: dict[str, int] = {}
+    for row, cell in enumerate(cells):
+        if cell in first_rows or looks_numeric(cell):
+            first_rows.setdefault(cell, row)
+        elif cell:
+            fault = f"has {cell!r} in row {row} of column {name!r}, which is no number"
+            faults.setdefault(int(owners[row]), fault)
+    values = read_numbers(first_rows, name, table._decimal_comma)
+    return np.array([values.get(cell, np.nan) for cell in cells])

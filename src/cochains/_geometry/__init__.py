@@ -1,0 +1,1 @@
+"""Volumes, frames, diagonal stars, products at a point, and paths."""

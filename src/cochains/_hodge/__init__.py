@@ -1,0 +1,1 @@
+"""The Laplacian, its solvers and spectra, the decomposition, and heat."""

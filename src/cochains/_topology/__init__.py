@@ -1,0 +1,1 @@
+"""Homology, orientation, subdivision, subcomplexes, maps and products."""

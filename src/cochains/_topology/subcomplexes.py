@@ -1,0 +1,115 @@
+"""Stars, links and skeleta, and which simplices a subcomplex holds."""
+
+from typing import Any
+
+import numpy as np
+
+from cochains._base.arrays import HostArray
+from cochains._base.checks import instance, integer, one_of
+from cochains._complex.cell_complex import CellComplex
+from cochains._complex.complex import SimplicialComplex
+from cochains._complex.host import known
+from cochains._complex.mesh import Mesh, complex_of
+
+
+def skeleton(space: Any, k: int) -> Any:
+    """The simplices of dimension at most k, in their order. A mesh gives a mesh.
+
+    Examples:
+        >>> cc.skeleton([[0, 1, 2, 3]], 1).counts
+        (4, 6)
+    """
+    complex = complex_of(space)
+    levels = complex._levels[: integer(k, "k") + 1]
+    return _like(space, SimplicialComplex._from_levels(levels, complex.batch_size))
+
+
+def star(space: Any, simplex: Any) -> Any:
+    """The closed star: the simplices that contain `simplex`, with their faces. Labels are kept.
+
+    Examples:
+        >>> cc.star([[0, 1, 2], [2, 3, 4]], [1, 2]).simplices(2).tolist()
+        [[0, 1, 2]]
+    """
+    return _like(space, SimplicialComplex(*(rows for rows, _ in _cofaces(space, simplex))))
+
+
+def link(space: Any, simplex: Any) -> Any:
+    """The simplices τ that miss σ = `simplex` and span a simplex with it. Labels are kept.
+
+    τ is oriented so that σ followed by τ has the complex's orientation.
+
+    Examples:
+        >>> cc.link([[0, 1, 2], [2, 3, 0]], [0]).simplices(1).tolist()
+        [[1, 2], [2, 3]]
+    """
+    tables = []
+    for rows, is_own in _cofaces(space, simplex)[1:]:
+        rest = rows[~is_own].reshape(len(rows), -1)
+        joined = np.column_stack([np.tile(np.atleast_1d(simplex), (len(rows), 1)), rest])
+        is_reversed = complex_of(space).locate(joined)[1] < 0
+        rest[is_reversed, -2:] = rest[is_reversed, :-3:-1]
+        tables.append(rest)
+    return _like(space, SimplicialComplex(*tables))
+
+
+def _cofaces(space: Any, simplex: Any) -> list[tuple[HostArray, HostArray]]:
+    """For each dimension that has some, the simplices around one, and where its vertices stand."""
+    complex, vertices = complex_of(space), np.atleast_1d(simplex)
+    if vertices.ndim != 1 or not len(vertices):
+        raise ValueError(f"Expected one simplex, such as [0, 1], got {simplex!r}.")
+    complex.locate([vertices])
+    found = []
+    for rows in map(complex.simplices, range(len(vertices) - 1, complex.dim + 1)):
+        is_own = np.isin(rows, vertices)
+        if (holds := is_own.sum(axis=1) == len(vertices)).any():
+            found.append((rows[holds], is_own[holds]))
+    return found
+
+
+def _like(space: Any, complex: SimplicialComplex) -> Any:
+    return Mesh._unchecked(complex, space.points) if isinstance(space, Mesh) else complex
+
+
+def cells_outside(complex: SimplicialComplex | CellComplex, subcomplex: Any) -> list[HostArray]:
+    """For each dimension, which cells are not in the subcomplex; all if it is None."""
+    outside = [np.ones(count, bool) for count in complex.counts]
+    if subcomplex is None:
+        return outside
+    if isinstance(complex, CellComplex):
+        raise TypeError("Expected a simplicial complex with a subcomplex, got a CellComplex.")
+    part = complex_of(subcomplex)
+    for k in range(part.dim + 1):
+        positions = complex.locate(part.simplices(k))[0]
+        outside[k][positions] = False
+    return outside
+
+
+def unconstrained_cells(complex: SimplicialComplex, space: Any, boundary: Any) -> list[HostArray]:
+    """As `cells_outside`, for the part of the boundary on which the conditions are relative."""
+    if not (isinstance(boundary, str) or callable(boundary)):
+        return cells_outside(complex, boundary)
+    outside, top = cells_outside(complex, None), complex.dim
+    if top < 1 or (
+        isinstance(boundary, str)
+        and one_of(boundary, "boundary", ("absolute", "relative")) == "absolute"
+    ):
+        return outside
+    faces = complex._host_level(top).faces
+    rim = np.flatnonzero(np.bincount(faces.ravel(), minlength=complex.count(top - 1)) == 1)
+    if callable(boundary):
+        points = known(instance(space, Mesh, "the space of a function as `boundary`").points)
+        if points is None:
+            raise ValueError("Expected a subcomplex as `boundary`, since the points are traced.")
+        is_chosen = np.asarray(boundary(points[complex.simplices(top - 1)[rim]].mean(axis=1)))
+        if is_chosen.shape != rim.shape or is_chosen.dtype != bool or not is_chosen.any():
+            raise ValueError(
+                f"Expected `boundary` to map the centres ({len(rim)}, n) of its faces to "
+                f"one bool each, some true; got {is_chosen.dtype} of shape {is_chosen.shape}, with "
+                f"{np.count_nonzero(is_chosen)} true."
+            )
+        rim = rim[is_chosen]
+    for k in range(top - 1, -1, -1):
+        outside[k][rim] = False
+        rim = complex._host_level(k).faces[~outside[k]]
+    return outside
