@@ -58,7 +58,7 @@ def operations(side: int, folder: Path) -> dict[str, partial]:
         cc.hodge_star: (a, mesh),
         cc.hodge_star_matrix: (mesh, 1),
         cc.codifferential: (a, mesh),
-        cc.hodge_laplacian: (mesh, 1),
+        cc.hodge_laplacian: (complex, 1),
         cc.mass_matrix: (mesh, 1),
         cc.norm: (field, mesh),
         cc.project: (field, mesh),

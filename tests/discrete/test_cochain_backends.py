@@ -22,7 +22,8 @@ TRACEABLE = {
     "cup": lambda c, mesh: cc.cup(c, c).values,
     "wedge": lambda c, mesh: cc.wedge(c, cc.codifferential(c)).values,
     "star": lambda c, mesh: cc.hodge_star(c, mesh).values,
-    "star twice": lambda c, mesh: cc.hodge_star(cc.hodge_star(c, mesh), mesh).values,
+    "inner": lambda c, mesh: cc.inner(c, c, mesh),
+    "dual star": lambda c, mesh: cc.hodge_star(cc.hodge_star(c), mesh, dual="barycentric").values,
     "circumcentric": lambda c, mesh: cc.codifferential(c, mesh, metric="circumcentric").values,
 }
 OPERATIONS = TRACEABLE | {
@@ -32,7 +33,7 @@ OPERATIONS = TRACEABLE | {
     "sparse pair": lambda c, mesh: cc.pair(c, cc.Chain(mesh, 1, scipy.sparse.csr_array(CHAINS))),
     "boundary": lambda c, mesh: cc.boundary(cc.hodge_star(c, MESH)).values,
     "whitney": lambda c, mesh: cc.integrate(cc.whitney_form(c, mesh), cc.subdivide(mesh)).values,
-    "whitney δ": lambda c, mesh: cc.codifferential(c, mesh, metric="whitney").values,
+    "whitney δ": lambda c, mesh: cc.codifferential(c, mesh).values,
     "decomposition": lambda c, mesh: cc.hodge_decomposition(c, mesh).coexact.values,
     "eigenvalues": lambda c, mesh: cc.hodge_eigenvectors(mesh, 1, 3)[0],
 }

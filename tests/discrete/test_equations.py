@@ -229,11 +229,6 @@ def test_a_sliver_gives_the_right_eigenvalues_or_is_named(height):
         np.testing.assert_allclose(found, [18, 24], rtol=10 * height + 1e-5)
 
 
-def test_a_spectrum_in_the_default_metric_warns():
-    with pytest.warns(UserWarning, match="do not converge"):
-        cc.hodge_eigenvectors(SQUARE, 0, 2)
-
-
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

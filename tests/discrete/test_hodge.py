@@ -154,7 +154,9 @@ def test_barycentric_cells_are_made_of_the_barycentric_subdivision(dim, rng):
             volumes(fine, dim - k)[pieces[:, :, row].all(axis=(1, 2))].sum()
             for row in mesh.complex.simplices(k)
         ]
-        assert_close(cc.hodge_star_matrix(mesh, k).diagonal(), cells / volumes(mesh, k))
+        assert_close(
+            cc.hodge_star_matrix(mesh, k, dual=DUALS[0]).diagonal(), cells / volumes(mesh, k)
+        )
 
 
 def test_stars_of_exact_values_are_exact():
@@ -162,8 +164,8 @@ def test_stars_of_exact_values_are_exact():
     half, side = sp.Rational(1, 2), sp.sqrt(5) / 6
     circumcentric = cc.hodge_star(ones, SQUARE, dual="circumcentric")
     assert circumcentric.values.tolist() == [half, 0, half, half, half]
-    assert cc.pair(ones, cc.hodge_star(ones, SQUARE)) == 4 * side + sp.Rational(1, 3)
-    assert cc.codifferential(ones, SQUARE).values[0] == -6 * side - 1
+    assert cc.inner(ones, ones, SQUARE, metric="barycentric") == 4 * side + sp.Rational(1, 3)
+    assert cc.codifferential(ones, SQUARE, metric="barycentric").values[0] == -6 * side - 1
 
 
 def test_the_star_of_a_symbolic_triangle_is_a_formula():
@@ -249,6 +251,53 @@ def test_whitney_eigenvalues_of_the_square_converge_at_second_order():
     assert np.log2(coarse / fine) == pytest.approx([2] * 4, abs=0.15)
 
 
+def jittered_square(n):
+    points = np.indices((n + 1, n + 1)).reshape(2, -1).T / n
+    inside = ((points > 0) & (points < 1)).all(axis=1)
+    points[inside] += np.random.default_rng(0).uniform(-0.3, 0.3, (inside.sum(), 2)) / n
+    return cc.io.delaunay_complex(points)
+
+
+def test_everything_in_the_default_metric_converges_on_an_irregular_mesh():
+    def swirl(p):
+        return np.sin(np.pi * p) * np.cos(np.pi * p[..., ::-1]) * [-np.pi, np.pi]
+
+    def errors(mesh):
+        gradient = cc.d(cc.Cochain(mesh, 0, np.cos(np.pi * mesh.points).prod(axis=1)))
+        flow = gradient + cc.integrate(cc.Form(swirl, 1, 2), mesh, exact_to=6)
+        found = [
+            cc.norm(cc.hodge_decomposition(flow, mesh).exact - gradient, mesh),
+            cc.inner(flow, flow, mesh) / np.pi**2 - 1,
+            cc.pair(gradient, cc.hodge_star(flow, mesh)) / np.pi**2 - 0.5,
+            cc.hodge_eigenvectors(mesh, 1, 1)[0][0] / np.pi**2 - 1,
+        ]
+        return np.abs(found)
+
+    coarse, fine = errors(jittered_square(6)), errors(jittered_square(24))
+    assert (fine < coarse / 2).all()
+    assert (fine < [0.05, 0.005, 0.005, 0.005]).all()
+
+
+@settings(max_examples=15)
+@given(meshes(), st.sampled_from([None, "combinatorial", "barycentric"]), generators)
+def test_inner_norm_and_star_share_one_metric(mesh, metric, rng):
+    for k in range(mesh.complex.dim + 1):
+        a, b = floats(mesh, k, rng, 2), floats(mesh, k, rng)
+        mass = gram(mesh, k, metric or "whitney")
+        expected = a.values.T @ mass @ b.values
+        assert_close(cc.inner(a, b, mesh, metric=metric), expected)
+        assert_close(cc.pair(a, cc.hodge_star(b, mesh, metric=metric)), expected)
+        assert_close(cc.inner(b, 1j * b, mesh, metric=metric), 1j * b.values @ mass @ b.values)
+        assert_close(cc.norm(1j * b, mesh, metric=metric) ** 2, b.values @ mass @ b.values)
+
+
+def test_a_batch_has_an_inner_product_for_each_member(rng):
+    members = [skewed_cube(2, rng), cc.Mesh([[1, 0], [2]], rng.normal(size=(3, 2)))]
+    mesh = cc.batch(members)
+    flow = floats(mesh, 1, rng, 3)
+    assert_close(cc.inner(flow, flow, mesh), cc.norm(cc.whitney_form(flow, mesh), mesh) ** 2)
+
+
 @given(meshes(4), metrics, generators)
 def test_hodge_decomposition_equals_dense_projections(mesh, metric, rng):
     if metric == "circumcentric" and mesh.complex.dim == 4:
@@ -295,7 +344,11 @@ FLAT = cc.Mesh([[0, 1, 2]], [[0, 0], [0.1, 0.3], [0.3, 0.9]])
         (lambda: cc.hodge_star_matrix(FLAT, 0), "degenerate"),
         (lambda: cc.hodge_star_matrix(SQUARE, 0, dual="voronoi"), "circumcentric"),
         (lambda: cc.hodge_laplacian(SQUARE, 1, metric="circumcentric"), r"\[0, 2\] is zero"),
-        (lambda: cc.hodge_laplacian(SQUARE, 1, metric="whitney"), "dense"),
+        (lambda: cc.hodge_laplacian(SQUARE, 1), "dense.*circumcentric"),
+        (lambda: cc.hodge_star(cc.Cochain(SQUARE, 2, sp.symbols("a b")), SQUARE), "diagonal"),
+        (lambda: cc.hodge_laplacian(SQUARE, 0, metric=([1, 1, 0, 1], None)), "0 for cell 2"),
+        (lambda: cc.hodge_laplacian(SQUARE, 0, metric=(None, [1, 2])), "5 numbers in degree 1"),
+        (lambda: cc.hodge_laplacian(SQUARE, 0, metric=np.ones(5)), "tuple"),
         (lambda: cc.hodge_laplacian(SQUARE.complex, 1, metric="barycentric"), "needs points"),
         (lambda: cc.hodge_eigenvectors(SQUARE, 2, 3), "at most 2"),
         (lambda: cc.hodge_eigenvectors(np.arange(20_000)[:, None], 0, 10_000), "limit"),
@@ -310,7 +363,7 @@ def test_bad_input_is_named(call, message):
 
 
 @settings(max_examples=15)
-@given(meshes(), generators, st.sampled_from(DUALS))
+@given(meshes(), generators, st.sampled_from([None, *DUALS]))
 def test_the_star_twice_is_a_sign(mesh, rng, dual):
     n = mesh.complex.dim
     for k in range(n + 1):

@@ -148,7 +148,7 @@ def test_every_jax_parameter_gets_a_gradient_under_jit():
 def test_padding_changes_neither_messages_nor_gradients():
     def total(points, mesh):
         h = cc.d(on_vertices(cc.Cochain(mesh, 0, points)))
-        h = on_edges(h, faces=cc.codifferential(h, mesh.with_points(points)))
+        h = on_edges(h, faces=cc.codifferential(h, mesh.with_points(points), metric="barycentric"))
         return cc.readout(h, "squared_l2").sum()
 
     key, batch = jax.random.key(0), cc.batch([cube(2), cube(2)])

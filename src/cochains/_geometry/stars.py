@@ -12,10 +12,10 @@ from cochains._base.arrays import Array, common_ops, ops, to_numpy
 from cochains._base.checks import instance, one_of
 from cochains._base.constants import divide, has_symbols, is_exact
 from cochains._base.limits import refuse_above
-from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse
+from cochains._complex.cochain import SimplexValues
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.host import is_traced, known
-from cochains._complex.incidence import face, is_maximal, scale_rows
+from cochains._complex.incidence import face, is_maximal
 from cochains._complex.mesh import Mesh
 
 from .volumes import (
@@ -35,28 +35,6 @@ DUALS = ("barycentric", "circumcentric")
 MAX_FLAGS = 50_000
 # A dual cell this much smaller than its barycentric counterpart is zero but for rounding.
 _VANISHING = 1e-10
-
-
-def cochain_star(cochain: Cochain, mesh: Mesh, *, dual: str = "barycentric") -> Chain:
-    """(⋆c)(⋆σ) = c(σ) · |⋆σ| / |σ|, where ⋆σ is the cell dual to σ.
-
-    The result has one value for each dual cell, that is for each k-simplex, so it is returned as
-    a k-chain: `pair(a, hodge_star(b, mesh))` is the inner product of a and b.
-    """
-    values, points = star_operands(cochain, mesh)
-    ratios = star_diagonal(mesh.complex, points, cochain.degree, dual)
-    return Chain._unchecked(cochain.complex, cochain.degree, scale_rows(values, ratios))
-
-
-def dual_star(chain: Chain, mesh: Mesh, *, dual: str = "barycentric") -> Cochain:
-    """(⋆a)(σ) = (−1)^(k(n−k)) a(⋆σ) · |σ| / |⋆σ|, from the dual cells back to the k-simplices."""
-    complex, k = chain.complex, chain.degree
-    if is_sparse(chain.values):
-        raise TypeError("Expected dense values, got sparse ones. Convert them with `toarray`.")
-    values, points = star_operands(chain, mesh)
-    require_dual_volumes(mesh.complex, points, k, dual, positive=False)
-    values = scale_rows(values, quotient(1, star_diagonal(mesh.complex, points, k, dual)))
-    return Cochain._unchecked(complex, k, -values if k * (complex.dim - k) % 2 else values)
 
 
 def star_operands(cochain: SimplexValues, mesh: Mesh) -> tuple[Array, Array]:
@@ -127,8 +105,7 @@ def require_dual_volumes(
         raise ValueError(
             f"Expected circumcentric dual cells of {'positive' if positive else 'some'} volume, "
             f"but that of {complex.simplices(k)[unfit.argmax()].tolist()} is zero"
-            f"{' or negative' * positive}. Use the {'whitney or ' * positive}barycentric metric, "
-            "or a strictly Delaunay mesh."
+            f"{' or negative' * positive}. Leave out `metric`, or use a strictly Delaunay mesh."
         )
 
 

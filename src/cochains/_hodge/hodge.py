@@ -1,27 +1,35 @@
-"""Hodge theory of cochains: δ, the Laplacian, its low spectrum and the decomposition."""
+"""Hodge theory of cochains: ⋆, δ, the Laplacian, its low spectrum and the decomposition."""
 
 import functools
-import warnings
+import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import Array, ops
+from cochains._base.arrays import Array, common_ops, ops
 from cochains._base.checks import instance, integer
-from cochains._base.constants import is_exact
+from cochains._base.constants import aligned, cast_like, has_symbols, is_exact
 from cochains._complex.cell_complex import cells_of
-from cochains._complex.cochain import Cochain
+from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse, require_matching
 from cochains._complex.complex import require_same_complex
+from cochains._complex.host import in_numpy, is_traced
 from cochains._complex.incidence import scale_rows, spread_to_faces
+from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.readout import readout, safe_sqrt
 from cochains._elements.element_form import points_like
+from cochains._elements.simplex_group import maximal_patches
 from cochains._elements.spaces import Space, zeros
-from cochains._geometry.stars import require_dual_volumes, star_diagonal, star_operands
+from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal, star_operands
+from cochains._geometry.volumes import exact_points, quotient
 from cochains._topology.subcomplexes import unconstrained_cells
 
 from .laplacian import Laplacian, known_complex, real_columns
-from .metrics import chosen_metric, diagonal, inner_product
+from .metrics import CochainMetric, chosen_metric, diagonal, inner_product
+
+_NAME_ONE = 'Or name a diagonal one: metric="circumcentric" or metric="barycentric".'
 
 
 class _Parts(NamedTuple):
@@ -48,34 +56,119 @@ class HodgeDecomposition(_Parts):
         return Cochain(rest.complex, k - 1, restored(alpha)) if k else None, beta
 
 
-def cochain_codifferential(cochain: Cochain, mesh: Mesh | None, metric: str | None) -> Cochain:
-    """δ = M_{k-1}⁻¹ ∂ M_k."""
-    space = _space_of(cochain, mesh)
-    complex, k, metric = cochain.complex, cochain.degree, chosen_metric(space, metric)
-    if metric == "combinatorial":
-        values = spread_to_faces(complex, k, cochain.values)
-    elif metric == "whitney":
-        columns, restored = real_columns(cochain.values)
-        laplacian = _laplacian(k, columns, space, metric, "absolute")
-        flux = spread_to_faces(complex, k, laplacian.mass(k, columns))
-        values = restored(laplacian.part("inverse_mass", k - 1, flux))
-    else:
-        values, points = star_operands(cochain, space)
-        require_dual_volumes(complex, points, k - 1, metric, positive=True)
-        flux = spread_to_faces(
-            complex, k, scale_rows(values, star_diagonal(complex, points, k, metric))
+def cochain_star(cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | None) -> Chain:
+    """⋆c = M c, the chain whose pairing with any cochain is the inner product with c."""
+    space, k = _space_of(cochain, mesh), cochain.degree
+    metric = chosen_metric(space, metric)
+    if metric == "whitney":
+        columns, restored = _whitney_columns(cochain, space)
+        complex = in_numpy(space.complex)
+        if k <= complex.dim:
+            patches = maximal_patches(complex, points_like(space, columns))
+            columns = Space(complex, k, 1).times_mass_on(patches, columns, [])
+        return Chain._unchecked(cochain.complex, k, restored(columns))
+    values, factors = _with_diagonal(cochain, space, metric)
+    values = values if factors is None else scale_rows(values, factors)
+    return Chain._unchecked(cochain.complex, k, values)
+
+
+def inverse_star(
+    chain: Chain, mesh: Mesh | None, metric: CochainMetric | None, *, definite: bool
+) -> Cochain:
+    """M⁻¹ a. Circumcentric cells may be negative unless the metric has to be `definite`."""
+    space, k = _space_of(chain, mesh), chain.degree
+    metric = chosen_metric(space, metric)
+    if is_sparse(chain.values):
+        raise TypeError("Expected dense values, got sparse ones. Convert them with `toarray`.")
+    if metric == "whitney":
+        if is_traced(space.complex):
+            raise ValueError(
+                "Expected a complex that is not being traced, as a mesh's default metric is "
+                "inverted on the host. Leave the mesh outside `jit` and pass in the points, with "
+                f"mesh.with_points(points). {_NAME_ONE}"
+            )
+        columns, restored = _whitney_columns(chain, space)
+        if columns.shape[0]:
+            columns = _laplacian(k, columns, space, metric, "absolute").part(
+                "inverse_mass", k, columns
+            )
+        return Cochain._unchecked(chain.complex, k, restored(columns))
+    if metric == "circumcentric":
+        points = star_operands(chain, space)[1]
+        require_dual_volumes(space.complex, points, k, metric, positive=definite)
+    values, factors = _with_diagonal(chain, space, metric)
+    values = values if factors is None else scale_rows(values, quotient(1, factors))
+    return Cochain._unchecked(chain.complex, k, values)
+
+
+def _whitney_columns(given: SimplexValues, mesh: Mesh) -> tuple[Array, Callable[[Array], Array]]:
+    if has_symbols(given.values) or has_symbols(mesh.points):
+        raise TypeError(
+            f"Expected numbers for a mesh's default metric, got symbols. "
+            f"Substitute values. {_NAME_ONE}"
         )
-        values = scale_rows(flux, 1 / star_diagonal(complex, points, k - 1, metric))
-    return Cochain._unchecked(complex, k - 1, values)
+    return real_columns(given.values)
 
 
-def laplacian_matrix(space: Any, k: int, metric: str | None) -> scipy.sparse.csr_array:
+def _with_diagonal(
+    given: SimplexValues, space: Any, metric: CochainMetric
+) -> tuple[Array, Array | None]:
+    """The values and a diagonal metric's entries, in types that multiply. None stands for ones."""
+    values, k = given.values, given.degree
+    if metric in DUALS:
+        values, points = star_operands(given, space)
+        return values, star_diagonal(space.complex, points, k, str(metric))
+    if isinstance(metric, str) or k >= len(metric) or (factors := metric[k]) is None:
+        return values, None
+    if isinstance(values, np.ndarray) and not isinstance(factors, np.ndarray):
+        values = cast_like(values, ops(factors).floating(factors))
+    elif not isinstance(factors, np.ndarray):
+        common_ops(values, factors, "the cochain and the metric")
+    if isinstance(values, np.ndarray) and (is_exact(values) or is_exact(factors)):
+        return values.astype(object), exact_points(factors)
+    return ops(values).floating(values), ops(factors).floating(factors)
+
+
+def cochain_inner(
+    first: Cochain, second: Cochain, mesh: Mesh | None, metric: CochainMetric | None
+) -> Array:
+    """aᵀ M b for each member of a batch, with channels that broadcast."""
+    require_matching(first, second)
+    left, right = aligned(first.values, cochain_star(second, mesh, metric).values, 1, 0)
+    if not (is_exact(right) or isinstance(left, np.ndarray)):
+        common_ops(left, right, "both cochains")
+    if not is_exact(right) and ops(right).is_floating(right):
+        left = cast_like(left, ops(right).xp.abs(right[:0, ...]))
+    return readout(first._with(without_wrapping(operator.mul, left, right)), "sum")
+
+
+def cochain_norm(cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | None) -> Array:
+    """The root of the inner product with the conjugate."""
+    values = instance(cochain, Cochain, "cochain").values
+    xp, values = ops(values).xp, ops(values).floating(values)
+    is_complex = xp.isdtype(values.dtype, "complex floating")
+    parts = (xp.real(values), xp.imag(values)) if is_complex else (values,)
+    return safe_sqrt(sum(cochain_inner(c, c, mesh, metric) for c in map(cochain._with, parts)))
+
+
+def cochain_codifferential(
+    cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | None
+) -> Cochain:
+    """δ = M_{k-1}⁻¹ ∂ M_k."""
+    complex, k = cochain.complex, cochain.degree
+    flux = spread_to_faces(complex, k, cochain_star(cochain, mesh, metric).values)
+    return inverse_star(Chain._unchecked(complex, k - 1, flux), mesh, metric, definite=True)
+
+
+def laplacian_matrix(space: Any, k: int, metric: CochainMetric | None) -> scipy.sparse.csr_array:
     """Δ = M⁻¹(dᵀM d + M d M⁻¹ dᵀM), for a diagonal metric."""
     complex, metric = cells_of(space), chosen_metric(space, metric)
     if metric == "whitney":
         raise ValueError(
-            "Expected a diagonal metric, got whitney, whose Laplacian is dense. Use it through "
-            "`solve`, `eigenforms` or `codifferential`, which never form the matrix."
+            "Expected a diagonal `metric`, as the Laplacian is dense in a mesh's default, whitney. "
+            "Use that through `solve`, `hodge_eigenvectors` or `codifferential`, which never form "
+            'the matrix. Or name "circumcentric", which gives the cotangent Laplacian, '
+            '"barycentric", which does not converge, or "combinatorial".'
         )
     space = space if isinstance(space, Mesh) else complex
     mass, below = (inner_product(space, j, metric) for j in (integer(k, "k"), k - 1))
@@ -86,7 +179,7 @@ def laplacian_matrix(space: Any, k: int, metric: str | None) -> scipy.sparse.csr
 
 
 def hodge_eigenvectors(
-    space: Any, k: int, count: int, *, metric: str | None = None
+    space: Any, k: int, count: int, *, metric: CochainMetric | None = None
 ) -> tuple[Array, Cochain]:
     """The lowest solutions of Δv = λv, with multiplicity. The first b_k are the harmonic ones.
 
@@ -94,8 +187,7 @@ def hodge_eigenvectors(
         space: A complex or a mesh. A batch is taken as one disjoint union.
         k: The degree.
         count: How many to find.
-        metric: As for `hodge_laplacian`, or `"whitney"`. Choose that, or `eigenforms`, to
-            approximate a smooth spectrum. A mesh's default does not converge, and warns.
+        metric: As for `hodge_star`.
 
     Returns:
         The eigenvalues `(count,)`, ascending, and a cochain `(n_k, count)` whose channels are
@@ -114,12 +206,6 @@ def hodge_eigenvectors(
     like = np.zeros(0)
     if isinstance(space, Mesh):
         like = like if is_exact(space.points) else ops(space.points).floating(space.points)
-        if metric is None:
-            warnings.warn(
-                "The default metric of a mesh is barycentric, whose eigenvalues do not converge "
-                'under refinement. Pass metric="whitney", or metric="barycentric" to keep it.',
-                stacklevel=2,
-            )
     setting = space if isinstance(space, Mesh) else complex, chosen_metric(space, metric)
     values, vectors = _laplacian(k, like, *setting, "absolute", is_reused=True).eigenpairs(count)
     return values, Cochain._unchecked(complex, k, vectors)
@@ -129,7 +215,7 @@ def hodge_decomposition(
     cochain: Cochain,
     mesh: Mesh | None = None,
     *,
-    metric: str | None = None,
+    metric: CochainMetric | None = None,
     boundary: Any = "absolute",
 ) -> HodgeDecomposition:
     """Split c into the orthogonal parts `(exact, coexact, harmonic)`: c = dα + δβ + h.
@@ -139,7 +225,7 @@ def hodge_decomposition(
     Args:
         cochain: Of any degree, with any channels.
         mesh: Where the metric comes from; without one it is combinatorial.
-        metric: As for `hodge_eigenvectors`.
+        metric: As for `hodge_star`.
         boundary: As for `solve`. Where it is relative, α and h vanish, so c's own values there
             belong to the coexact part.
 
@@ -149,7 +235,7 @@ def hodge_decomposition(
         >>> parts.harmonic.values.round(9), cc.d(parts.potentials[0]).values.round(9)
         (array([3., 3., 3.]), array([-2., -1.,  3.]))
     """
-    space, k = _space_of(cochain, mesh), cochain.degree
+    space, k = _space_of(instance(cochain, Cochain, "cochain"), mesh), cochain.degree
     setting = space, chosen_metric(space, metric), boundary
     columns, restored = real_columns(cochain.values)
     exact = closed = columns
@@ -176,8 +262,8 @@ def _laplacian(
     return Laplacian(Space(complex, k, 1), metric, points, like, outside, is_reused=is_reused)
 
 
-def _space_of(cochain: Cochain, mesh: Mesh | None) -> Any:
-    complex = instance(cochain, Cochain, "cochain").complex
+def _space_of(given: SimplexValues, mesh: Mesh | None) -> Any:
+    complex = given.complex
     if mesh is None:
         return complex
     require_same_complex(complex, complex_of(mesh))

@@ -1,37 +1,45 @@
-"""Inner products of cochains, as sparse matrices on the host."""
+"""Inner products of cochains: which one is meant, and its sparse matrices on the host."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray, ops, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
 from cochains._complex.cell_complex import cells_of
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.host import known
 from cochains._complex.mesh import Mesh
 from cochains._elements.simplex_group import maximal_patches
 from cochains._elements.spaces import Space, checked_order
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal
 
 METRICS = ("combinatorial", *DUALS, "whitney")
+CochainMetric: TypeAlias = str | Sequence[Array | None]
+"""One of `METRICS`; or for each degree a positive number for each cell, with None for ones."""
 
 
-def hodge_star_matrix(mesh: Mesh, k: int, *, dual: str = "barycentric") -> scipy.sparse.csr_array:
-    """The diagonal matrix of |⋆σ| / |σ| over the k-simplices σ, where ⋆σ is the dual cell.
+def hodge_star_matrix(mesh: Mesh, k: int, *, dual: str | None = None) -> scipy.sparse.csr_array:
+    """The matrix of `hodge_star`: the `mass_matrix`, unless dual cells are named.
 
     Args:
         mesh: A mesh in any Rⁿ. If it is not pure, each maximal simplex counts in its own dimension.
         k: The degree.
-        dual: `"barycentric"` cells are always positive. `"circumcentric"` cells are signed; on
+        dual: For the diagonal matrix of |⋆σ| / |σ| over the k-simplices σ, where ⋆σ is the dual
+            cell. `"barycentric"` cells are always positive. `"circumcentric"` cells are signed; on
             triangles they give the cotangent weights.
 
     Returns:
         A SciPy matrix `(n_k, n_k)` in float64.
 
-    >>> cc.hodge_star_matrix(cc.Mesh([[0, 1], [1, 2]], [[0], [2], [6]]), 0).diagonal()
+    >>> rod = cc.Mesh([[0, 1], [1, 2]], [[0], [2], [6]])
+    >>> cc.hodge_star_matrix(rod, 0, dual="barycentric").diagonal()
     array([1., 3., 2.])
     """
+    if dual is None:
+        return mass_matrix(mesh, k)
     return diagonal(star_diagonal(*on_host(mesh), integer(k, "k"), dual))
 
 
@@ -55,21 +63,63 @@ def mass_matrix(mesh: Mesh, k: int, *, order: int = 1) -> scipy.sparse.csr_array
     return space.mass_on(maximal_patches(complex, points), [])
 
 
-def chosen_metric(space: Any, metric: str | None) -> str:
-    """The metric that was asked for, or the default for a mesh or a bare complex."""
+def chosen_metric(space: Any, metric: CochainMetric | None) -> str | tuple[Array | None, ...]:
+    """The name of a metric, or its checked numbers for each degree from 0 to the top."""
     if metric is None:
-        return "barycentric" if isinstance(space, Mesh) else "combinatorial"
+        return "whitney" if isinstance(space, Mesh) else "combinatorial"
+    if isinstance(metric, tuple | list):
+        counts = cells_of(space).counts
+        if any(entry is not None for entry in metric[len(counts) :]):
+            raise ValueError(
+                f"Expected `metric` to have an entry for each of the {len(counts)} degrees, got "
+                f"{len(metric)}. Pass (m0, m1, …), each an array or None."
+            )
+        entries = [*metric, *[None] * len(counts)]
+        return tuple(_cell_numbers(entries[k], k, count) for k, count in enumerate(counts))
+    if not isinstance(metric, str):
+        raise TypeError(
+            f"Expected the `metric` of cochains to be a name, or a tuple (m0, m1, …) with an array "
+            f"or None for each degree; got {type(metric).__name__}."
+        )
     if one_of(metric, "metric", METRICS) != "combinatorial" and not isinstance(space, Mesh):
         raise TypeError(f"Expected a Mesh, as the {metric} metric needs points; got none.")
     return metric
 
 
+def _cell_numbers(given: Any, k: int, count: int) -> Array | None:
+    if given is None:
+        return None
+    numbers = as_array(given, "the metric")
+    if tuple(numbers.shape) != (count,):
+        raise ValueError(
+            f"Expected `metric` to hold {count} numbers in degree {k}, one for each cell, got "
+            f"shape {tuple(numbers.shape)}."
+        )
+    if (host := known(numbers)) is not None:
+        require_positive(host, k)
+    return numbers
+
+
+def require_positive(numbers: HostArray, k: int) -> None:
+    """Raise unless these can be a metric in degree k. Symbols may be anything."""
+    if numbers.dtype == object:
+        numbers = np.array([1 if getattr(n, "free_symbols", 0) else complex(n) for n in numbers])
+    is_wrong = ~((numbers.real > 0) & np.isfinite(numbers) & (numbers.imag == 0))
+    if is_wrong.any():
+        raise ValueError(
+            f"Expected a positive, finite `metric`, got {np.real_if_close(numbers[is_wrong][0])} "
+            f"for cell {is_wrong.argmax()} of dimension {k}."
+        )
+
+
 def inner_product(
-    space: Any, k: int, metric: str, *, definite: bool = True
+    space: Any, k: int, metric: CochainMetric, *, definite: bool = True
 ) -> scipy.sparse.csr_array:
     """The Gram matrix of k-cochains, refused if it has to be `definite` and is not."""
     complex = cells_of(space)
-    if metric == "combinatorial" or k < 0:
+    if not isinstance(metric, str) and 0 <= k < len(metric) and metric[k] is not None:
+        return diagonal(to_numpy(metric[k]).astype(np.float64))
+    if not isinstance(metric, str) or metric == "combinatorial" or k < 0:
         return diagonal(np.ones(complex.count(k) if k >= 0 else 0))
     if metric == "whitney":
         return mass_matrix(space, k)

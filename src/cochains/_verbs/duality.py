@@ -2,39 +2,56 @@
 
 from typing import Any, overload
 
+from cochains._base.arrays import Array
+from cochains._base.checks import one_of
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form, FormLike, as_form, derivative
 from cochains._forms.metric import Metric, dot, form_codifferential, inner_product, star
-from cochains._geometry.stars import cochain_star, dual_star
-from cochains._hodge.hodge import cochain_codifferential, laplacian_matrix
+from cochains._geometry.stars import DUALS
+from cochains._hodge.hodge import (
+    cochain_codifferential,
+    cochain_inner,
+    cochain_star,
+    inverse_star,
+    laplacian_matrix,
+)
+from cochains._hodge.metrics import CochainMetric
 
 from .fields import VectorField, checked_metric, flat
 
 
 @overload
-def hodge_star(form: Cochain, mesh: Mesh, *, dual: str = ...) -> Chain: ...
+def hodge_star(
+    form: Cochain, mesh: Mesh | None = ..., *, dual: str = ..., metric: CochainMetric | None = ...
+) -> Chain: ...
 @overload
-def hodge_star(form: Chain, mesh: Mesh, *, dual: str = ...) -> Cochain: ...
+def hodge_star(
+    form: Chain, mesh: Mesh | None = ..., *, dual: str = ..., metric: CochainMetric | None = ...
+) -> Cochain: ...
 @overload
 def hodge_star(form: FormLike, *, metric: Metric | None = ...) -> Form: ...
 def hodge_star(
     form: FormLike | Cochain | Chain,
     mesh: Mesh | None = None,
     *,
-    dual: str = "barycentric",
-    metric: Metric | None = None,
+    dual: str | None = None,
+    metric: Any = None,
 ) -> Any:
-    """The Hodge star, defined by α ∧ ⋆β = ⟨α, β⟩ vol.
+    """The Hodge star, defined by α ∧ ⋆β = ⟨α, β⟩ vol, or for cochains by `pair(a, ⋆b)` = ⟨a, b⟩.
 
     ⋆⋆ = (−1)^(k(n−k)) sign(det g), where for cochains n is the dimension of the complex.
 
     Args:
         form: A k-form on Rⁿ, giving an (n − k)-form; a k-cochain, giving its values on the dual
             cells as a k-`Chain`; or such a chain, giving a k-cochain again.
-        mesh: For a cochain, the mesh that gives it a metric.
-        dual: For a cochain, `"barycentric"` or `"circumcentric"` dual cells.
-        metric: For a form; Euclidean by default.
+        mesh: Where a cochain's metric comes from.
+        dual: The dual cells of a diagonal star. It means the same as `metric` with their name.
+        metric: For a form, a `Metric`; Euclidean by default. For cochains on a mesh the default is
+            `"whitney"`, the L² product of their Whitney forms, which converges under refinement.
+            Without a mesh it is `"combinatorial"`, in which the cells are orthonormal.
+            `"barycentric"` and `"circumcentric"` are the diagonal ones of `hodge_star_matrix`.
+            A tuple `(m0, m1, …)` gives a positive number for each cell, with None for ones.
 
     Examples:
         >>> dx, dy = (cc.PolynomialForm([[0, 0]], [row], degree=1) for row in ([1, 0], [0, 1]))
@@ -42,12 +59,14 @@ def hodge_star(
         (True, True)
     """
     if isinstance(form, (Cochain, Chain)):
-        if mesh is None or metric is not None:
-            raise TypeError("Expected a mesh to give the cochain a metric: hodge_star(c, mesh).")
-        if isinstance(form, Chain):
-            return dual_star(form, mesh, dual=dual)
-        return cochain_star(form, mesh, dual=dual)
-    if mesh is not None or dual != "barycentric":
+        if dual is not None and metric is not None:
+            raise ValueError("Expected `dual` or `metric`, got both. Keep `metric`.")
+        metric = metric if dual is None else one_of(dual, "dual", DUALS)
+        if isinstance(form, Cochain):
+            return cochain_star(form, mesh, metric)
+        found, k = inverse_star(form, mesh, metric, definite=False), form.degree
+        return -found if k * (form.complex.dim - k) % 2 else found
+    if mesh is not None or dual is not None:
         raise ValueError(
             "Expected `mesh` and `dual` only with a cochain. A form takes `metric=` alone."
         )
@@ -63,8 +82,7 @@ def codifferential(cochain: Any, mesh: Mesh | None = None, *, metric: Any = None
     Args:
         cochain: A cochain or a form, of degree k ≥ 1.
         mesh: Where a cochain's metric comes from; without one it is combinatorial.
-        metric: For a form, a `Metric`; Euclidean by default. For a cochain, as for
-            `hodge_laplacian`, or `"whitney"`, which solves a system on the host.
+        metric: As for `hodge_star`. A mesh's default solves a system on the host.
 
     Examples:
         >>> cc.codifferential(cc.PolynomialForm([[1]], [[1]], degree=1)) == -1  # of x dx
@@ -88,10 +106,8 @@ def hodge_laplacian(space: Any, k: int | None = None, *, metric: Any = None) -> 
     Args:
         space: A form; or a complex, a mesh or a `CellComplex`.
         k: The degree of the cochains.
-        metric: For a form, a `Metric`; Euclidean by default. `"combinatorial"` makes the
-            simplices orthonormal, and is the default for a complex. `"barycentric"`, the default
-            for a mesh, and `"circumcentric"` use `hodge_star_matrix`. The barycentric one is
-            always defined, but on skewed simplices does not converge to the smooth Laplacian.
+        metric: As for `hodge_star`. Only a diagonal one gives a sparse matrix, so on a mesh it
+            has to be named.
 
     Examples:
         >>> cc.hodge_laplacian(cc.PolynomialForm([[2]], [[1]], degree=0)) == -2  # of x²
@@ -111,17 +127,50 @@ def hodge_laplacian(space: Any, k: int | None = None, *, metric: Any = None) -> 
     return sum(terms)
 
 
-def inner(first: Any, second: Any, metric: Metric | None = None) -> Form:
-    """⟨α, β⟩ at each point, as a 0-form, for two forms of one degree or two vector fields.
+@overload
+def inner(
+    first: Cochain, second: Cochain, mesh: Mesh | None = ..., *, metric: CochainMetric | None = ...
+) -> Array: ...
+@overload
+def inner(
+    first: FormLike | VectorField,
+    second: FormLike | VectorField,
+    mesh: Metric | None = ...,
+    *,
+    metric: Metric | None = ...,
+) -> Form: ...
+def inner(first: Any, second: Any, mesh: Any = None, *, metric: Any = None) -> Any:
+    """⟨α, β⟩: at each point for two forms or vector fields, and in all for two cochains.
 
     An orthonormal coframe's dx_I have ⟨dx_I, dx_I⟩ = ±1. It is bilinear, so nothing is conjugated,
     and channels broadcast.
 
+    Args:
+        first: α.
+        second: β, of the same kind and degree.
+        mesh: Where the metric of cochains comes from. A form's `Metric` may stand here too.
+        metric: As for `hodge_star`.
+
+    Returns:
+        A 0-form. For cochains, shape `(*channels,)`, or `(members, *channels)` for a batch.
+
     Examples:
-        >>> X = cc.VectorField([3, 4])
-        >>> cc.inner(X, X) == 25
-        True
+        >>> X, flow = cc.VectorField([3, 4]), cc.Cochain([[0, 1], [1, 2]], 1, [3, 4])
+        >>> cc.inner(X, X) == 25, float(cc.inner(flow, flow, metric=(None, [1, 0.5])))
+        (True, 17.0)
     """
+    if isinstance(first, Cochain) and isinstance(second, Cochain):
+        return cochain_inner(first, second, mesh, metric)
+    if isinstance(first, Cochain) or isinstance(second, Cochain):
+        raise TypeError(
+            "Expected two forms or two cochains, got one cochain. Integrate the form, or `pair` "
+            "the cochain with a chain."
+        )
+    if mesh is not None and (metric is not None or isinstance(mesh, Mesh)):
+        raise ValueError(
+            "Expected `mesh` only with cochains. For forms, take `integrate_volume` of `inner`."
+        )
+    metric = mesh if metric is None else metric
     if isinstance(first, VectorField) and isinstance(second, VectorField):
         return dot(flat(first, metric), second._field)
     left, right = as_form(first), as_form(second)

@@ -24,7 +24,9 @@ from cochains._forms.integration import form_on
 from cochains._forms.metric import form_codifferential
 from cochains._forms.monomials import total_degree
 from cochains._forms.operands import NoExactIntegralError
+from cochains._hodge.hodge import cochain_norm
 from cochains._hodge.laplacian import Laplacian, known_complex, real_columns
+from cochains._hodge.metrics import CochainMetric
 from cochains._hodge.system import HodgeSystem
 from cochains._topology.subcomplexes import unconstrained_cells
 
@@ -155,12 +157,19 @@ def eigenforms(
     return values, ElementForm(mesh, k, order, modes)
 
 
-def norm(form: Any, mesh: Mesh, *, exact_to: int | None = None) -> Array:
+def norm(
+    form: Any,
+    mesh: Mesh | None = None,
+    *,
+    metric: CochainMetric | None = None,
+    exact_to: int | None = None,
+) -> Array:
     """‖ω‖ = (∫ |ω|² dV)^½ over a mesh. On a surface in space, only the part along it counts.
 
     Args:
         form: A form, a cochain, or a function.
-        mesh: A mesh or a batch.
+        mesh: A mesh or a batch. A cochain needs none.
+        metric: For a cochain, as for `hodge_star`.
         exact_to: The exactness of the quadrature. Sums of polynomial forms and of the mesh's own
             element forms need none.
 
@@ -171,6 +180,10 @@ def norm(form: Any, mesh: Mesh, *, exact_to: int | None = None) -> Array:
         >>> float(cc.norm(3, cc.Mesh([[0, 1]], [[0.0], [4.0]])))
         6.0
     """
+    if isinstance(form, Cochain) and (metric is not None or not isinstance(mesh, Mesh)):
+        return cochain_norm(form, mesh, metric)
+    if metric is not None:
+        raise ValueError("Expected `metric` only with a cochain.")
     mesh = _beside(instance(mesh, Mesh, "mesh"), form)
     form = _as_form(form, mesh)
     _space(mesh, form.degree, 1)
