@@ -1,7 +1,7 @@
 """Simplicial complexes, cochains and differential forms on any array library."""
 
-from . import _released_names
 from ._base.public import publish as _publish
+from ._base.public import unpickle as unpickle
 from ._complex.batching import batch, partition
 from ._complex.cell_complex import CellComplex
 from ._complex.cochain import Chain, Cochain, pair
@@ -24,6 +24,7 @@ from ._geometry.pointwise import pointwise_products
 from ._hodge.heat import HeatKernel
 from ._hodge.hodge import hodge_decomposition, hodge_eigenvectors
 from ._hodge.metrics import hodge_star_matrix, mass_matrix
+from ._migrations.aliases import install_aliases as _install_aliases
 from ._topology.homology import betti_numbers, cohomology, homology, potential
 from ._topology.maps import SimplicialMap
 from ._topology.orientation import boundary_complex, orient
@@ -107,4 +108,4 @@ __all__ = [
 ]
 
 _publish(__name__)
-_released_names.install()
+_install_aliases()

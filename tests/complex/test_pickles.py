@@ -68,7 +68,7 @@ def test_a_later_version_is_refused():
 
 def test_torch_loads_a_mesh_when_only_the_public_classes_are_allowed():
     torch.save(cct.as_mesh(MESHES), file := io.BytesIO())
-    with torch.serialization.safe_globals([cc.Mesh, cc.SimplicialComplex]):
+    with torch.serialization.safe_globals([cc.unpickle, cc.Mesh, cc.SimplicialComplex]):
         loaded = torch.load(io.BytesIO(file.getvalue()), weights_only=True)
     assert loaded[1:].complex == MESHES[1:].complex
 

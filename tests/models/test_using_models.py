@@ -15,7 +15,7 @@ from cochains.backends import torch as cct
 def test_the_folder_holds_no_pickle_and_has_pictures(model_folder):
     names = {"config.json", "report.json", "weights.safetensors", "learning_curves.png", "roc.png"}
     assert {file.name for file in model_folder.iterdir()} == names
-    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 2
+    assert json.loads((model_folder / "config.json").read_text())["format_version"] == 3
 
 
 def test_predict_keeps_every_row_and_column(predict, model_folder, tmp_path):
@@ -94,7 +94,7 @@ def cut_short(path):
         (lambda f: cut_short(f / "config.json"), "damaged"),
         (lambda f: (f / "config.json").write_text("[]"), "damaged"),
         (lambda f: (f / "weights.safetensors").unlink(), "Expected a model folder"),
-        (lambda f: edit_config(f, lambda c: c.update(format_version=3)), "Upgrade"),
+        (lambda f: edit_config(f, lambda c: c.update(format_version=4)), "Upgrade"),
         (lambda f: edit_config(f, lambda c: c.pop("outputs")), "lacks 'outputs'"),
         (lambda f: edit_config(f, lambda c: c["head"].update(hidden=[3])), "another network"),
         (lambda f: edit_config(f, lambda c: c["head"].update(name="os")), "head to be one of"),

@@ -13,7 +13,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LAYERS = [
-    {"_base", "_released_names"},
+    {"_base"},
+    {"_migrations"},
     {"_complex"},
     {"_forms"},
     {"_geometry", "symbolic"},

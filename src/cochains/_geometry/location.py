@@ -25,10 +25,6 @@ class Simplices(NamedTuple):
     """The relative rounding error of the corners."""
 
 
-Cells = Simplices
-"""Its name in pickles of the first release."""
-
-
 class Locator:
     """A tree of boxes, each along the principal axes of its simplices (Gottschalk et al., 1996).
 

@@ -11,15 +11,14 @@ import safetensors
 import safetensors.numpy
 
 from cochains._base.storage import read_versioned, versioned
+from cochains._migrations.models import MODEL_VERSION, upgraded_model
 
 from .interfaces import Recipe
 from .layers import Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs
-from .released import upgraded_config
 from .trained import Source, Trained, members_of, with_member
 
-FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
 
@@ -45,7 +44,7 @@ def to_files(trained: Trained) -> dict[str, bytes]:
         "outputs": dataclasses.asdict(trained.outputs),
         "weights_sha256": hashlib.sha256(data).hexdigest(),
     }
-    return {WEIGHTS: data, CONFIG: versioned(config, "model", FORMAT_VERSION).encode()}
+    return {WEIGHTS: data, CONFIG: versioned(config, "model", MODEL_VERSION).encode()}
 
 
 def holds_model(folder: Path) -> bool:
@@ -65,12 +64,12 @@ def read_folder(path: str | os.PathLike[str]) -> Trained:
 
 def from_files(files: dict[str, bytes], folder: Path) -> Trained:
     """The inverse of `to_files`; errors name `folder`."""
-    config = read_versioned(files[CONFIG], "model", FORMAT_VERSION, folder / CONFIG)
+    config = read_versioned(files[CONFIG], "model", MODEL_VERSION, folder / CONFIG)
     data = files[WEIGHTS]
     try:
         if hashlib.sha256(data).hexdigest() != config["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} is cut short or changed")
-        return _rebuilt(with_tuples(config), safetensors.numpy.load(data))
+        return rebuilt(config, safetensors.numpy.load(data))
     except (KeyError, TypeError, ValueError, AttributeError, safetensors.SafetensorError) as error:
         cause = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise ValueError(
@@ -84,9 +83,9 @@ def with_tuples(value: Any) -> Any:
     return tuple(map(with_tuples, value)) if isinstance(value, list) else value
 
 
-def _rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
-    if config["format_version"] == 1:
-        config = upgraded_config(config)
+def rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
+    """The model that a description of any version and its named arrays stand for."""
+    config = with_tuples(upgraded_model(config))
     network, outputs = Network.from_description(config), Outputs(**config["outputs"])
     first, *others = members_of(arrays)
     expected = list(map(_shapes, network.initial(np.random.default_rng(0))))

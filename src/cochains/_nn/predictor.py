@@ -6,9 +6,10 @@ from typing import Any
 
 from cochains._base.storage import read_versioned, versioned
 from cochains._forms.neural import checked_widths
+from cochains._migrations.models import MODEL_VERSION, pickled_network, upgraded_model
 
 from .encoders.forms import FormBlock, FormEncoder
-from .folder import FORMAT_VERSION, with_tuples
+from .folder import with_tuples
 from .heads.members import MemberHead
 from .network import Network
 
@@ -33,12 +34,13 @@ def form_network(
 
 def with_plain_network(state: dict[str, Any]) -> dict[str, Any]:
     """A predictor's attributes for pickling, with a version and with no private class."""
-    return state | {"_network": versioned(state["_network"].described(), "model", FORMAT_VERSION)}
+    return state | {"_network": versioned(state["_network"].described(), "model", MODEL_VERSION)}
 
 
 def with_network(state: dict[str, Any]) -> dict[str, Any]:
-    """The inverse. Version 1 pickled the network itself."""
-    if not isinstance(text := state["_network"], str):
-        return state
-    parts = read_versioned(text, "model", FORMAT_VERSION, Path("the pickle"))
-    return state | {"_network": Network.from_description(with_tuples(parts))}
+    """The inverse."""
+    if isinstance(stored := state["_network"], str):
+        parts = read_versioned(stored, "model", MODEL_VERSION, Path("the pickle"))
+    else:
+        parts = pickled_network(stored)
+    return state | {"_network": Network.from_description(with_tuples(upgraded_model(parts)))}

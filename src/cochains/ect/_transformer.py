@@ -8,6 +8,7 @@ import numpy as np
 from cochains._base.arrays import HostArray, as_array, to_numpy
 from cochains._base.checks import instance, integer
 from cochains._base.optional import require
+from cochains._base.public import publish
 from cochains._complex.batching import vertex_points
 from cochains._complex.mesh import Mesh
 
@@ -48,9 +49,6 @@ class LocalEctTransformer(_base.TransformerMixin, _base.BaseEstimator):  # type:
         array([[1., 1., 1.],
                [1., 2., 1.]])
     """
-
-    # Pickles name the package, which loads this class on first use.
-    __module__ = "cochains.ect"
 
     def __init__(
         self,
@@ -125,3 +123,6 @@ def _vertices(samples: Any) -> HostArray:
             f"{labels.shape}. The node features belong in the mesh, as its points."
         )
     return labels.ravel()
+
+
+publish("cochains.ect", LocalEctTransformer)

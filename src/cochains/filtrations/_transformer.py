@@ -9,6 +9,7 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import integer, one_of
 from cochains._base.limits import refuse_above
 from cochains._base.optional import require
+from cochains._base.public import publish
 from cochains._complex.rows import starts_of
 
 from ._edge_filtration import EdgeFiltration, edge_filtrations
@@ -153,3 +154,6 @@ def _component_steps(union: EdgeFiltration, owners: HostArray) -> _Columns:
 
 
 _DESCRIPTORS = {"labels": _label_steps, "components": _component_steps}
+
+
+publish("cochains.filtrations", FiltrationCurves)

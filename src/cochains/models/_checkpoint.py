@@ -13,18 +13,17 @@ import safetensors
 
 from cochains._base.arrays import HostArray
 from cochains._base.storage import read_versioned, replacing, versioned
+from cochains._migrations.checkpoints import (
+    CHECKPOINT_VERSION,
+    options_always_fingerprinted,
+    upgraded_checkpoint,
+)
 from cochains._nn.folder import serialised
 from cochains._nn.layers import Weights, prefixed, under
 from cochains.data import Dataset, Split, Targets
 
 from ._fitting import Progress
 from ._options import Options
-
-FORMAT_VERSION = 2
-_OPTIONS_OF_VERSION_1 = (
-    *("preset", "model", "degree", "channels", "readout", "rank", "fixed_directions"),
-    *("epochs", "patience", "batch_size", "learning_rate", "seed"),
-)
 
 
 @dataclass
@@ -62,7 +61,7 @@ class Checkpoint:
             "epochs": self.epochs,
         }
         content |= {"progress": notes, "arrays_sha256": _checksum(arrays)}
-        metadata = {"checkpoint": versioned(content, "checkpoint", FORMAT_VERSION)}
+        metadata = {"checkpoint": versioned(content, "checkpoint", CHECKPOINT_VERSION)}
         with replacing(path) as draft:
             draft.write_bytes(serialised(arrays, metadata))
 
@@ -99,16 +98,13 @@ def read_checkpoint(
         with safetensors.safe_open(path, "numpy") as file:
             text = file.metadata()["checkpoint"]
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        content = read_versioned(text, "checkpoint", FORMAT_VERSION, path)
-        version = content["format_version"]
-        if version == 1:
-            by_name = "ect" if options.model == "ect" else options.preset
-            content["preset"] = "neighbourhood" if by_name == "default" else by_name
-            content["progress"]["metric"] = "rmse" if targets.task == "regression" else "auroc"
-        elif content["arrays_sha256"] != _checksum(arrays):
+        content = read_versioned(text, "checkpoint", CHECKPOINT_VERSION, path)
+        version, checksum = content["format_version"], _checksum(arrays)
+        content = upgraded_checkpoint(content, vars(options), targets.task, checksum)
+        if content["arrays_sha256"] != checksum:
             raise safetensors.SafetensorError("its arrays do not match their checksum")
         progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])
-        finished, epochs = under("finished", arrays), content.get("epochs", 0)
+        finished, epochs = under("finished", arrays), content["epochs"]
         done = content["preset"], content["folds"], under("kept", arrays), progress
         stored = content["fingerprint"]
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
@@ -127,14 +123,14 @@ def fingerprint_of(
     dataset: Dataset,
     targets: Targets,
     splits: list[Split],
-    version: int = FORMAT_VERSION,
+    version: int = CHECKPOINT_VERSION,
 ) -> str:
     meshes, defaults = dataset.meshes, dataclasses.asdict(Options())
     # An option left alone does not count, so that adding one keeps checkpoints valid.
     chosen = {
         name: value
         for name, value in dataclasses.asdict(options).items()
-        if value != defaults[name] or (version == 1 and name in _OPTIONS_OF_VERSION_1)
+        if value != defaults[name] or name in options_always_fingerprinted(version)
     }
     described = [chosen, targets.names, targets.task, meshes.complex.counts]
     digest = hashlib.sha256(json.dumps(described).encode())

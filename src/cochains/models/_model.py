@@ -14,8 +14,9 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
 from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
+from cochains._migrations.models import pickled_model
 from cochains._nn import gauges
-from cochains._nn.folder import from_files, read_folder, to_files
+from cochains._nn.folder import from_files, read_folder, rebuilt, to_files
 from cochains._nn.interfaces import Head
 from cochains._nn.layers import Weights, under
 from cochains._nn.trained import Trained
@@ -56,7 +57,10 @@ class Model:
         return {"files": to_files(self._trained), "report": self.report}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._trained = state.get("_trained") or from_files(state["files"], Path("the pickle"))
+        if "files" in state:
+            self._trained = from_files(state["files"], Path("the pickle"))
+        else:
+            self._trained = rebuilt(*pickled_model(state["_trained"]))
         self.report = state["report"]
 
     @property

@@ -168,6 +168,9 @@ class SymbolicForm(ExplicitForm):
         exact = self._with(each(lambda f: f.xreplace(floats), self._array)) if floats else self
         return exact._polynomial
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_program"}
+
     @functools.cached_property
     def _program(self) -> Program:
         return Program(self._array, self._coordinates)
