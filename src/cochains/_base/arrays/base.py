@@ -17,6 +17,8 @@ Adjoint: TypeAlias = Callable[..., list[HostArray]]
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus", "leaky_relu")
 # The slope below zero of each activation that is linear on both sides.
 LEAKS = {"relu": 0.0, "leaky_relu": 0.01}
+# With fewer numbers than this, setting up a sparse matrix takes longer than it saves.
+FEWEST_SPARSE_NUMBERS = 4096
 _FLOATING = ("real floating", "complex floating")
 
 
@@ -34,6 +36,23 @@ SECOND_DERIVATIVE = (
     "Solutions, eigenpairs and exact integrals of deep networks have first derivatives only. Take "
     "differences of those for a second."
 )
+
+
+def sparse_rows(index: Array, weights: Array, like: HostArray, count: int) -> Any:
+    """The matrix of `Ops.gather_sum`, with `count` columns and the dtype of `like`."""
+    rows, width = index.shape
+    entries = np.asarray(weights, like.dtype).ravel(), np.asarray(index).ravel()
+    return scipy.sparse.csr_array((*entries, width * np.arange(rows + 1)), (rows, count))
+
+
+def _suits_scipy(values: Array) -> bool:
+    """Whether a sparse product is quicker, which it is for several columns of floats."""
+    is_float = isinstance(values, np.ndarray) and values.dtype.char in "fd"
+    return is_float and values.size > max(len(values), FEWEST_SPARSE_NUMBERS)
+
+
+def _sparse_product(matrix: Any, values: HostArray) -> Array:
+    return (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
 class NoDerivativeError(TypeError):
@@ -146,6 +165,28 @@ class Ops:
         largest = np.zeros((count, *host.shape[1:]), host.dtype)
         largest[present] = np.maximum.reduceat(host[order], starts)
         return self.move(largest, values)
+
+    def gather_sum(self, values: Array, index: Array, weights: Array) -> Array:
+        """Row i of the result is Σ_j weights[i, j] · values[index[i, j]].
+
+        This is the product with a sparse matrix that has equally many entries in each row.
+        """
+        if _suits_scipy(values):
+            return _sparse_product(sparse_rows(index, weights, values, len(values)), values)
+        terms = self.take(values, index) * self._as_factors(weights, values)
+        return self.xp.sum(terms, axis=1, dtype=terms.dtype)
+
+    def scatter_sum(self, values: Array, index: Array, weights: Array, count: int) -> Array:
+        """The transpose of `gather_sum`, which gives `count` rows."""
+        if _suits_scipy(values):
+            return _sparse_product(sparse_rows(index, weights, values, count).T, values)
+        terms = values[:, None, ...] * self._as_factors(weights, values)
+        flat = self.xp.reshape(terms, (math.prod(index.shape), *values.shape[1:]))
+        return self.segment_sum(flat, self.xp.reshape(self.move(index, values), (-1,)), count)
+
+    def _as_factors(self, weights: Array, values: Array) -> Array:
+        shape = (*weights.shape, *[1] * (values.ndim - 1))
+        return self.xp.reshape(self.cast(weights, values), shape)
 
     def matmul(self, left: Array, right: Array) -> Array:
         """A product at the full precision of `left`, whatever mixed precision is in force."""

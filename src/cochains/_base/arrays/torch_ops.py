@@ -12,7 +12,18 @@ from torch._subclasses import FakeTensor
 from torch.autograd import forward_ad
 from torch.nn import functional
 
-from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops, host_table
+from .base import (
+    FEWEST_SPARSE_NUMBERS,
+    LEAKS,
+    SECOND_DERIVATIVE,
+    TRACED,
+    Adjoint,
+    Array,
+    HostArray,
+    Ops,
+    host_table,
+    sparse_rows,
+)
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": torch.relu,
@@ -145,6 +156,29 @@ class _WithAdjoint(torch.autograd.Function):
         return None, None, *TORCH_OPS._adjoints(lambda f, _, *a: _on_host(f, *a), *arguments)
 
 
+class _SparseProduct(torch.autograd.Function):
+    """`gather_sum`, or with a `count` its transpose, with no copy of the gathered rows."""
+
+    @staticmethod
+    def forward(context: Any, values: Array, index: Array, weights: Array, count: Any) -> Array:
+        context.save_for_backward(index, weights)
+        context.rows = values.shape[0] if count is None else None
+        if count is None:
+            return functional.embedding_bag(
+                index, values.detach(), per_sample_weights=weights, mode="sum"
+            )
+        host = values.numpy(force=True)
+        return torch.from_numpy(sparse_rows(index.numpy(), weights.numpy(), host, count).T @ host)
+
+    @staticmethod
+    def backward(context: Any, gradient: Array) -> Any:
+        if context.rows is None:
+            return TORCH_OPS.gather_sum(gradient, *context.saved_tensors), None, None, None
+        own = TORCH_OPS.scatter_sum(gradient, *context.saved_tensors, context.rows)
+        return own, None, None, None
+
+
+_sparse_product: Callable[..., Array] = _SparseProduct.apply
 _on_host: Callable[..., Array] = _OnHost.apply
 _correction: Callable[..., Array] = _Correction.apply
 
@@ -242,6 +276,33 @@ class TorchOps(Ops):
         if not (is_concrete and self.is_on_cpu(values) and fixed.sum().isfinite()):
             zeros = zeros.nan_to_num()
         return largest + self.segment_sum(zeros * wins, segments, count) / ties
+
+    def gather_sum(self, values: Array, index: Array, weights: Array) -> Array:
+        index, weights = self.move(index, values), self.cast(weights, values)
+        if self._suits_sparse_product(values, weights):
+            return _sparse_product(values.contiguous(), index, weights, None)
+        return super().gather_sum(values, index, weights)
+
+    def scatter_sum(self, values: Array, index: Array, weights: Array, count: int) -> Array:
+        index, weights = self.move(index, values), self.cast(weights, values)
+        if self._suits_sparse_product(values, weights):
+            return _sparse_product(values, index, weights, count)
+        return super().scatter_sum(values, index, weights, count)
+
+    def _suits_sparse_product(self, values: Array, weights: Array) -> bool:
+        """Whether these are many plain floats on the CPU, with at most a reverse-mode gradient."""
+        return (
+            self.is_concrete(values)
+            and self.is_on_cpu(values)
+            and values.dtype in (torch.float32, torch.float64)
+            and values.ndim == 2
+            and values.numel() > max(len(values), FEWEST_SPARSE_NUMBERS)
+            and weights.numel() > 0
+            and not self.tracks_gradient(weights)
+            and not torch._C._are_functorch_transforms_active()
+            and not torch._C._functorch.is_legacy_batchedtensor(values)
+            and forward_ad.unpack_dual(values).tangent is None
+        )
 
     def matmul(self, left: Array, right: Array) -> Array:
         kind = left.device.type
