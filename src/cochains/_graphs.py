@@ -3,7 +3,6 @@
 import itertools
 import numbers
 import sys
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -292,8 +291,7 @@ def _from_table(table: HostArray, labels: list[Hashable] | None = None) -> Graph
 def _floats(values: Any, what: str) -> HostArray:
     if is_array(values):
         if ops(values).is_concrete(values) and ops(values).tracks_gradient(values):
-            message = f"No gradient flows back to the {what} from here. Detach them first."
-            warnings.warn(message, stacklevel=2)
+            raise ValueError(f"No gradient flows back to the {what} from here. Detach them first.")
         values = to_numpy(values)
     elif isinstance(values, Iterator | ValuesView):
         values = list(values)

@@ -198,5 +198,5 @@ def test_a_comparison_of_meshes_follows_their_unit(scale, shift, spread, rng):
 
 
 def test_a_gradient_is_not_dropped_in_silence():
-    with pytest.warns(UserWarning, match="No gradient flows back to the weights"):
+    with pytest.raises(ValueError, match="No gradient flows back to the weights"):
         forman(EDGES, weights=torch.tensor(LENGTHS, requires_grad=True))

@@ -64,10 +64,10 @@ def test_an_edge_is_no_header(read, text):
         "3 3\n1 2\n2 3\n3 1\n",
     ],
 )
-def test_a_doubtful_first_row_is_questioned_until_the_user_tells(read, text):
+def test_a_doubtful_first_row_is_refused_until_the_user_tells(read, text):
     first = text.split()[:2]
-    with pytest.warns(UserWarning, match="read as an edge"):
-        assert read("e.txt", text).has_edge(*first)
+    with pytest.raises(ValueError, match="is a header or an edge"):
+        read("e.txt", text)
     assert read("e.txt", text, header=False).has_edge(*first)
     assert not read("e.txt", text, header=True).has_edge(*first)
 
@@ -75,12 +75,12 @@ def test_a_doubtful_first_row_is_questioned_until_the_user_tells(read, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("start end\nstart a\na end\n", "read as a header"),
-        ("My road network\nleft right\n1 2\n2 3\n", "'left', 'right'.*looks like a header"),
+        ("start end\nstart a\na end\n", "vertices are called so too"),
+        ("My road network\nleft right\n1 2\n2 3\n", "'left', 'right'.*may be a title"),
     ],
 )
-def test_a_doubtful_header_is_questioned(read, text, message):
-    with pytest.warns(UserWarning, match=message):
+def test_a_doubtful_header_is_refused(read, text, message):
+    with pytest.raises(ValueError, match=message):
         read("e.txt", text)
 
 
@@ -98,6 +98,37 @@ def test_a_doubtful_header_is_questioned(read, text, message):
 def test_other_columns_become_attributes(read, text):
     graph = read("e.txt", text)
     assert (type(graph), lengths(graph)) == (nx.Graph, ROADS)
+
+
+@pytest.mark.parametrize("gap", ["NA", "NaN", "#N/A", "null", ""])
+@pytest.mark.parametrize("header", ["from,to,km\n", ""])
+def test_a_missing_weight_loses_neither_its_edge_nor_the_other_weights(read, header, gap):
+    graph = read(
+        "e.csv", f"{header}x,y,{gap}\na,b,1.5\nb,c,2\n", header=None if gap else bool(header)
+    )
+    assert lengths(graph, "km" if header else "3") == ROADS | {("x", "y"): None}
+
+
+def test_na_among_words_is_a_word(read):
+    graph = read("e.csv", "from,to,market\nNA,EU,NA\nEU,AS,EU\n")
+    assert list(graph.edges(data="market")) == [("NA", "EU", "NA"), ("EU", "AS", "EU")]
+
+
+def test_numbered_vertices_are_read_as_numbers_are_written(read):
+    assert list(read("e.csv", "from,to\n1,2.0\n2,3.0\n")) == ["1", "2", "3"]
+    with pytest.raises(ValueError, match=r"two vertices.*'NA'"):
+        read("e.csv", "from,to\n1,2\n2,NA\n")
+
+
+def test_an_ambiguous_weight_is_named(read):
+    with pytest.raises(ValueError, match=r"'1,234' in row 0.*ambiguous"):
+        read("e.csv", 'from,to,km\na,b,"1,234"\nb,c,2\n')
+
+
+def test_units_and_a_vertex_called_source_do_not_hide_the_header(read):
+    assert lengths(read("e.csv", "from,to,km\n,,km\na,b,1.5\nb,c,2\n")) == ROADS
+    graph = read("e.csv", "source,target,capacity\nsource,a,3\na,target,2\n")
+    assert list(graph.edges) == [("source", "a"), ("a", "target")]
 
 
 def test_twin_attributes_are_not_taken_for_the_ends(read):
@@ -195,6 +226,23 @@ def test_what_the_formats_allow_gives_the_same_graph(read, suffix, old, new):
     assert old in SAMPLES[suffix]
     graph = read(f"g.{suffix}", SAMPLES[suffix].replace(old, new))
     assert (len(graph), len(graph.edges), lengths(graph)) == (3, 2, ROADS)
+
+
+def test_a_gexf_edge_weighs_one_unless_it_says_otherwise(read):
+    graph = read("g.gexf", GEXF.replace('target="b"', 'target="b" weight="2.5"'))
+    assert lengths(graph, "weight") == {("a", "b"): 2.5, ("b", "c"): 1}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "directed", "both_ways"),
+    [
+        ("gexf", ("<graph>", '<graph defaultedgetype="directed">'), 'type="mutual"'),
+        ("graphml", ('"undirected"', '"directed"'), 'directed="false"'),
+    ],
+)
+def test_an_undirected_edge_among_directed_ones_runs_both_ways(read, suffix, directed, both_ways):
+    text = SAMPLES[suffix].replace(*directed).replace('target="c"', f'target="c" {both_ways}')
+    assert list(read(f"g.{suffix}", text).edges) == [("a", "b"), ("b", "c"), ("c", "b")]
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_a_faulty_line_of_a_ts_file_is_named_and_left_out(read, line, fault):
         (("id,x\n1,2\n1,3",), "no column 'time'"),
         (("id,time,label\n1,0,a\n1,1,a",), "numbers that change"),
         (("id,time,x\n1,0,2\n,1,3",), "none in row 1"),
-        (("id,time,x\n1,01/02/2024,2\n1,02/02/2024,3",), "like 2024-01-31.*01/02/2024"),
+        (("id,time,x\n1,01/02/2024,2\n1,02/02/2024,3",), "01/02/2024.*like 2024-01-31"),
     ],
 )
 def test_an_unreadable_file_says_why(read, file, cause):
@@ -191,3 +191,107 @@ def test_no_readable_path_gives_the_first_reason(tmp_path):
     (tmp_path / "a.ts").write_text(HEADER + "1:up")
     with pytest.raises(ValueError, match="one sample"):
         data.read_dataset(tmp_path / "a.ts")
+
+
+def stamped(stamps):
+    rows = [f'a,"{stamp}",{number}' for number, stamp in enumerate(stamps)]
+    return "\n".join(["id,time,x", *rows])
+
+
+@pytest.mark.parametrize(
+    ("stamps", "steps"),
+    [
+        (["00:59.0", "00:59.5", "01:00.0"], [0.5, 0.5]),
+        (["30:59", "31:00", "31:02"], [1, 2]),
+        (["59:59,5", "00:00,0", "00:00,5"], [0.5, 0.5]),
+        (["59:59.5", "1:00:00.0", "1:00:01"], [0.5, 1]),
+        (["9:30", "09:31", "10:00"], [60, 1740]),
+        (["23:59:58", "23:59:59", "00:00:01"], [1, 2]),
+        (["23:00:00", "24:00:00", "25:30:00"], [3600, 5400]),
+        (["11:59:00 AM", "12:00:00 PM", "1:00:00 PM"], [60, 3600]),
+        (["0 days 23:59:59.5", "1 days 00:00:00", "1 day, 0:00:02"], [0.5, 2]),
+        (["0.5 s", "1 s", "3 s"], [0.5, 2]),
+        (["2024/03/04 10:00 +01:00", "2024/03/04 10:00 UTC", "2024/3/4 10:00:01Z"], [3600, 1]),
+    ],
+)
+def test_clock_times_keep_their_steps_and_their_order(read, stamps, steps):
+    found = read(stamped(stamps))
+    assert (np.diff(found.times).tolist(), members(found)) == (steps, [[[0], [1], [2]]])
+
+
+def test_shuffled_clock_times_are_sorted(read):
+    assert members(read(stamped(["10:00:02", "10:00:00", "10:00:01"]))) == [[[1], [2], [0]]]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("2024/03/04", "2024/3/15 6:30"),
+        ("2024.03.04", "2024.03.15 06:30:00"),
+        ("04.03.2024", "15.03.2024 06:30"),
+        ("4/3/2024", "15/3/2024 06:30"),
+        ("3/4/2024", "3/15/2024 6:30 AM"),
+        ("4 Mar 2024", "15-Mar-2024 06:30"),
+        ("March 4, 2024", "March 15, 2024, 6:30 a.m."),
+    ],
+)
+def test_dates_that_have_one_reading_are_read(read, dates):
+    assert read(stamped(dates)).times.tolist() == [1709510400, 1710484200]
+
+
+def test_a_column_of_dates_goes_with_the_time_of_day(read):
+    found = read("id,date,time,x\na,2024-03-05,08:00,2\na,2024-03-04,09:00,1")
+    assert (members(found), np.diff(found.times).tolist()) == ([[[1], [2]]], [23 * 3600])
+
+
+@pytest.mark.parametrize("units", [",s,m,m/s,", "-,[s],(m),1,", "units,,m,%,class"])
+def test_a_row_of_units_is_no_sample(read, units):
+    found = read(CSV.replace("label\n", f"label\n{units}\n"))
+    assert (members(found), found.table["label"], found.skipped) == (WALKS, ["up", "down"], {})
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["45%", "50.5 %", "NA"], [45, 50.5, 50.5]),
+        (["$1.50", "-$2", "$3"], [1.5, -2, 3]),
+        (["20 °C", "-3 °C", "1e1 °C"], [20, -3, 10]),
+        (["TRUE", "FALSE", "TRUE"], [1, 0, 1]),
+        (["1.jpg", "2.jpg", "3.jpg"], None),
+        (["2020-01-01", "2021-01-01", "2022-01-01"], None),
+    ],
+)
+def test_a_channel_may_have_a_unit(read, cells, values):
+    found = read("id,time,x,y\n" + "".join(f"a,{t},{t},{y}\n" for t, y in enumerate(cells)))
+    assert found.paths.points[:, 1:].ravel().tolist() == (values or [])
+
+
+def test_a_channel_in_several_units_is_refused_by_name(read):
+    with pytest.raises(ValueError, match=r"column 'y'.*'1 m', '20 cm'"):
+        read("id,time,x,y\na,0,0,1 m\na,1,1,20 cm\n")
+
+
+def test_paths_without_labels_may_end_in_a_colon(read):
+    text = TS.replace("true up down", "false").replace("up", "").replace("down", "")
+    assert members(read(text, "a.ts")) == WALKS
+
+
+def test_an_accent_is_one_letter_however_it_is_coded(read):
+    found = read("id,time,x\ncaf\u00e9,0,1\ncafe\u0301,1,2")
+    assert (found.table["id"], members(found)) == (["caf\u00e9"], [[[1], [2]]])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("X_TRAIN.arff", "@relation x\n@attribute t0 numeric\n@data\n1,2\n", r"ARFF.*\.ts"),
+        ("X_TRAIN.tsv", "1\t0.5\t0.5\t-2\n2\t0.1\t0.2\tNaN\n", r"UCR.*\.ts"),
+        ("part.inp", "*NODE\n1, 0, 0, 0\n", "Abaqus.*from_meshio"),
+        ("part.mesh", "MeshVersionFormatted 2\n", "Medit.*from_meshio"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named_with_the_way_in(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    for reader, path in ((io.read_paths, name), (data.read_dataset, name), (data.read_dataset, "")):
+        with pytest.raises(ValueError, match=message):
+            reader(tmp_path / path)

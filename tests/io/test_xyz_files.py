@@ -70,3 +70,29 @@ def test_folders_give_classes_and_parts(tmp_path):
     targets = data.select_targets(dataset)
     assert targets.classes == (("dry", "wet"),)
     assert data.split_dataset(dataset, targets, "given")[0].test.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "columns"),
+    [
+        ('"free energy"=-1.5 "total energy" = -2', {"free energy": "-1.5", "total energy": "-2"}),
+        (r'e=1 note="an \"old\" e=7 in C:\\"', {"e": "1", "note": 'an "old" e=7 in C:\\'}),
+        (
+            "dipole=[0.1, 0, 2] stress={1 2} e=1",
+            {"dipole": "[0.1, 0, 2]", "stress": "{1 2}", "e": "1"},
+        ),
+        ("relaxed e=1 e=2", {"relaxed": "T", "e": "1", "e (2)": "2"}),
+    ],
+)
+def test_the_comment_of_an_extended_file_keeps_every_pair(tmp_path, pairs, columns):
+    comment = f'"Properties"="species:S:1:pos:R:3" {pairs}'
+    table = read(tmp_path, WATER.replace("energy=-76.4", comment)).table
+    assert {name: table[name][0] for name in table.columns[1:]} == columns
+
+
+def test_forces_are_not_positions_and_do_not_vanish_unmentioned(tmp_path):
+    text = '1\nProperties=species:S:1:note:S:1:forces:R:3:pos:R:3 energy=1\nC "a b" 7 7 7 1 2 3\n'
+    with pytest.warns(UserWarning, match="not read: 'note', 'forces'"):
+        assert read(tmp_path, text).meshes.points.tolist() == [[1, 2, 3]]
+    with pytest.raises(ValueError, match=r"'forces'.*whole molecules"):
+        data.read_dataset(tmp_path / "a.xyz", target="forces")

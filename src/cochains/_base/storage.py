@@ -1,6 +1,7 @@
 """Writing files and folders so that an interruption leaves the old one or the new one, whole."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -55,17 +56,34 @@ def contents(folder: Path) -> list[str]:
 
 
 @contextlib.contextmanager
+def writing_to(destination: Path) -> Iterator[None]:
+    """Name `destination` in a failure of the system, which names no file or only a draft."""
+    try:
+        yield
+    except OSError as error:
+        # NumPy reports a full disk with no error number. So do our own messages, in subclasses.
+        is_ours = error.errno is None and type(error) is not OSError
+        if is_ours or (error.filename and _SCRATCH not in str(error.filename)):
+            raise
+        cause = error.strerror or f"Writing failed ({error})"
+        raise OSError(error.errno or errno.EIO, cause, str(destination)) from error
+
+
+@contextlib.contextmanager
 def replacing(destination: Path) -> Iterator[Path]:
     """A scratch path to write a file or a new folder to, which becomes `destination` on success."""
     require_writable(destination)
-    destination = destination.resolve()
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination.parent) as scratch:
-        yield (draft := Path(scratch, destination.name))
+    target = destination.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        writing_to(destination),
+        tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=target.parent) as scratch,
+    ):
+        yield (draft := Path(scratch, target.name))
         _flush(draft)
-        if destination.is_file():
-            shutil.copymode(destination, draft)
-        draft.replace(destination)
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 @contextlib.contextmanager
@@ -76,10 +94,13 @@ def filling(folder: Path, index: str, ours: Iterable[str]) -> Iterator[Path]:
     point, and may hold other files. Its `index` leaves first and arrives last, so that a mixture
     of old and new never looks whole.
     """
-    if not folder.is_dir():
-        with replacing(folder) as draft:
-            yield draft
-        return
+    place = _exchanging(folder, index, ours) if folder.is_dir() else replacing(folder)
+    with writing_to(folder), place as draft:
+        yield draft
+
+
+@contextlib.contextmanager
+def _exchanging(folder: Path, index: str, ours: Iterable[str]) -> Iterator[Path]:
     require_writable(folder)
     scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=folder))
     old, new, moves = scratch / "old", scratch / "new", []

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import pkgutil
 import re
 import sys
@@ -15,6 +16,9 @@ _ARGUMENT = re.compile(r"""`(\w+)(?:=(?:True|(False)|"([^"`]*)")?)?`""")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and give its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows has a code page that lacks most letters, such as Δ.
+        sys.stdout.reconfigure(errors="backslashreplace")
     flags: set[str] = set()
     args = _parser(flags).parse_args(argv)
 

@@ -86,30 +86,35 @@ def run(args: argparse.Namespace) -> None:
 def _graph_and_lengths(args: argparse.Namespace) -> tuple[Any, Any]:
     """Both as `ollivier_ricci` takes them."""
     from cochains._formats.graphs.edge_lists import EdgeList
-    from cochains._formats.graphs.reading import only_graph
-    from cochains._formats.tables.numbers import looks_numeric, read_numbers
+    from cochains._formats.graphs.reading import only_graph, typed_column
+    from cochains._formats.tables.numbers import looks_numeric
     from cochains._graphs import is_networkx
 
     graph = only_graph(args.file, args.source, args.target, False if args.no_header else None)
     if is_networkx(graph) and args.lengths is None:
-        found = {key: v for *_, each in graph.edges(data=True) for key, v in each.items()}
-        return graph, _chosen(None, {k: isinstance(v, int | float) for k, v in found.items()})
+        columns: dict[str, list[Any]] = {}
+        for *_, attributes in graph.edges(data=True):
+            for key, value in attributes.items():
+                columns.setdefault(key, []).append(value)
+        return graph, _chosen(None, {key: _vary(values) for key, values in columns.items()})
     if not isinstance(graph, EdgeList):
         return graph, None if args.lengths == "none" else args.lengths
     edges, table = graph
-    name = _chosen(args.lengths, {name: looks_numeric(table[name][0]) for name in table.columns})
-    if name is None:
+    has_numbers = {name: any(map(looks_numeric, table[name])) for name in table.columns}
+    if (name := _chosen(args.lengths, has_numbers)) is None:
         return edges, None
-    cells = table[name]
-    for edge, cell in zip(edges, cells, strict=True):
+    for edge, cell in zip(edges, table[name], strict=True):
         if not looks_numeric(cell):
             raise ValueError(
                 f"Expected a number as the length of {edge} in {args.file}, got {cell!r}. Correct "
                 "it, or pass --lengths none."
             )
-    first_rows = {cell: row for row, cell in reversed(list(enumerate(cells)))}
-    values = read_numbers(first_rows, name, table._decimal_comma)
-    return edges, [values[cell] for cell in cells]
+    return edges, typed_column(table, name)
+
+
+def _vary(values: list[Any]) -> bool:
+    """Whether some are numbers other than 1, which would make a difference as lengths."""
+    return any(isinstance(value, int | float) and value != 1 for value in values)
 
 
 def _chosen(asked: str | None, is_numeric: dict[str, bool]) -> str | None:

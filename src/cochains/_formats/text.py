@@ -1,6 +1,7 @@
 """From a file, gzipped or not, to its text."""
 
 import gzip
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with its accents `composed`."""
     content = read_bytes(path)
     if not content:
         return ""
@@ -49,7 +50,12 @@ def read_text(path: Path) -> str:
     text: str = decoded.unicode_markup
     if not decoded.original_encoding.startswith(("utf", "windows-1252")) or "\0" in text:
         raise ValueError(f"Expected text in {path}, got other data. Save it as UTF-8 text.")
-    return text
+    return composed(text)
+
+
+def composed(text: str) -> str:
+    """With é as one code point. macOS writes it as two, which look the same and compare unequal."""
+    return unicodedata.normalize("NFC", text)
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from cochains._formats.lacking import refuse_lacking_formats
 from cochains._formats.tables.table import column_named
+from cochains._formats.text import visible_files
 
 from . import _meshes, _molecules, _parts, _paths, _sdf, _tu, _xyz
 from ._dataset import Dataset, not_empty
@@ -93,6 +95,7 @@ def read_rows(
     source = Source(path, smiles, reading, tuple(targets), degree)
     dataset = next((found for read in _READERS if (found := read(source)) is not None), None)
     if dataset is None:
+        refuse_lacking_formats(visible_files(path))
         raise ValueError(
             f"Expected mesh files, a TU data set (NAME_A.txt, NAME_graph_indicator.txt), files "
             f"like train.csv and test.csv, or a packed data set in {path}, found none. For one "

@@ -1,6 +1,7 @@
 """XYZ files as a data set of molecules that have positions and no bonds."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from cochains._base.limits import refuse_above
 from cochains._formats.molecules.xyz import XyzFrame, read_xyz
-from cochains._formats.tables.table import Table, distinct_names
+from cochains._formats.tables.table import Table, distinct_names, folded, listing
 from cochains._formats.text import suffix_of, visible_files
 
 from ._atoms import MAX_ATOMS, bare_labels
@@ -27,6 +28,7 @@ def read(source: Source) -> Dataset | None:
     if not files:
         return None
     found = [(file, frame) for file in files for frame in _frames(folder / file, is_folder)]
+    _mention_unread_columns([frame for _, frame in found], source)
     with quiet_rdkit() as chem:
         known = {chem.GetPeriodicTable().GetElementSymbol(z).lower(): z for z in range(1, 119)}
     known |= {str(z): z for z in known.values()} | {"d": 1, "t": 1}
@@ -51,6 +53,22 @@ def read(source: Source) -> Dataset | None:
         embedded=True,
         vertex_labels=bare_labels(np.array(elements, np.int64)),
     )
+
+
+def _mention_unread_columns(frames: list[XyzFrame], source: Source) -> None:
+    """Forces and charges belong to atoms, and a row of the table to a whole molecule."""
+    unread = dict.fromkeys(name for frame in frames for name in frame.unread)
+    if not unread:
+        return
+    message = (
+        f"{source.path} has values on each atom that are not read: {listing(unread)}. Models "
+        "learn from the elements and positions, and predict values of whole molecules."
+    )
+    columns = {folded(name) for frame in frames for name in frame.properties}
+    asked = {folded(name) for target in source.targets for name in target.split(",")} - columns
+    if asked & set(map(folded, unread)):
+        raise ValueError(f"{message} Choose a `target` from the comment lines, such as the energy.")
+    warnings.warn(message, stacklevel=6)
 
 
 def _frames(file: Path, is_one_of_many: bool) -> list[XyzFrame]:

@@ -1,5 +1,6 @@
 """Axes, colours and text, as every picture uses them. Matplotlib is loaded on first use."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from cochains._base.arrays import HostArray, as_array, to_numpy
 from cochains._base.checks import integer
 from cochains._base.optional import require
+from cochains._base.storage import writing_to
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +27,11 @@ def axes(ax: "Axes | None", dim: int = 2) -> "Axes":
         remedy = 'with projection="3d"' if dim == 3 else "without a projection"
         raise ValueError(f"Expected {dim}-D axes for this picture. Make them {remedy}.")
     return ax
+
+
+def save(figure: Any, path: Path, **options: Any) -> None:
+    with writing_to(path):
+        figure.savefig(path, **options)
 
 
 def is_3d(ax: "Axes | None") -> bool:

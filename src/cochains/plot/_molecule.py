@@ -11,7 +11,7 @@ from cochains._base.checks import instance
 from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 
-from ._canvas import add_colorbar, axes, colour_scale, real_array
+from ._canvas import add_colorbar, axes, colour_scale, real_array, save
 from ._training import panels
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def save_shares(
     figure, (ax,) = panels(1, (6.4, 4.4))
     add_colorbar(ax, _draw(ax, parsed, atoms, bonds, None), f"share of {name}")
     ax.set_title(title, fontsize="medium")
-    figure.savefig(path, bbox_inches="tight")
+    save(figure, path, bbox_inches="tight")
 
 
 def _draw(ax: "Axes", parsed: Any, atoms: HostArray, bonds: HostArray, cmap: Any) -> Any:

@@ -11,7 +11,7 @@ from cochains._base.arrays import HostArray
 from cochains._base.optional import require
 from cochains._complex.mesh import Mesh
 
-from ._canvas import PLAIN_TEXT
+from ._canvas import PLAIN_TEXT, save
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _FIRST_COLOURS = bytes.fromhex("56b4e9 e69f00 009e73 cc79a7 0072b2 d55e00 f0e442 999999")
@@ -51,7 +51,7 @@ def save_parts(
         )
         for text, name in zip(legend.get_texts(), classes, strict=True):
             text.set(text=name, **PLAIN_TEXT)
-    figure.savefig(path)
+    save(figure, path)
 
 
 def _draw(ax: Any, mesh: Mesh, degree: int, labels: HostArray, colours: HostArray) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cochains._base.optional import require
 
-from ._canvas import INK, PLAIN_TEXT, real_array
+from ._canvas import INK, PLAIN_TEXT, real_array, save
 
 _BLUE, _ORANGE, _GREY = "#2f6db5", "#d9701a", "#9aa0a8"
 _MOST_CURVES, _MOST_PANELS = 20, 12
@@ -35,7 +35,7 @@ def save_learning_curves(
         if 1 <= best_epoch <= len(values) and np.isfinite(best := values[best_epoch - 1]):
             ax.plot(best_epoch, best, "o", color=colour, markeredgecolor="white", markersize=8)
             ax.set_title(f"{best:.3g} at epoch {best_epoch}, which is kept", fontsize="medium")
-    figure.savefig(path)
+    save(figure, path)
 
 
 def save_roc(path: Path, curves: Mapping[str, tuple[Any, Any]]) -> None:
@@ -61,7 +61,7 @@ def save_roc(path: Path, curves: Mapping[str, tuple[Any, Any]]) -> None:
         legend = ax.legend(lines, ["name"] * len(lines), frameon=False, fontsize="small", **place)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=name, **PLAIN_TEXT)
-    figure.savefig(path, bbox_inches="tight")
+    save(figure, path, bbox_inches="tight")
 
 
 def save_parity(path: Path, measured: Any, predicted: Any, names: Sequence[str]) -> None:
@@ -85,7 +85,7 @@ def save_parity(path: Path, measured: Any, predicted: Any, names: Sequence[str])
             ax.set(xlim=limits, ylim=limits)
         summary = f"RMSE {math.dist(x, y) / len(x) ** 0.5:.3g}\n" if len(x) else ""
         ax.text(0.04, 0.97, f"{summary}n = {len(x):,}", va="top", color=INK, transform=ax.transAxes)
-    figure.savefig(path, bbox_inches="tight")
+    save(figure, path, bbox_inches="tight")
 
 
 def panels(count: int, size: tuple[float, float]) -> tuple[Any, list[Any]]:

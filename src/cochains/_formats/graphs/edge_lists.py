@@ -41,7 +41,12 @@ _NOUN = re.compile(
     r"[vx]|id|var|col|[a-z]*(node|vertex|protein|gene|interactor|symbol|name|user|person|author"
     r"|actor|item|word|city|drug|species|entity|column)(id)?"
 )
-_CHOOSE = "Name the two columns with `source` and `target`, or pass `header=False`."
+_CHOOSE = (
+    "If it is a header, name the two columns with `source` and `target`. If it is an edge, pass "
+    "`header=False`. If it is neither, remove it."
+)
+# As R, pandas and spreadsheets spell a missing number. `Na` may head a column of sodium.
+_MISSING_NUMBERS = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
 
 
 class EdgeList(NamedTuple):
@@ -56,25 +61,31 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
         raise ValueError("Expected both `source` and `target`, got one. Pass the other too.")
     asked = None if source is None or target is None else (source, target)
     rows, decimal_comma = _rows(path, asked)
+    widths = {len(row) for row in rows}
+    rows = list(map(_trimmed, rows))
     headings, body = _split_header(rows, asked, header, path) if rows else ([], [])
     if not body:
         raise ValueError(f"Expected edges in {path}, one a line with two vertices; found none.")
-    names = headings or [str(at + 1) for at in range(len(body[0]))]
+    names = headings or [str(at + 1) for at in range(max(map(len, body)))]
     for row in body:
-        if len(row) > len(names) or (not headings and len(row) != len(names)):
+        # With no header, a short row must have had empty cells at its end.
+        if len(row) > len(names) or (not headings and len(row) < len(names) and len(widths) > 1):
             raise ValueError(
                 f"Expected equally many cells in every row of {path}, got "
-                f"{(headings or body[0])[:8]} and {row[:8]}. Separate the cells by commas, and "
-                "quote those that hold one."
+                f"{(headings or max(body, key=len))[:8]} and {row[:8]}. Separate the cells by "
+                "commas, and quote those that hold one."
             )
         row.extend([""] * (len(names) - len(row)))
     start, end = _end_columns(names, body, asked, path, has_header=bool(headings))
+    if headings and not (body[0][start] or body[0][end] or any(map(looks_numeric, body[0]))):
+        del body[0]  # It holds the units of the other columns.
+    vertices = _vertices({row[at] for row in body for at in (start, end)})
     for row in body:
-        if not (row[start] and row[end]):
+        if not (vertices[row[start]] and vertices[row[end]]):
             raise ValueError(
                 f"Expected two vertices in every row of {path}, got {row[:8]}. Fix or remove it."
             )
-    edges = [(row[start], row[end]) for row in body]
+    edges = [(vertices[row[start]], vertices[row[end]]) for row in body]
     _warn_of_lookalikes(edges, path)
     others = {
         name: [row[at] for row in body]
@@ -82,6 +93,19 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
         if at not in (start, end) and names[at]
     }
     return EdgeList(edges, Table(others, decimal_comma=decimal_comma))
+
+
+def _vertices(labels: set[str]) -> dict[str, str]:
+    """The vertex that each label means; empty if it means none.
+
+    Among whole numbers NA is a gap, and 1.0 is 1: pandas writes a column so once it has a gap.
+    """
+    numbers = labels - _MISSING_NUMBERS - {""}
+    if len(numbers) < 2 or not all(label.removesuffix(".0").isdecimal() for label in numbers):
+        return {label: label for label in labels}
+    is_mixed = len({label.endswith(".0") for label in numbers}) > 1
+    plain = {label: label.removesuffix(".0") if is_mixed else label for label in numbers}
+    return dict.fromkeys(labels, "") | plain
 
 
 def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
@@ -95,7 +119,7 @@ def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
 
 
 def _rows(path: Path, asked: tuple[str, str] | None) -> tuple[Rows, bool]:
-    """Filled rows without their trailing empty cells, and whether commas are decimal marks."""
+    """The filled rows, and whether commas are decimal marks."""
     separator = None
     if suffix_of(path) in WORKBOOKS:
         found = sheets(path)
@@ -115,11 +139,15 @@ def _rows(path: Path, asked: tuple[str, str] | None) -> tuple[Rows, bool]:
         else:
             separator = separator_of(text)
             rows = text_rows(text, separator, path)
-    trimmed = [[unicodedata.normalize("NFC", cell.strip()) for cell in row] for row in rows]
-    for row in trimmed:
-        while not row[-1]:
-            row.pop()
-    return trimmed, separator == ";"
+    return rows, separator == ";"
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    """Without padding, and without the empty cells at its end."""
+    cells = [cell.strip() for cell in row]
+    while not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _is_spaced(lines: list[str]) -> bool:
@@ -200,35 +228,42 @@ def _split_header(
             return not recurs(row, ends) and not any(map(alike.fullmatch, cells))
         return False
 
-    start, is_header = find_header(rows, is_known)
+    start, is_header = find_header(rows, is_known, _is_value)
     first = rows[start]
     if header or is_known(first) or (is_header and not recurs(first, (0, 1))):
         body = [row for row in rows[start + 1 :] if row != first]
-        if not (header or asked) and recurs(first, named_ends(first) or (0, 1)):
-            _question(first, "a header, though vertices are called so too", path)
+        # A network of flows may well have a vertex `source`, but no edge has a word for a number.
+        is_sure = header or asked or find_header(rows[start:], lambda _: False, _is_value)[1]
+        if not is_sure and recurs(first, named_ends(first) or (0, 1)):
+            raise _ambiguous(first, "vertices are called so too", path)
         # What was taken for a header may be a title above the real one.
-        if body and not (header or is_known(first)) and find_header(body, is_known) == (0, True):
-            _question(body[0], "an edge, though it looks like a header", path)
+        is_unknown = bool(body) and not (header or is_known(first))
+        if is_unknown and find_header(body, is_known, _is_value) == (0, True):
+            raise _ambiguous(body[0], "the row above it may be a title", path)
         return first, body
     first, *rest = rows
     if _are_counts(first, rest):
-        _question(first, "an edge, though it may count the vertices and the edges", path)
+        raise _ambiguous(first, "it may count the vertices and the edges", path)
     is_apart = not recurs(first, (0, 1))
     is_default = first == list(map(str, range(len(first)))) and is_header is None
     if rest and is_apart and (is_default or first[:2] in (["u", "v"], ["i", "j"])):
         return first, rest
-    if is_header or (is_header is None and is_apart and (rest or not looks_numeric(first[0]))):
-        if suffix_of(path) in TABLE_SUFFIXES and not any(map(looks_numeric, first)):
-            raise ValueError(
-                f"Cannot tell whether {first[:8]} in {path} is a header or an edge. {_CHOOSE}"
-            )
-        if rest:
-            _question(first, "an edge, though it may be a header", path)
+    if is_header:
+        raise _ambiguous(first, "it has words above numbers, but names vertices", path)
+    is_alone = not rest and (suffix_of(path) not in TABLE_SUFFIXES or any(map(_is_value, first)))
+    if is_header is None and is_apart and not is_alone:
+        raise _ambiguous(first, "no other row names either", path)
     return [], rows
 
 
-def _question(row: list[str], reading: str, path: Path) -> None:
-    warnings.warn(f"{row[:8]} in {path} is read as {reading}. {_CHOOSE}", stacklevel=2)
+def _is_value(cell: str) -> bool:
+    return cell in _MISSING_NUMBERS or looks_numeric(cell)
+
+
+def _ambiguous(row: list[str], doubt: str, path: Path) -> ValueError:
+    return ValueError(
+        f"Cannot tell whether {row[:8]} in {path} is a header or an edge: {doubt}. {_CHOOSE}"
+    )
 
 
 def _are_counts(first: list[str], rest: Rows) -> bool:

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from cochains._formats.text import read_bytes, read_text
+from cochains._formats.text import composed, read_bytes, read_text
 
 Attributes = dict[str, Any]
 _GML_TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]]|[^\s\[\]"]+|"')
 _ENTITY = re.compile(r"&#?\w+;")
+_WHOLE_KINDS = ("int", "integer", "long", "short", "byte", "biginteger")
+_REAL_KINDS = ("float", "double", "bigdecimal")
 
 
 class ListedGraph(NamedTuple):
@@ -56,7 +58,7 @@ def _gml_list(tokens: Iterator[str], name: str | None) -> Attributes:
         if key[0] in '[]"' or token in ("]", '"'):
             raise ValueError(f"a key and its value should follow each other at {key[:40]!r}")
         if token[0] == '"':
-            value: Any = _ENTITY.sub(lambda entity: html.unescape(entity[0]), token[1:-1])
+            value: Any = composed(_ENTITY.sub(lambda code: html.unescape(code[0]), token[1:-1]))
         else:
             value = _gml_list(tokens, key) if token == "[" else _number(token)
         pairs.append((key, value))
@@ -102,10 +104,8 @@ class _Key(NamedTuple):
     def value(self, text: str) -> Any:
         if self.kind == "boolean":
             return {"true": True, "1": True, "false": False, "0": False}.get(text.lower(), text)
-        value = (
-            _number(text) if self.kind in ("int", "integer", "long", "float", "double") else text
-        )
-        return float(value) if self.kind in ("float", "double") and value != text else value
+        value = _number(text) if self.kind in (*_WHOLE_KINDS, *_REAL_KINDS) else text
+        return float(value) if self.kind in _REAL_KINDS and value != text else value
 
 
 def _declared(keys: dict[Any, _Key], given: Iterable[tuple[Any, str | None]]) -> Attributes:
@@ -120,6 +120,8 @@ def _xml(path: Path) -> ElementTree.Element:
     root = ElementTree.fromstring(read_bytes(path).lstrip())
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
+        element.text = element.text and composed(element.text)
+        element.attrib = {name: composed(value) for name, value in element.items()}
     return root
 
 
@@ -127,6 +129,18 @@ def _required(element: ElementTree.Element, name: str) -> str:
     if name not in element.attrib:
         raise ValueError(f"a {element.tag} has no {name}")
     return element.attrib[name]
+
+
+def _with_directions(listed: ListedGraph, stated: list[bool | None]) -> ListedGraph:
+    """An edge may state whether it is directed. Among directed ones, another runs both ways."""
+    directed = [listed.is_directed if own is None else own for own in stated]
+    if not any(directed):
+        return listed._replace(is_directed=listed.is_directed and not directed)
+    if not (listed.is_directed or all(directed)):
+        return listed
+    pairs = zip(listed.edges, directed, strict=True)
+    returns = [(end, start, found) for (start, end, found), is_one_way in pairs if not is_one_way]
+    return ListedGraph(listed.nodes, listed.edges + returns, is_directed=True)
 
 
 def _graphml_members(graph: ElementTree.Element) -> Iterator[ElementTree.Element]:
@@ -148,6 +162,7 @@ def read_graphml(path: Path) -> list[ListedGraph]:
     graphs = []
     for graph in root.findall("graph"):
         listed = ListedGraph([], [], graph.get("edgedefault") == "directed")
+        stated = []
         for member in _graphml_members(graph):
             data = [(entry.get("key"), entry.text) for entry in member.findall("data")]
             if member.tag == "node":
@@ -158,7 +173,9 @@ def read_graphml(path: Path) -> list[ListedGraph]:
                 if len(ends) != 2:
                     raise ValueError(f"a hyperedge has {len(ends)} ends, and an edge has two")
                 listed.edges.append((ends[0], ends[1], _declared(keys["edge"], data)))
-        graphs.append(listed)
+                flag = member.get("directed")
+                stated.append(None if flag is None else flag in ("true", "1"))
+        graphs.append(_with_directions(listed, stated))
     return graphs
 
 
@@ -179,10 +196,12 @@ def _gexf_graph(graph: ElementTree.Element) -> ListedGraph:
         found = _declared(
             keys[member.tag], ((v.get("for", v.get("id")), v.get("value")) for v in values)
         )
-        own = {"label": member.get("label"), "weight": _number(member.get("weight", ""))}
+        # By the specification, an edge that states no weight has the weight 1.
+        weight = member.get("weight") or ("1" if member.tag == "edge" else "")
+        own = {"label": member.get("label"), "weight": _Key("weight", "double", None).value(weight)}
         return {name: value for name, value in own.items() if value not in (None, "")} | found
 
-    return ListedGraph(
+    listed = ListedGraph(
         [(_required(node, "id"), attributes(node)) for node in graph.iter("node")],
         [
             (_required(e, "source"), _required(e, "target"), attributes(e))
@@ -190,3 +209,5 @@ def _gexf_graph(graph: ElementTree.Element) -> ListedGraph:
         ],
         graph.get("defaultedgetype") == "directed",
     )
+    kinds = (edge.get("type") for edge in graph.iter("edge"))
+    return _with_directions(listed, [None if k is None else k == "directed" for k in kinds])

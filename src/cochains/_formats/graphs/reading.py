@@ -1,6 +1,5 @@
 """Graphs from the files that users have."""
 
-import contextlib
 import os
 from pathlib import Path
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 from cochains._base.optional import require
 from cochains._complex.mesh import Mesh
 from cochains._converters.networkx import to_networkx
+from cochains._formats.lacking import refuse_lacking_formats
 from cochains._formats.meshes.reading import MESH_SUFFIXES, read_mesh
 from cochains._formats.tables.delimited import TABLE_SUFFIXES
-from cochains._formats.tables.numbers import read_numbers
+from cochains._formats.tables.numbers import NO_VALUE, looks_numeric, read_numbers
 from cochains._formats.tables.table import Table
 from cochains._formats.text import read_text, suffix_of
 
@@ -37,8 +37,9 @@ def read_graph(
 ) -> Any:
     """Read an edge table, an edge list, GraphML, GEXF, GML, graph6 or a mesh as a NetworkX graph.
 
-    The labels of a table stay text, and its other columns become edge attributes. If an edge is
-    listed twice with different attributes, the result is a multigraph, which keeps both.
+    The labels of a table stay text, and its other columns become edge attributes. Among numbers,
+    `NA` is a gap, as an empty cell is. If an edge is listed twice with different attributes, the
+    result is a multigraph, which keeps both.
 
     Args:
         path: The file, gzipped or not.
@@ -57,7 +58,7 @@ def read_graph(
     if not isinstance(found, EdgeList):
         return to_networkx(found) if isinstance(found, Mesh) else found
     table = found.attributes
-    columns = {name: _typed(table, name) for name in table.columns}
+    columns = {name: typed_column(table, name) for name in table.columns}
     edges: list[Any] = [
         (*ends, {name: cells[row] for name, cells in columns.items() if cells[row] != ""})
         for row, ends in enumerate(found.edges)
@@ -65,13 +66,17 @@ def read_graph(
     return _as_networkx(ListedGraph([], edges, is_directed=False))
 
 
-def _typed(table: Table, name: str) -> list[Any]:
-    """A column as numbers, if all its filled cells are."""
+def typed_column(table: Table, name: str) -> list[Any]:
+    """A column as numbers, with "" for the missing ones, if it holds nothing else; or as text."""
     cells = table[name]
-    with contextlib.suppress(ValueError):
-        values = read_numbers(dict.fromkeys(filter(None, cells), 0), name, table._decimal_comma)
-        return [values.get(cell, "") for cell in cells]
-    return cells
+    first_rows = {cell: row for row, cell in reversed(list(enumerate(cells)))}
+    present = {cell: row for cell, row in first_rows.items() if cell.casefold() not in NO_VALUE}
+    infinite = {cell: float(cell) for cell in present if cell.lower().lstrip("+-") == "inf"}
+    finite = {cell: row for cell, row in present.items() if cell not in infinite}
+    if not finite or not all(map(looks_numeric, finite)):
+        return cells
+    values = read_numbers(finite, name, table._decimal_comma) | infinite
+    return [values.get(cell, "") for cell in cells]
 
 
 def only_graph(path: Path, source: str | None, target: str | None, header: bool | None) -> Any:
@@ -90,6 +95,7 @@ def graphs_in(
     suffix = suffix_of(path)
     if not path.exists():
         raise FileNotFoundError(f"There is no file {path}.")
+    refuse_lacking_formats([path])
     if path.is_dir() or (suffix and suffix not in GRAPH_SUFFIXES):
         raise ValueError(f"Expected a file ending in {', '.join(GRAPH_SUFFIXES)}; got {path}.")
     if suffix in ("", *TABLE_SUFFIXES, *LIST_SUFFIXES):

@@ -2,20 +2,29 @@
 
 import contextlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._formats.tables.numbers import looks_numeric, read_numbers
+from cochains._formats.tables.numbers import (
+    NO_VALUE,
+    looks_measured,
+    looks_numeric,
+    read_numbers,
+    without_unit,
+)
 from cochains._formats.tables.table import Table, column_named, folded, listing, matching_columns
 
-from .samples import NO_VALUE, Samples, TimedPaths, seconds, timed_paths
+from .samples import Samples, TimedPaths, timed_paths
+from .times import looks_timed, seconds
 
 _LABELS = ("label", "class", "target")
 # As channels, the row numbers that pandas and R write would give away the order of the file.
 _ROW_NUMBERS = re.compile(r"column 1|unnamed: \d+|index|row|#")
 _PARTS = ("split", "part")
+_FILE_ENDING = re.compile(r"\.[A-Za-z]\w+$")
+_SWITCHES = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
 
 
 def is_long_table(table: Table) -> bool:
@@ -28,6 +37,7 @@ def is_long_table(table: Table) -> bool:
 def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
     """Numbers that change along a path are its channels; other columns describe whole paths."""
     id_column, time_column = column_named(table, "id"), column_named(table, "time")
+    table = _without_units_row(table)
     ids = [cell.strip() for cell in table[id_column]]
     if "" in ids:
         raise ValueError(f"Expected an id in every row, got none in row {ids.index('')}.")
@@ -52,16 +62,20 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
             for path, row in clashes.items():
                 found = f"{own[path]!r} and {cells[row]!r}"
                 faults.setdefault(path, f"has more than one {name}: {found}, in row {row}")
-        elif _mostly_numbers(cells):
+        elif _mostly(looks_numeric, cells := _as_numbers(cells)):
             channels[name] = _numbers(cells, name, table, owners, faults)
+        elif _mostly(_looks_like_a_quantity, cells):
+            raise ValueError(
+                f"Expected plain numbers in column {name!r}, which changes along a path, got "
+                f"{listing(dict.fromkeys(filter(None, cells)), 3)}. Write them in one unit, or "
+                "remove the column."
+            )
     if not channels:
         raise ValueError(
             "Expected a column of numbers that change along a path, beside id and time, found "
             f"none among {listing(table.columns)}."
         )
-    stamps = _filled(table[time_column])
-    is_numeric = _mostly_numbers(stamps)
-    times = _numbers(stamps, time_column, table, owners, faults) if is_numeric else seconds(stamps)
+    times = _times(table, time_column, owners, faults)
     samples = Samples(owners, times, np.column_stack(list(channels.values())))
     described = Table(columns, decimal_comma=table._decimal_comma)
     names = [f"Path {id!r}{''.join(f' of {part}' for part in parts)}" for id, *parts in numbers]
@@ -70,11 +84,48 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
 
 def constant_channel(table: Table, name: str, rows: HostArray) -> HostArray:
     """The numbers in these rows of a column that describes whole paths."""
-    column, faults = _filled(table[name]), {}  # type: ignore[var-annotated]
+    column, faults = _as_numbers(_filled(table[name])), {}  # type: ignore[var-annotated]
     values = _numbers([column[row] for row in rows], name, table, rows, faults)
     if (unknown := rows[~np.isfinite(values)]).size:
         raise ValueError(f"Path {table['id'][unknown[0]]!r} has no value in channel {name!r}.")
     return values
+
+
+def _without_units_row(table: Table) -> Table:
+    """A row of units under the header holds no time and no measurement, so it is no sample.
+
+    It becomes a copy of the next row, which adds no sample either and keeps the rows' numbers.
+    """
+    ids, times = table["id"], table["time"]
+    if len(table) < 2 or looks_measured(times[0]) or looks_timed(times[0].strip()):
+        return table
+    columns = {name: table[name] for name in table.columns}
+    # A quantity without a dimension has the unit 1.
+    has_number = any(looks_numeric(cells[0]) and cells[0] != "1" for cells in columns.values())
+    if has_number or ids[0] in ids[1:]:
+        return table
+    copied = {name: [cells[1], *cells[1:]] for name, cells in columns.items()}
+    return Table(copied, decimal_comma=table._decimal_comma)
+
+
+def _times(table: Table, name: str, owners: HostArray, faults: dict[int, str]) -> HostArray:
+    stamps = _filled(table[name])
+    if not _mostly(looks_timed, stamps) or _mostly(looks_numeric, stamps):
+        if _mostly(looks_numeric, numbers := without_unit(stamps)):
+            return _numbers(numbers, name, table, owners, faults)
+    elif "date" in table and all(":" in stamp[:3] for stamp in stamps if stamp):
+        # Loggers write the day and the time of day in a column each.
+        days = [day.removesuffix(" 00:00:00") for day in _filled(table["date"])]
+        if all(days) and _mostly(looks_timed, days):
+            stamps = [stamp and f"{day} {stamp}" for day, stamp in zip(days, stamps, strict=True)]
+    return seconds(stamps, owners)
+
+
+def _as_numbers(cells: list[str]) -> list[str]:
+    """The cells without a unit that they share, and with 1 and 0 for the states of a switch."""
+    if all(cell.casefold() in _SWITCHES for cell in cells if cell):
+        return [cell and _SWITCHES[cell.casefold()] for cell in cells]
+    return cells if _mostly(looks_numeric, cells) else without_unit(cells)
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -104,10 +155,14 @@ def _same(first: str, second: str) -> bool:
     return False
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
+def _looks_like_a_quantity(cell: str) -> bool:
+    return looks_measured(cell) and not (looks_timed(cell) or _FILE_ENDING.search(cell))
+
+
+def _mostly(is_of_kind: Callable[[str], bool], cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     sample = filled[:: len(filled) // 100 + 1]
-    return 2 * sum(map(looks_numeric, sample)) > len(sample)
+    return 2 * sum(map(is_of_kind, sample)) > len(sample)
 
 
 def _numbers(

@@ -1,7 +1,6 @@
 """From samples in any order, with gaps, to timed paths: what all readers of paths share."""
 
-import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,6 @@ from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
 from cochains._formats.tables.table import Table
 from cochains._geometry.paths import path_complex
-
-NO_VALUE = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-"})
 
 
 class Samples(NamedTuple):
@@ -98,23 +95,3 @@ def _fill_gaps(column: HostArray, owners: HostArray, times: HostArray) -> None:
     span = np.where(before == after, np.inf, times[after] - times[before])
     share = (times[gaps] - times[before]) / span
     column[gaps] = column[before] + share * (column[after] - column[before])
-
-
-def seconds(stamps: Sequence[str]) -> HostArray:
-    """Dates or clock times in ISO 8601 as seconds since 1970, in UTC unless they name a zone."""
-
-    def read(stamp: str) -> float:
-        if stamp.casefold() in NO_VALUE:
-            return np.nan
-        is_clock = ":" in stamp[:3]
-        text = f"1970-01-01 {'0' * (stamp[1] == ':')}{stamp}" if is_clock else stamp
-        try:
-            moment = datetime.datetime.fromisoformat(text)
-        except ValueError:
-            raise ValueError(
-                f"Expected times as numbers or like 2024-01-31 09:30:00, got {stamp!r}."
-            ) from None
-        return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
-
-    distinct = {stamp: read(stamp.strip()) for stamp in dict.fromkeys(stamps)}
-    return np.array([distinct[stamp] for stamp in stamps], float)

@@ -12,7 +12,8 @@ from cochains._base.arrays import HostArray
 from cochains._formats.tables.table import Table
 from cochains._formats.text import read_text
 
-from .samples import Samples, TimedPaths, seconds, timed_paths
+from .samples import Samples, TimedPaths, timed_paths
+from .times import seconds
 
 # A time stamp may hold colons, but only inside its brackets.
 _BETWEEN_STAMPED = re.compile(r":(?![^(]*\))")
@@ -88,11 +89,15 @@ def _contents(file: Path) -> _Contents:
     tasks = {"targetlabel": "regression", "classlabel": "classification"}
     task = next((task for key, task in tasks.items() if header.get(key) == "true"), None)
     stamped = header.get("timestamps") == "true"
+    if task is None:
+        # sktime and aeon write the colon before a label even where there is no label.
+        data = {number: line.removesuffix(":") for number, line in data.items()}
     lines = {
         number: _BETWEEN_STAMPED.split(line) if stamped else line.split(":")
         for number, line in data.items()
     }
-    declared = "1" if header.get("univariate") == "true" else header.get("dimensions", "")
+    declared = header.get("dimensions", header.get("dimension", ""))
+    declared = "1" if header.get("univariate") == "true" else declared
     usual = statistics.mode(map(len, lines.values())) - (task is not None)
     return _Contents(lines, max(int(declared) if declared.isdecimal() else usual, 1), task, stamped)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cochains._base.optional import require
-from cochains._formats.text import read_bytes, refuse_oversized, suffix_of
+from cochains._formats.text import composed, read_bytes, refuse_oversized, suffix_of
 
 from .numbers import looks_numeric
 
@@ -115,7 +115,7 @@ def _filled_sheets(path: Path) -> Iterator[tuple[str, Rows]]:
 
 def _shown(value: object) -> str:
     """A cell of a workbook as text. Workbooks store whole numbers as floats."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else composed(str(value))
 
 
 def is_filled(row: list[str]) -> bool:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
+NO_VALUE = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-"})
+"""What stands for a missing number, in lower case."""
+
 _SPELLINGS = str.maketrans({"\u2212": "-", "\u2019": "'"})
 
 
@@ -16,6 +19,10 @@ def _notation(decimal: str, groups: str) -> re.Pattern[str]:
 
 _POINT, _COMMA = _notation(".", ", '"), _notation(",", ". '")
 _MEASUREMENT = re.compile(r"\W*\d[\d.,']*([eE][+-]?\d+)?(\W.*)?", re.DOTALL)
+# What follows the first number of a date, a time or a file's name is no unit.
+_WITH_UNIT = re.compile(
+    r"([-+]?)([$€£¥]?)\s*([-+]?\.?\d(?:[.,' ]?\d)*+(?:[eE][+-]?\d+)?)(?![.:_-]|/\d)(\D.*)?"
+)
 _IF_CLASSES = ' If these are classes, pass `task="multiclass"`.'
 _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
 
@@ -43,6 +50,17 @@ def looks_numeric(text: str) -> bool:
 def looks_measured(text: str) -> bool:
     """Whether it is a number, or one with trimmings such as `>10`, `(0.5)`, `3 nM` or `12%`."""
     return bool(_MEASUREMENT.fullmatch(_respelled(text)))
+
+
+def without_unit(cells: list[str]) -> list[str]:
+    """The bare numbers, if the cells that hold one all have one unit: `45%`, `$4` or `3 m/s`."""
+    found = {cell: _WITH_UNIT.fullmatch(_respelled(cell)) for cell in set(cells)}
+    parts = {cell: match.groups("") for cell, match in found.items() if match}
+    units = {(currency, unit.strip()) for _, currency, _, unit in parts.values()}
+    if len(units) != 1 or units == {("", "")}:
+        return cells
+    bare = {cell: sign + number.strip() for cell, (sign, _, number, _) in parts.items()}
+    return [bare.get(cell, cell) for cell in cells]
 
 
 def read_numbers(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from cochains._formats.lacking import refuse_bare_series, refuse_lacking_formats
 from cochains._formats.text import read_text, suffix_of
 
 from .delimited import WORKBOOKS, Rows, is_filled, separator_of, sheets, spaced_rows, text_rows
@@ -31,6 +32,7 @@ def read_table(path: str | os.PathLike[str]) -> Table:
 
 def tables_in(path: Path) -> Iterator[Table]:
     """The table of a text file, or those of a workbook with the likeliest first."""
+    refuse_lacking_formats([path])
     if suffix_of(path) in WORKBOOKS:
         yield from (_tabulate(rows, path, decimal_comma=False) for rows in sheets(path))
         return
@@ -61,10 +63,16 @@ def _smiles_list(text: str) -> Table:
     return Table({"smiles": [line[0] for line in lines], "name": [line[1] for line in lines]})
 
 
+def _has_known_headings(row: list[str]) -> bool:
+    headings = set(map(folded, row))
+    return "smiles" in headings or {"id", "time"} <= headings
+
+
 def _tabulate(rows: Rows, path: Path, *, decimal_comma: bool) -> Table:
     if not rows:
         raise ValueError(f"Expected a header and rows in {path}, but it is empty.")
-    start, _ = find_header(rows, lambda row: "smiles" in map(folded, row))
+    start, _ = find_header(rows, _has_known_headings)
+    refuse_bare_series(rows[start:], path)
     header, body = rows[start], rows[start + 1 :]
     width = len(header)
     for number, row in enumerate(body):

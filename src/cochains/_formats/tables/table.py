@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Collection, Iterable, Mapping
 
+from cochains._formats.text import composed
+
 
 class Table:
     """Named columns of equal length, every cell as the text that the user wrote.
@@ -84,8 +86,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def folded(text: str) -> str:
-    """`text` without the case and the spacing that people vary freely."""
-    return " ".join(text.split()).casefold()
+    """`text` without the case, the spacing and the coding of accents that people vary freely."""
+    return " ".join(composed(text).split()).casefold()
 
 
 def listing(names: Iterable[str], most: int = 15) -> str:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cochains._base.storage import is_stream, replacing
+from cochains._base.storage import is_stream, replacing, writing_to
 from cochains._formats.text import suffix_of
 
 from .delimited import WORKBOOKS
@@ -37,7 +37,11 @@ def write_table(
         raise ValueError(f"Expected the name of a .csv or .tsv file to write, got {path}.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     place = contextlib.nullcontext(path) if is_stream(path) else replacing(path)
-    with place as draft, opener(draft, "wt", encoding="utf-8", newline="") as stream:
+    with (
+        writing_to(path),
+        place as draft,
+        opener(draft, "wt", encoding="utf-8", newline="") as stream,
+    ):
         writer = csv.writer(stream, delimiter="\t" if suffix_of(path) == ".tsv" else ",")
         for number, row in enumerate(itertools.chain([columns], rows), -1):
             if len(row) != len(columns):
