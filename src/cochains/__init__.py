@@ -6,6 +6,7 @@ from ._complex.batching import batch, partition
 from ._complex.cell_complex import CellComplex
 from ._complex.cochain import Chain, Cochain, pair
 from ._complex.complex import SimplicialComplex
+from ._complex.marks import Marks
 from ._complex.mesh import Mesh
 from ._complex.readout import readout
 from ._elements.element_form import ElementForm
@@ -48,6 +49,7 @@ __all__ = [
     "ElementForm",
     "Form",
     "HeatKernel",
+    "Marks",
     "Mesh",
     "Metric",
     "NoExactIntegralError",

@@ -164,7 +164,7 @@ def test_batches_backends_and_padding_agree(request, name):
     rejoined = cc.batch([meshes[3], meshes[[0, 1]]])
     found = own.outputs.decode(own.network(own.weights, own.statistics, rejoined)[0])
     np.testing.assert_allclose(found, expected[[3, 0, 1]], rtol=1e-5)
-    assert Buckets(meshes).pad(rejoined)[0]._marks.keys() == meshes._marks.keys()
+    assert Buckets(meshes).pad(rejoined)[0].attachments.keys() == meshes.attachments.keys()
 
 
 def test_only_forms_learn_the_hand_of_a_stereocentre(tmp_path):

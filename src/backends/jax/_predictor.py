@@ -7,13 +7,14 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
 from cochains._nn.predictor import form_network, with_network, with_plain_network
+
+from ._wrapper import drawn
 
 
 class Predictor(eqx.nn.StatefulLayer):
@@ -63,18 +64,7 @@ class Predictor(eqx.nn.StatefulLayer):
             exact_to,
             head,
         )
-
-        def draw(bits: Any) -> tuple[Weights, Weights]:
-            return network.initial(np.random.default_rng(np.asarray(bits)))
-
-        bits = jax.random.bits(key, (4,), jnp.uint32)
-        if isinstance(bits, jax.core.Tracer):
-            # NumPy draws the weights, also for an ensemble or under `jit`.
-            shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), draw([0]))
-            drawn = jax.pure_callback(draw, shapes, bits, vmap_method="sequential")
-        else:
-            drawn = draw(bits)
-        self._adopt(network, drawn[0], drawn[1], inference=False)
+        self._adopt(network, *drawn(network.initial, key), inference=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return with_plain_network(vars(self))

@@ -4,9 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 import torch
-from torch import nn
 
 from cochains._complex.mesh import Mesh
 from cochains._nn.folder import read_folder
@@ -14,8 +12,10 @@ from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
 from cochains._nn.predictor import form_network, with_network, with_plain_network
 
+from ._wrapper import NamedWeights, seeded_by_torch
 
-class Predictor(nn.Module):
+
+class Predictor(NamedWeights):
     """Neural forms, a readout, batch normalisation and a perceptron, from a batch to its outputs.
 
     The defaults are those of Maggs, Hacker and Rieck (ICLR 2024). The result, of shape
@@ -66,15 +66,13 @@ class Predictor(nn.Module):
             exact_to,
             head,
         )
-        rng = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
-        self._adopt(network, *network.initial(rng))
+        self._adopt(network, *network.initial(seeded_by_torch()))
 
     def _adopt(self, network: Network, weights: Weights, statistics: Weights) -> None:
         super().__init__()
         self._network, dtype = network, torch.get_default_dtype()
-        self._weight_names, self._statistic_names = tuple(weights), tuple(statistics)
-        for name, weight in weights.items():
-            self.register_parameter(name, nn.Parameter(torch.tensor(weight, dtype=dtype)))
+        self._keep(weights)
+        self._statistic_names = tuple(statistics)
         for name, statistic in statistics.items():
             self.register_buffer(name, torch.tensor(statistic, dtype=dtype))
 
@@ -88,7 +86,7 @@ class Predictor(nn.Module):
 
     def forward(self, meshes: Mesh, mask: torch.Tensor | None = None) -> torch.Tensor:
         """The outputs. Members where `mask` is false stay out of the batch statistics."""
-        weights = {name: getattr(self, name) for name in self._weight_names}
+        weights = self._weights()
         statistics = {name: getattr(self, name) for name in self._statistic_names}
         if not self.training:
             return self._network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]

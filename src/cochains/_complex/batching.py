@@ -9,7 +9,7 @@ from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
 from cochains._base.checks import instance, integer
 
 from .complex import SimplicialComplex
-from .marks import join_marks
+from .marks import Marks, join_marks
 from .members import group_by_owner, join
 from .mesh import Mesh
 
@@ -43,8 +43,16 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
         library = common_ops(meshes[0].points, mesh.points, "the points of all meshes")
     points = library.xp.concat([vertex_points(mesh) for mesh in meshes], axis=0)
     joined = join(complexes := [mesh.complex for mesh in meshes])
-    marks = join_marks([mesh._marks for mesh in meshes], complexes, joined)
-    return Mesh._unchecked(joined, points, None, marks)
+    attachments = {}
+    for name, first in meshes[0].attachments.items():
+        own: list[Any] = [mesh._attachments[name] for mesh in meshes if name in mesh._attachments]
+        if len(own) == len(meshes):
+            attachments[name] = (
+                join_marks(own, complexes, joined)
+                if isinstance(first, Marks)
+                else first._joined(joined, own)
+            )
+    return Mesh._unchecked(joined, points, None, attachments)
 
 
 def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh:

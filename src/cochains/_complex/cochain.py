@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from cochains._base.arrays import Array, as_array, common_ops, is_array, ops, to
 from cochains._base.checks import instance, integer
 from cochains._base.constants import all_equal, divide, is_exact, move_axis
 
+from .attachments import Attachment
 from .complex import SimplicialComplex, require_same_complex
 from .integers import is_machine_integer, without_wrapping
 from .mesh import complex_of, describe_array
@@ -19,7 +21,7 @@ from .pickling import PlainState
 _COMPLEX = "complex floating"
 
 
-class SimplexValues(PlainState):
+class SimplexValues(PlainState, Attachment):
     """The vector space structure that chains and cochains have in common."""
 
     __slots__ = ("_complex", "_degree", "_values")
@@ -63,6 +65,12 @@ class SimplexValues(PlainState):
     def values(self) -> Array:
         """Shape `(n_k, *channels)`; row `i` belongs to `complex.simplices(degree)[i]`."""
         return self._values
+
+    def _tables(self) -> list[tuple[Array, int]]:
+        return [(self._values, self._degree)]
+
+    def _rebuilt(self, complex: SimplicialComplex, arrays: Sequence[Array]) -> Self:
+        return self._unchecked(complex, self._degree, arrays[0])
 
     def _with(self, values: Array) -> Self:
         return self._unchecked(self._complex, self._degree, values)

@@ -67,7 +67,7 @@ def join(complexes: Sequence[SimplicialComplex]) -> SimplicialComplex:
         parts = [part._host_level(dim) for part in complexes]
         sizes = np.array([len(part.rows) for part in parts])
         starts.append(starts_of(sizes))
-        rows = np.concatenate(list(map(_renumbered, labels, (part.rows for part in parts))))
+        rows = np.concatenate(list(map(renumbered, labels, (part.rows for part in parts))))
         faces, signs, owners = (
             np.concatenate(tables) for tables in list(zip(*parts, strict=True))[1:]
         )
@@ -101,12 +101,13 @@ def group_by_owner(
         orders.append(order := np.argsort(corner_owners[:, 0], kind="stable"))
         places.append(np.argsort(order, kind="stable"))
         rows, faces, signs = (table.take(order, axis=0) for table in level[:3])
-        rows, faces = places[0][_renumbered(labels, rows)], places[max(dim - 1, 0)][faces]
+        rows, faces = places[0][renumbered(labels, rows)], places[max(dim - 1, 0)][faces]
         levels.append(Level(rows, faces, signs, corner_owners[order, 0]))
     grouped = SimplicialComplex._from_levels(tuple(levels), members)
     return grouped, labels[orders[0]] if orders else labels
 
 
-def _renumbered(labels: HostArray, rows: HostArray) -> HostArray:
+def renumbered(labels: HostArray, rows: HostArray) -> HostArray:
+    """The rows with each vertex's position among the `labels` in place of its label."""
     consecutive = not len(labels) or labels[-1] == len(labels) - 1
     return rows if consecutive else labels.searchsorted(rows)

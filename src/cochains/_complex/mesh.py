@@ -1,6 +1,6 @@
 """Complexes with coordinates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,8 +9,9 @@ import scipy.sparse
 from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_numpy
 from cochains._base.checks import integer
 
-from .complex import SimplicialComplex, describe
-from .marks import Marks, select_marks
+from .attachments import Attachment
+from .complex import SimplicialComplex, describe, require_same_complex
+from .marks import Marks, checked_marks, marks_of_members
 from .members import member_numbers, select_members
 from .pickling import PlainState
 from .rows import ranks, row_ranks
@@ -41,17 +42,17 @@ class Mesh(PlainState):
         Mesh(counts=(4, 4, 1), ambient_dim=2, NumPy float64)
     """
 
-    __slots__ = ("_complex", "_marks", "_points", "_shared")
+    __slots__ = ("_attachments", "_complex", "_points", "_shared")
     _complex: SimplicialComplex
     _points: Array
     _shared: dict[int, Shared]
-    _marks: dict[str, Marks]
+    _attachments: dict[str, Marks | Attachment]
 
     def __init__(self, complex: Any, points: Any) -> None:
         if not isinstance(complex, SimplicialComplex):
             complex = SimplicialComplex(complex)
         self._complex, self._points, self._shared = complex, _checked(points, complex), {}
-        self._marks = {}
+        self._attachments = {}
 
     @classmethod
     def _unchecked(
@@ -59,22 +60,35 @@ class Mesh(PlainState):
         complex: SimplicialComplex,
         points: Array,
         shared: dict[int, Shared] | None = None,
-        marks: dict[str, Marks] | None = None,
+        attachments: Mapping[str, Marks | Attachment] | None = None,
     ) -> Self:
         mesh = object.__new__(cls)
         mesh._complex, mesh._points, mesh._shared = complex, points, shared or {}
-        mesh._marks = marks or {}
+        mesh._attachments = dict(attachments or {})
         return mesh
 
     def _restore(self) -> None:
         self._shared = {k: Shared(*tables) for k, tables in self._shared.items()}
-        self._marks = {name: Marks(*t) for name, t in getattr(self, "_marks", {}).items()}
+        self._attachments = {
+            name: Marks(*own) if isinstance(own, tuple) else own
+            for name, own in getattr(self, "_attachments", {}).items()
+        }
 
     def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
         """The mesh with the same points in another library, and its tables converted."""
         shared = {k: Shared(*map(convert, tables)) for k, tables in self._shared.items()}
-        marks = {name: Marks(*map(convert, tables)) for name, tables in self._marks.items()}
-        return self._unchecked(self._complex._map_tables(convert), points, shared, marks)
+        complex = self._complex._map_tables(convert)
+
+        def move(table: Array, _: int | None = None) -> Array:
+            table = convert(table)
+            is_real = ops(table).xp.isdtype(table.dtype, "real floating")
+            return ops(points).cast(table, points) if is_real else table
+
+        attachments = {
+            name: Marks(*map(move, own)) if isinstance(own, Marks) else own._mapped(complex, move)
+            for name, own in self._attachments.items()
+        }
+        return self._unchecked(complex, points, shared, attachments)
 
     @property
     def complex(self) -> SimplicialComplex:
@@ -91,6 +105,42 @@ class Mesh(PlainState):
         """n, the number of coordinates."""
         return self._points.shape[1]  # type: ignore[no-any-return]
 
+    @property
+    def attachments(self) -> dict[str, Any]:
+        """What rides along with the mesh, by name; see `with_attachments`."""
+        return dict(self._attachments)
+
+    def with_attachments(self, **attachments: Marks | Attachment | None) -> Self:
+        """The same mesh, carrying these things under these names. None takes one off.
+
+        They follow the mesh through `batch`, indexing, `with_points`, `as_mesh`, `collate`,
+        `Buckets`, `jit` and pickling. A batch keeps the names that all its members have.
+
+        Args:
+            **attachments: Cochains, chains or heat kernels on this complex, or `Marks`.
+
+        Examples:
+            >>> edge = cc.Mesh([[0, 1]], np.eye(2))
+            >>> edge = edge.with_attachments(flow=cc.Cochain(edge, 1, [2.5]))
+            >>> cc.batch([edge, edge]).attachments["flow"].values
+            array([2.5, 2.5])
+        """
+        kept = dict(self._attachments)
+        for name, own in attachments.items():
+            if own is None:
+                kept.pop(name, None)
+            elif isinstance(own, Marks):
+                kept[name] = checked_marks(own, self._complex)
+            elif isinstance(own, Attachment) and all(is_array(t) for t, _ in own._tables()):
+                require_same_complex(self._complex, own.complex)
+                kept[name] = own
+            else:
+                raise TypeError(
+                    f"Expected `{name}` to be a Cochain, a dense Chain, a HeatKernel or Marks, got "
+                    f"{type(own).__name__}. Wrap an array as Cochain(mesh, k, array)."
+                )
+        return self._unchecked(self._complex, self._points, self._shared, kept)
+
     def with_points(self, points: Any) -> Self:
         """The same complex with other points, in any Rⁿ.
 
@@ -102,7 +152,7 @@ class Mesh(PlainState):
                 f"Expected points of shape ({self._points.shape[0]}, n), one row for each of the "
                 f"mesh's points, got {tuple(points.shape)}."
             )
-        return self._unchecked(self._complex, points, None, self._marks)
+        return self._unchecked(self._complex, points, None, self._attachments)
 
     def share_equal_simplices(self, *degrees: int) -> Self:
         """The same mesh, which integrates simplices with equal corners only once.
@@ -124,7 +174,7 @@ class Mesh(PlainState):
             rows = self._complex.simplices(integer(k, "degree"))
             positions, kinds = row_ranks(point_kinds[rows])
             shared[k] = Shared(rows[positions], kinds)
-        return self._unchecked(self._complex, self._points, shared, self._marks)
+        return self._unchecked(self._complex, self._points, shared, self._attachments)
 
     def __len__(self) -> int:
         if self._complex.batch_size is None:
@@ -144,8 +194,13 @@ class Mesh(PlainState):
                 shared[k] = Shared(complex._level(k).rows[positions], kinds)
         vertices = sources[0] if sources else np.zeros(0, np.int64)
         points = ops(self._points).take(self._points, vertices)
-        marks = select_marks(self._marks, self._complex, numbers)
-        return self._unchecked(complex, points, shared, marks)
+        attachments = {
+            name: marks_of_members(own, self._complex, numbers)
+            if isinstance(own, Marks)
+            else own._selected(complex, numbers, sources)
+            for name, own in self._attachments.items()
+        }
+        return self._unchecked(complex, points, shared, attachments)
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, to_numpy
+from cochains._base.arrays import Array, HostArray, to_numpy
 from cochains._base.checks import instance, integer
 
+from .attachments import Attachment
 from .closure import Level
 from .complex import SimplicialComplex
 from .marks import Marks
@@ -49,7 +50,7 @@ class Buckets:
         self.batch_size = members if batch_size is None else integer(batch_size, "batch_size", 1)
         self._depth = max(len(typical.complex._levels), 1)
         self._shared = sorted(k for k in typical._shared if k < self._depth)
-        self._marks = sorted(typical._marks)
+        self._marks = sorted(n for n, own in typical._attachments.items() if isinstance(own, Marks))
         sizes = np.maximum(self._sizes(typical), 8)
         # Rare marks vary much between batches, and are cheap, so they get room to spare.
         sizes[len(sizes) - len(self._marks) :] += sizes[0] // 4
@@ -58,7 +59,7 @@ class Buckets:
     def _sizes(self, meshes: Mesh) -> list[int]:
         counts = [meshes.complex.count(k) for k in range(self._depth)]
         counts += [len(meshes._shared[k].rows) for k in self._shared]
-        counts += [len(meshes._marks[name].rows) for name in self._marks]
+        counts += [len(meshes.attachments[name].rows) for name in self._marks]
         # One more of each, for the filler vertex.
         return [size + 1 for size in counts]
 
@@ -93,16 +94,24 @@ class Buckets:
             )
             for k, size in zip(self._shared, sizes[self._depth :], strict=False)
         }
-        marks = {}
+        complex = SimplicialComplex._from_levels(tuple(levels), self.batch_size)
+
+        def pad(table: Array, k: int | None) -> HostArray:
+            return padded(to_numpy(table), self.batch_size if k is None else complex.count(k))
+
+        attachments: dict[str, Marks | Attachment] = {
+            name: own._mapped(complex, pad)
+            for name, own in meshes._attachments.items()
+            if isinstance(own, Attachment)
+        }
         for name, size in zip(self._marks[::-1], sizes[::-1], strict=False):
-            pairs = zip(meshes._marks[name], (filler, 0, self.batch_size), strict=True)
-            marks[name] = Marks(*(padded(to_numpy(table), size, fill) for table, fill in pairs))
+            pairs = zip(meshes.attachments[name], (filler, 0, self.batch_size), strict=True)
+            attachments[name] = Marks(*(padded(to_numpy(t), size, fill) for t, fill in pairs))
         points = to_numpy(meshes.points)
         # A real point keeps the filler inside the domain of whatever is evaluated there.
         points = padded(points, sizes[0], points[0] if len(points) else 0)
-        complex = SimplicialComplex._from_levels(tuple(levels), self.batch_size)
         is_real = np.arange(self.batch_size) < len(meshes)
-        return Mesh._unchecked(complex, points, shared, marks), is_real
+        return Mesh._unchecked(complex, points, shared, attachments), is_real
 
 
 def padded(table: HostArray, size: int, fill: HostArray | int = 0) -> HostArray:

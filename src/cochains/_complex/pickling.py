@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from cochains._migrations.aliases import RENAMED_SLOTS
+
 # The release's state, version 1, was Python's default pair of dictionaries.
 _VERSION = 2
 
@@ -24,7 +26,7 @@ class PlainState:
                 )
             state = state["attributes"], state["slots"]
         for name, value in ((state[0] or {}) | state[1]).items():
-            setattr(self, name, value)
+            setattr(self, RENAMED_SLOTS.get(name, name), value)
         self._restore()
 
     def _restore(self) -> None:

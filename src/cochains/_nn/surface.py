@@ -65,7 +65,7 @@ class Surface:
 
     def __init__(self, meshes: Mesh) -> None:
         self._library = library = ops(meshes.points)
-        self._complex, self._marks = meshes.complex, meshes._marks
+        self._complex, self._marks = meshes.complex, meshes.attachments
         self._columns = columns = Columns.of(meshes.points)
         level = meshes.complex._level(2)
         self._corners = library.move(level.rows, meshes.points).T

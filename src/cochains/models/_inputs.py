@@ -124,7 +124,7 @@ def all_coordinates(recipe: Recipe, dataset: Dataset) -> Mesh | None:
     if start.points.nbytes * len(dataset) > _MOST_KEPT_BYTES * len(first):
         return None
     parts = itertools.chain([start], (recipe(dataset[members]) for members in rest))
-    if start.complex is not part.meshes.complex or start._marks:
+    if start.complex is not part.meshes.complex or start.attachments:
         return batch(parts)
     # Filled in place, which takes half the memory of joining.
     points, filled = np.empty((len(dataset.meshes.points), start.ambient_dim), np.float32), 0

@@ -123,7 +123,7 @@ class BondEncoder(Encoder):
                 flux, divergence = _on_bonds(under("bonds", own), x, meshes)
                 hidden = hidden + library.linear(divergence, own["bonds/out"])
             for kind in filter(_CELLS.__contains__, kinds):
-                cells = meshes._marks[kind]
+                cells = meshes.attachments[kind]
                 integrals = _CELLS[kind][1](library.linear(x, own[f"{kind}/in"]), cells)
                 at_atoms = library.segment_sum(integrals, cells.rows[:, 0], h.shape[0])
                 hidden = hidden + library.linear(at_atoms, own[f"{kind}/out"])
@@ -149,7 +149,7 @@ def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Array, Array]:
     library, ends, count = ops(h), meshes.complex._level(1).rows, h.shape[0]
     f, g = (_corners(library.linear(h, own), ends) for own in (weights["f"] / 2, weights["g"]))
     # Padding leaves the marks longer than the edges.
-    orders = library.cast(meshes._marks["bonds"].values[: ends.shape[0], :], h)
+    orders = library.cast(meshes.attachments["bonds"].values[: ends.shape[0], :], h)
     middle = f[0] + f[1] + library.linear(orders, weights["orders"])
     flux = library.activate_fresh("relu", middle) * (g[1] - g[0])
     out, back = (library.segment_sum(flux, ends[:, end], count) for end in (0, 1))

@@ -88,7 +88,7 @@ class SpaceEncoder(Encoder):
     ) -> Iterator[tuple[Cochain, str]]:
         library, points = ops(meshes.points), meshes.points
         xp, end = library.xp, self.ambient_dim - self.counted
-        positions, pairs = points[:, :3], meshes._marks["pairs"].rows
+        positions, pairs = points[:, :3], meshes.attachments["pairs"].rows
         ends = pairs[:, 0], pairs[:, 1]
         edges, lengths = _edges(positions, *ends)
         bumps = _bumps(xp.log(lengths), math.log(_SHORTEST), math.log(self.reach), _BUMPS)
@@ -102,7 +102,7 @@ class SpaceEncoder(Encoder):
             total = _at_ends(arriving, ends, h.shape[0])
             h = h + perceptron(own, "update", 2, "silu")(xp.concat([h, total], axis=1))
             if self.triangles and number == 0:
-                angles = meshes._marks["angles"]
+                angles = meshes.attachments["angles"]
                 h = h + self._triangles(under("triangles", weights), h, positions, angles)
         if self.triangles:
             h = h + _volumes(under("volumes", weights), arriving, edges / lengths, ends, h.shape[0])

@@ -1,0 +1,1 @@
+"""Layers as functions of named weights, which each backend wraps as its own modules."""
