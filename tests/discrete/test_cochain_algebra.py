@@ -204,7 +204,7 @@ def test_pairing_keeps_fractional_and_complex_coefficients():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: cc.Cochain(SQUARE, 1, [1, 2]), "one row for each simplex"),
+        (lambda: cc.Cochain(SQUARE, 1, [1, 2]), "one row for each cell"),
         (lambda: cc.pair(cc.Cochain(SQUARE, 2, [1, 2]), cc.Chain(SQUARE, 0, [1] * 4)), "degrees"),
         (lambda: cc.pair(cc.Cochain([[0, 1]], 1, [1]), cc.Chain([[1, 0]], 1, [1])), "same complex"),
         (

@@ -1,19 +1,20 @@
 """Cell complexes, known by their boundary matrices alone."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import Array, as_array, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_numpy
 from cochains._base.checks import integer
 
 from .closure import vertex_labels
-from .cochain import is_sparse
-from .complex import SimplicialComplex
+from .complex import SimplicialComplex, describe
 from .mesh import complex_of
 from .pickling import PlainState
+
+_MISSING = ("None", "nan", "np.float64(nan)", "<NA>")
 
 
 class Incidence(NamedTuple):
@@ -27,10 +28,10 @@ class Incidence(NamedTuple):
 
 
 class CellComplex(PlainState):
-    """A complex of cells of any shape, such as polygons, cubes or rings.
+    """A complex of cells of any shape, such as polygons, cubes, or the edges of a network.
 
-    It is known by its boundary matrices alone, which is enough for `betti_numbers`, the
-    combinatorial `hodge_laplacian` and message passing. It carries no points and no `Cochain`.
+    It is known by its boundary matrices alone, and has no points. That is enough for chains and
+    cochains, their homology and Hodge theory, `solve` and message passing.
 
     Args:
         *boundaries: The integer matrices ∂₁, ∂₂, …, sparse or dense, where ∂_k has shape
@@ -42,8 +43,10 @@ class CellComplex(PlainState):
         (1, 2, 1)
     """
 
-    __slots__ = ("_incidences",)
+    __slots__ = ("_incidences", "_member_counts")
     _incidences: tuple[Incidence, ...]
+    # In a batch, the `counts` of each member.
+    _member_counts: tuple[tuple[int, ...], ...] | None
 
     def __init__(self, *boundaries: Any) -> None:
         if not boundaries:
@@ -61,7 +64,38 @@ class CellComplex(PlainState):
                     f"Expected boundaries {k} and {k + 1} to multiply to zero, but cell "
                     f"{(lower @ upper).nonzero()[1].min()} is not closed. Check the signs."
                 )
-        self._incidences = tuple(map(_incidence, matrices))
+        self._incidences, self._member_counts = tuple(map(_incidence, matrices)), None
+
+    @classmethod
+    def from_edges(cls, edges: Any, nodes: Iterable[Hashable] | None = None) -> Self:
+        """A network, whose edge i runs from the source to the target of row i.
+
+        Two-way roads, parallel lines and loops are edges like any other.
+
+        Args:
+            edges: Pairs of names or numbers; a table with the columns `source` and `target`; or a
+                NetworkX graph of any class, whose `edges` are the rows.
+            nodes: The names in the order of the vertices. By default they are a graph's `nodes`,
+                or else those that the edges name, ascending.
+
+        Examples:
+            >>> network = cc.CellComplex.from_edges([("a", "b"), ("b", "a"), ("b", "b")])
+            >>> network.boundary(1).toarray()
+            array([[-1,  1,  0],
+                   [ 1, -1,  0]])
+        """
+        if hasattr(edges, "is_multigraph"):
+            edges, nodes = edges.edges(), edges.nodes if nodes is None else nodes
+        elif hasattr(edges, "columns"):
+            if not ("source" in edges and "target" in edges):
+                raise ValueError(
+                    f"Expected the columns source and target, got {list(edges.columns)[:15]}. "
+                    "Pass the two ends as pairs: zip(table[a], table[b])."
+                )
+            edges = zip(edges["source"], edges["target"], strict=True)
+        ends, count = _numbered(to_numpy(edges).tolist() if is_array(edges) else list(edges), nodes)
+        entries = np.tile([-1, 1], len(ends)), ends.ravel(), 2 * np.arange(len(ends) + 1)
+        return cls(scipy.sparse.csc_array(entries, shape=(count, len(ends))))
 
     @classmethod
     def from_cycles(cls, graph: Any, cycles: Iterable[Sequence[int]]) -> Self:
@@ -89,13 +123,29 @@ class CellComplex(PlainState):
         return cls(complex.boundary(1), sides)
 
     @classmethod
-    def _from_incidences(cls, incidences: Iterable[Incidence]) -> Self:
+    def _from_incidences(
+        cls,
+        incidences: Iterable[Incidence],
+        member_counts: tuple[tuple[int, ...], ...] | None = None,
+    ) -> Self:
         made = object.__new__(cls)
-        made._incidences = tuple(incidences)
+        made._incidences, made._member_counts = tuple(incidences), member_counts
         return made
 
     def _restore(self) -> None:
         self._incidences = tuple(Incidence(*tables) for tables in self._incidences)
+        self._member_counts = getattr(self, "_member_counts", None)
+
+    def _map_tables(self, convert: Callable[[Array], Array]) -> Self:
+        incidences = (Incidence(*map(convert, tables)) for tables in self._incidences)
+        return self._from_incidences(incidences, self._member_counts)
+
+    def _level(self, dim: int) -> NoReturn:
+        """Whatever reads the tables of simplices ends here."""
+        raise TypeError("Expected a simplicial complex, got a CellComplex, which has no simplices.")
+
+    def _is_traced(self) -> bool:
+        return not all(ops(tables.faces).is_concrete(tables.faces) for tables in self._incidences)
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -107,6 +157,17 @@ class CellComplex(PlainState):
     def dim(self) -> int:
         """The number of boundary matrices."""
         return len(self._incidences)
+
+    @property
+    def batch_size(self) -> int | None:
+        """The number of members of a batch; None for a single complex."""
+        return None if self._member_counts is None else len(self._member_counts)
+
+    def owners(self, k: int) -> HostArray:
+        """The member of the batch that each k-cell belongs to; zeros for a single complex."""
+        members = (self.counts,) if self._member_counts is None else self._member_counts
+        sizes = [counts[k] if integer(k, "k") < len(counts) else 0 for counts in members]
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     def count(self, k: int) -> int:
         """n_k, the number of k-cells; zero above the top dimension."""
@@ -120,8 +181,19 @@ class CellComplex(PlainState):
         faces, cells, signs = map(to_numpy, self._incidences[k - 1][:3])
         return scipy.sparse.csr_array((signs, (faces, cells)), shape=shape)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CellComplex):
+            return NotImplemented
+        return self is other or (
+            (self.counts, self._member_counts) == (other.counts, other._member_counts)
+            and not any((self.boundary(k) != other.boundary(k)).nnz for k in range(self.dim + 1))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.counts, self._member_counts))
+
     def __repr__(self) -> str:
-        return f"CellComplex(counts={self.counts})"
+        return f"CellComplex({describe(self)})"
 
 
 def cells_of(space: Any) -> SimplicialComplex | CellComplex:
@@ -129,8 +201,36 @@ def cells_of(space: Any) -> SimplicialComplex | CellComplex:
     return space if isinstance(space, CellComplex) else complex_of(space)
 
 
+def join_cells(parts: Sequence[CellComplex]) -> CellComplex:
+    """The disjoint union. A batch among the `parts` contributes each of its members."""
+    degrees = range(1, max(part.dim for part in parts) + 1)
+    matrices = (scipy.sparse.block_diag([part.boundary(k) for part in parts]) for k in degrees)
+    counts = tuple(own for part in parts for own in part._member_counts or (part.counts,))
+    return CellComplex._from_incidences(CellComplex(*matrices)._incidences, counts)
+
+
+def _numbered(rows: list[Any], nodes: Iterable[Hashable] | None) -> tuple[HostArray, int]:
+    """The two ends of each edge as the numbers of nodes, and how many nodes there are."""
+    for at, row in enumerate(rows):
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
+            raise ValueError(f"Expected each edge as (source, target), got {row!r} in row {at}.")
+        # Tables hold a missing name as None, NaN, blank text or pandas's NA.
+        if any(not str(name).strip() or repr(name) in _MISSING for name in row):
+            raise ValueError(f"Expected two nodes in row {at}, got a blank in {row!r}. Name it.")
+    names = [name for row in rows for name in row]
+    if nodes is None:
+        nodes = sorted(set(names), key=lambda name: (isinstance(name, str), name))
+    listed = list(nodes)
+    numbers = {name: at for at, name in enumerate(listed)}
+    unknown = [name for name in names if name not in numbers]
+    if len(numbers) < len(listed) or unknown:
+        fault = "one twice" if len(numbers) < len(listed) else f"no {unknown[0]!r}"
+        raise ValueError(f"Expected `nodes` to hold each end of an edge once, but it has {fault}.")
+    return np.array([numbers[name] for name in names], np.int64).reshape(-1, 2), len(numbers)
+
+
 def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
-    dense_or_sparse = values if is_sparse(values) else as_array(values, f"boundary {k}")
+    dense_or_sparse = values if scipy.sparse.issparse(values) else as_array(values, f"boundary {k}")
     matrix: scipy.sparse.csr_array = scipy.sparse.csr_array(dense_or_sparse)
     if matrix.ndim != 2 or (matrix.data % 1 != 0).any():
         raise ValueError(

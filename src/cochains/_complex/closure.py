@@ -58,7 +58,7 @@ def simplex_tables(simplices: Any) -> list[HostArray]:
             raise ValueError(f"Expected one simplex per row, got shape {table.shape}. {advice}")
         return [vertex_labels(table)]
     if type(simplices).__name__ == "CellComplex":
-        advice = "A CellComplex serves `betti_numbers`, `hodge_laplacian` and message passing."
+        advice = "A CellComplex has no simplices, and no points."
     if isinstance(simplices, str | Mapping) or not isinstance(simplices, Iterable):
         raise TypeError(f"Expected a list of simplices, got {type(simplices).__name__}. {advice}")
     listed = list(simplices)

@@ -13,6 +13,7 @@ from cochains._base.checks import instance, integer
 from cochains._base.constants import all_equal, divide, is_exact, move_axis
 
 from .attachments import Attachment
+from .cell_complex import cells_of
 from .complex import SimplicialComplex, require_same_complex
 from .integers import is_machine_integer, without_wrapping
 from .mesh import complex_of, describe_array
@@ -27,17 +28,17 @@ class SimplexValues(PlainState, Attachment):
     __slots__ = ("_complex", "_degree", "_values")
     # Makes `numpy_scalar * cochain` defer to `__rmul__`.
     __array_ufunc__ = None
-    _complex: SimplicialComplex
+    _complex: Any
     _degree: int
     _values: Array
 
     def __init__(self, complex: Any, degree: int, values: Any) -> None:
-        self._complex, self._degree = complex_of(complex), integer(degree, "degree")
+        self._complex, self._degree = cells_of(complex), integer(degree, "degree")
         self._values = self._as_values(values)
         count = self._complex.count(degree)
         if tuple(self._values.shape[:1]) != (count,):
             raise ValueError(
-                f"Expected values of shape ({count}, *channels), one row for each simplex of "
+                f"Expected values of shape ({count}, *channels), one row for each cell of "
                 f"dimension {degree} in {self._complex!r}, got {tuple(self._values.shape)}."
             )
 
@@ -46,14 +47,14 @@ class SimplexValues(PlainState, Attachment):
         return as_array(values, "values")
 
     @classmethod
-    def _unchecked(cls, complex: SimplicialComplex, degree: int, values: Array) -> Self:
+    def _unchecked(cls, complex: Any, degree: int, values: Array) -> Self:
         made = object.__new__(cls)
         made._complex, made._degree, made._values = complex, degree, values
         return made
 
     @property
-    def complex(self) -> SimplicialComplex:
-        """The complex whose simplices carry the values."""
+    def complex(self) -> SimplicialComplex | Any:
+        """The `SimplicialComplex` or `CellComplex` whose cells carry the values."""
         return self._complex
 
     @property
@@ -145,7 +146,7 @@ class Cochain(SimplexValues):
     NumPy up to Python's own, and past the widest type of another library an error is raised.
 
     Args:
-        complex: A complex, or a mesh.
+        complex: A `SimplicialComplex`, a mesh or a `CellComplex`.
         degree: k.
         values: Shape `(n_k, *channels)`, on any backend.
 
@@ -162,7 +163,7 @@ class Chain(SimplexValues):
     """A k-chain: a linear combination of oriented k-simplices.
 
     Args:
-        complex: A complex, or a mesh.
+        complex: A `SimplicialComplex`, a mesh or a `CellComplex`.
         degree: k.
         values: The coefficients, of shape `(n_k, *channels)` on any backend; or a SciPy sparse
             matrix `(n_k, m)` whose columns are m chains.

@@ -70,6 +70,9 @@ class SimplicialComplex(PlainState):
         levels = tuple(Level(*map(convert, level)) for level in self._levels)
         return self._from_levels(levels, self._members)
 
+    def _is_traced(self) -> bool:
+        return not all(ops(level.rows).is_concrete(level.rows) for level in self._levels)
+
     @property
     def counts(self) -> tuple[int, ...]:
         """The number of simplices of each dimension, from 0 to `dim`."""
@@ -158,21 +161,20 @@ class SimplicialComplex(PlainState):
         return f"SimplicialComplex({describe(self)})"
 
 
-def describe(complex: SimplicialComplex) -> str:
+def describe(complex: Any) -> str:
     members = "" if complex.batch_size is None else f"batch_size={complex.batch_size}, "
     return f"{members}counts={complex.counts}"
 
 
-def require_same_complex(first: SimplicialComplex, second: SimplicialComplex) -> None:
+def require_same_complex(first: Any, second: Any) -> None:
     """Raise unless the two are equal, as far as can be told while tracing."""
     if first is second:
         return
-    tables = [level.rows for level in (*first._levels, *second._levels)]
-    readable = all(ops(table).is_concrete(table) for table in tables)
-    if not (first == second if readable else first.counts == second.counts):
+    is_traced = first._is_traced() or second._is_traced()
+    if not (first.counts == second.counts if is_traced else first == second):
         raise ValueError(
             f"Expected the same complex on both sides, got {first!r} and {second!r} with other "
-            "simplices, order or orientation. Build both on one complex."
+            "cells, order or orientation. Build both on one complex."
         )
 
 

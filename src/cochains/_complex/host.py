@@ -18,7 +18,7 @@ def known(array: Array) -> HostArray | None:
 
 def is_traced(complex: SimplicialComplex) -> bool:
     """Whether the tables of a complex are unknown, as they are for an argument of `jit`."""
-    return any(not ops(level.rows).is_concrete(level.rows) for level in complex._levels)
+    return complex._is_traced()
 
 
 def in_numpy(complex: SimplicialComplex) -> SimplicialComplex:

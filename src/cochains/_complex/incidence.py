@@ -5,14 +5,17 @@ A *slot* i of a simplex is its i-th smallest vertex.
 
 from collections.abc import Sequence
 
+import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
 
+from .cell_complex import CellComplex
 from .cochain import Cochain, is_sparse, weigh
 from .cochain import scale_rows as scale_rows
 from .complex import SimplicialComplex
+from .host import known
 from .integers import without_wrapping
 
 
@@ -22,32 +25,57 @@ def coboundary(cochain: Cochain) -> Cochain:
     return Cochain._unchecked(complex, degree, sum_over_faces(complex, degree, cochain.values))
 
 
-def sum_over_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
-    """∂ᵀ times `values`, from the faces to the simplices of dimension `dim`."""
+def sum_over_faces(complex: SimplicialComplex | CellComplex, dim: int, values: Array) -> Array:
+    """∂ᵀ times `values`, from the faces to the cells of dimension `dim`."""
+    if isinstance(complex, CellComplex):
+        faces, cells, signs = incidences(complex, dim)
+        return _carried(values, faces, cells, signs, complex.count(dim))
     library, level = ops(values), complex._level(dim)
 
     def total(values: Array) -> Array:
         if level.faces.shape[0] == 0:
             return values[:0, ...]
-        terms = scale_rows(library.take(values, level.faces), level.signs)
-        return library.xp.sum(terms, axis=1, dtype=terms.dtype)
+        return library.gather_sum(values, level.faces, level.signs)
 
     return without_wrapping(total, values, terms=dim + 1)
 
 
-def spread_to_faces(complex: SimplicialComplex, dim: int, values: Array) -> Array:
-    """∂ times dense or sparse `values`, from the simplices of dimension `dim` to their faces."""
+def spread_to_faces(complex: SimplicialComplex | CellComplex, dim: int, values: Array) -> Array:
+    """∂ times dense or sparse `values`, from the cells of dimension `dim` to their faces."""
+    if isinstance(complex, CellComplex) and not is_sparse(values):
+        faces, cells, signs = incidences(complex, dim)
+        return _carried(values, cells, faces, signs, complex.count(dim - 1))
 
     def total(values: Array) -> Array:
-        if is_sparse(values):
+        if isinstance(complex, CellComplex) or is_sparse(values):
             return complex.boundary(dim) @ values
-        library, level = ops(values), complex._level(dim)
-        terms = scale_rows(values[:, None, ...], level.signs)
-        flat = library.xp.reshape(terms, (values.shape[0] * (dim + 1), *values.shape[1:]))
-        faces = library.xp.reshape(library.move(level.faces, values), (-1,))
-        return library.segment_sum(flat, faces, complex.count(dim - 1))
+        level = complex._level(dim)
+        return ops(values).scatter_sum(values, level.faces, level.signs, complex.count(dim - 1))
 
     return without_wrapping(total, values, terms=values.shape[0])
+
+
+def incidences(complex: SimplicialComplex | CellComplex, dim: int) -> tuple[Array, Array, Array]:
+    """The row, the column and the value of each entry of ∂ from dimension `dim`."""
+    if isinstance(complex, CellComplex) and 1 <= dim <= complex.dim:
+        return complex._incidences[dim - 1][:3]
+    if isinstance(complex, CellComplex) or not dim:
+        return (np.zeros(0, np.int64),) * 3
+    level = complex._level(dim)
+    xp, cells = ops(level.faces).xp, np.arange(level.faces.shape[0]).repeat(dim + 1)
+    return xp.reshape(level.faces, (-1,)), cells, xp.reshape(level.signs, (-1,))
+
+
+def _carried(values: Array, sources: Array, targets: Array, signs: Array, count: int) -> Array:
+    """The matrix with `signs` at (`targets`, `sources`) times `values`."""
+
+    def total(values: Array) -> Array:
+        library = ops(values)
+        return library.segment_sum(scale_rows(library.take(values, sources), signs), targets, count)
+
+    weight = known(signs)
+    terms = signs.shape[0] if weight is None else int(np.abs(weight).sum())
+    return without_wrapping(total, values, terms=terms)
 
 
 def multiply(matrix: scipy.sparse.csr_array | scipy.sparse.csc_array, values: Array) -> Array:

@@ -10,6 +10,7 @@ from cochains._base.arrays import Array, as_array, ops
 from cochains._base.checks import instance, one_of
 from cochains._base.constants import cast_like, is_exact
 
+from .cell_complex import CellComplex
 from .cochain import Cochain, scale_rows
 from .integers import without_wrapping
 
@@ -143,7 +144,8 @@ def readout(cochain: Cochain, kind: str = "squared_l2", *, weights: Any = None) 
     """
     reduce = READOUTS[one_of(kind, "the readout", READOUTS)]
     complex = instance(cochain, Cochain, "the readout's input").complex
-    owners, library = complex._level(cochain.degree).owners, ops(cochain.values)
+    k, library = cochain.degree, ops(cochain.values)
+    owners = complex.owners(k) if isinstance(complex, CellComplex) else complex._level(k).owners
     values = library.at_least_single(cochain.values)
     is_widened = values.dtype != cochain.values.dtype
     if weights is not None:

@@ -18,7 +18,7 @@ def from_networkx(graph: Any) -> SimplicialComplex:
 
     Vertex `i` is the i-th of `graph.nodes`, whatever its name. Edges follow `graph.edges`, in
     order and orientation; of parallel or opposite edges the first wins. Self-loops are dropped
-    with a warning.
+    with a warning. `CellComplex.from_edges` keeps them all.
 
     Example:
         >>> import networkx as nx

@@ -17,7 +17,7 @@ from cochains._complex.complex import require_same_complex
 from cochains._complex.host import in_numpy, is_traced
 from cochains._complex.incidence import scale_rows, spread_to_faces
 from cochains._complex.integers import without_wrapping
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout, safe_sqrt
 from cochains._elements.element_form import points_like
 from cochains._elements.simplex_group import maximal_patches
@@ -184,7 +184,7 @@ def hodge_eigenvectors(
     """The lowest solutions of Δv = λv, with multiplicity. The first b_k are the harmonic ones.
 
     Args:
-        space: A complex or a mesh. A batch is taken as one disjoint union.
+        space: A complex of either kind, or a mesh. A batch is taken as one disjoint union.
         k: The degree.
         count: How many to find.
         metric: As for `hodge_star`.
@@ -197,7 +197,7 @@ def hodge_eigenvectors(
         >>> cc.hodge_eigenvectors([[0, 1], [1, 2], [2, 0]], 1, 3)[0].round(9)
         array([0., 3., 3.])
     """
-    complex, count = complex_of(space), integer(count, "count", 1)
+    complex, count = cells_of(space), integer(count, "count", 1)
     if count > complex.count(k):
         raise ValueError(
             f"Expected a count of at most {complex.count(k)}, the number of simplices of "
@@ -254,7 +254,7 @@ def hodge_decomposition(
 def _laplacian(
     k: int, like: Array, space: Any, metric: str, boundary: Any, is_reused: bool = False
 ) -> Laplacian:
-    complex, points = known_complex(complex_of(space)), None
+    complex, points = known_complex(cells_of(space)), None
     if isinstance(space, Mesh) and metric != "combinatorial":
         points = ops(space.points).floating(space.points)
         points = points if isinstance(points, np.ndarray) else points_like(space, like)
@@ -266,5 +266,5 @@ def _space_of(given: SimplexValues, mesh: Mesh | None) -> Any:
     complex = given.complex
     if mesh is None:
         return complex
-    require_same_complex(complex, complex_of(mesh))
+    require_same_complex(complex, cells_of(mesh))
     return mesh

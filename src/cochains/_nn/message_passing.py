@@ -47,11 +47,11 @@ def pass_messages(
     if _is_expected(faces, "faces", linears):
         values = _values(faces, "faces", complex, k - 1, linears["faces"][1], like)
         if complex.count(k):
-            total = total + heard("faces", _coboundary, k, values)
+            total = total + heard("faces", sum_over_faces, k, values)
     if _is_expected(cofaces, "cofaces", linears):
         values = _values(cofaces, "cofaces", complex, k + 1, linears["cofaces"][1], like)
         if complex.count(k + 1):
-            total = total + heard("cofaces", _boundary, k + 1, values)
+            total = total + heard("cofaces", spread_to_faces, k + 1, values)
     if activation is not None:
         total = ops(total).activate(activation, total)
     return features._with(total) if isinstance(features, Cochain) else total
@@ -72,32 +72,16 @@ def _upper_sum(complex: Complex, k: int, values: Array) -> Array:
             return library.segment_sum(library.take(values, sources), targets, values.shape[0])
         real = xp.reshape(library.cast(level.signs != 0, faces), (-1,))
         degrees = library.segment_sum(real, targets, values.shape[0])
-    around = _boundary(complex, k + 1, _coboundary(complex, k + 1, values))
+    around = spread_to_faces(complex, k + 1, sum_over_faces(complex, k + 1, values))
     return scale_rows(values, degrees) - around
 
 
 def _lower_sum(complex: Complex, k: int, values: Array) -> Array:
     """Minus the off-diagonal part of ∂ᵀ∂."""
-    around = _coboundary(complex, k, _boundary(complex, k, values))
+    around = sum_over_faces(complex, k, spread_to_faces(complex, k, values))
     if isinstance(complex, CellComplex):
         return scale_rows(values, complex._incidences[k - 1].cell_degrees) - around
     return (k + 1) * values - around
-
-
-def _boundary(complex: Complex, dim: int, values: Array) -> Array:
-    if isinstance(complex, SimplicialComplex):
-        return spread_to_faces(complex, dim, values)
-    table, library = complex._incidences[dim - 1], ops(values)
-    terms = scale_rows(library.take(values, table.cells), table.signs)
-    return library.segment_sum(terms, table.faces, complex.count(dim - 1))
-
-
-def _coboundary(complex: Complex, dim: int, values: Array) -> Array:
-    if isinstance(complex, SimplicialComplex):
-        return sum_over_faces(complex, dim, values)
-    table, library = complex._incidences[dim - 1], ops(values)
-    terms = scale_rows(library.take(values, table.faces), table.signs)
-    return library.segment_sum(terms, table.cells, complex.count(dim))
 
 
 def _complex(features: Any, space: Any) -> Complex:
@@ -129,7 +113,7 @@ def _values(given: Any, name: str, complex: Complex, degree: int, width: int, li
                 f"Expected {name} of degree {degree}, got {given.degree}. Make the layer with the "
                 "`degree` of its features."
             )
-        if isinstance(complex, SimplicialComplex):
+        if type(complex) is type(given.complex):
             require_same_complex(given.complex, complex)
     values = given.values if isinstance(given, Cochain) else as_array(given, name)
     library = common_ops(values, like, f"the {name} and the layer's parameters")

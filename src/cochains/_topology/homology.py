@@ -176,21 +176,25 @@ def _require_exact(cochain: Cochain, bases: ChainBases) -> None:
     if (at := _first_nonzero(around, values, k + 2)) is not None:
         raise ValueError(
             f"Expected an exact cochain, but it is not closed: it sums to {around[at]} over the "
-            f"boundary of {complex.simplices(k + 1)[at[0]].tolist()}."
+            f"boundary of {_name(complex, k + 1, at[0])}."
         )
     cycles = bases.vectors(k, bases.free[k])
     periods = weigh(values, cycles)
     if (at := _first_nonzero(periods, values, abs(cycles).sum(axis=0).max(initial=1))) is not None:
         cycle = cycles[:, [at[0]]].toarray()[:, 0]
         named = np.flatnonzero(cycle)
-        terms = [
-            f"{cycle[i]:+}·{complex.simplices(k)[i].tolist()}" for i in named[:_SIMPLICES_NAMED]
-        ]
+        terms = [f"{cycle[i]:+}·{_name(complex, k, i)}" for i in named[:_SIMPLICES_NAMED]]
         more = f" … ({len(named):,} simplices)" if len(named) > _SIMPLICES_NAMED else ""
         raise ValueError(
             f"Expected an exact cochain, but its period is {periods[at]} over the cycle "
             f"{' '.join(terms)}{more}, which bounds nothing. `homology` has all such cycles."
         )
+
+
+def _name(complex: Any, k: int, position: int) -> str:
+    if isinstance(complex, CellComplex):
+        return f"cell {position}"
+    return str(complex.simplices(k)[position].tolist())
 
 
 def _first_nonzero(sums: HostArray, values: HostArray, terms: int) -> tuple[int, int] | None:
