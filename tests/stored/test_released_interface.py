@@ -8,6 +8,10 @@ import pytest
 from stored import interface
 
 RELEASED = json.loads((Path(__file__).parent / "v1/interface.json").read_text())
+# A break that the changelog lists: the default split is now the data's own, if it has one.
+RELEASED["train --split"]["default"] = "None"
+for function in ("cochains.data.split_dataset", "cochains.models.train"):
+    next(argument for argument in RELEASED[function] if argument[0] == "split")[2] = "None"
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
 

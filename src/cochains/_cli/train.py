@@ -36,8 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--class-weight", type=_class_weight, metavar="HOW", help="balanced, or like yes=5,no=1")
 
     add = parser.add_argument_group("splitting").add_argument
-    splits = "random (default), given (the data's own parts), scaffold, kfold or a row,part file"
-    add("--split", default="random", help=splits)
+    splits = "given, random, scaffold, kfold or a row,part file; default: given, or else random"
+    add("--split", help=splits)
     shares = "of train, valid and test (default 0.8 0.1 0.1)"
     add("--sizes", type=float, nargs=3, metavar="X", help=shares)
     add("--folds", type=int, metavar="K", help="cross-validate, by kfold, scaffold or --group")
@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
     settings = {name: getattr(args, name) for name in (*passed, "device", "overwrite", "resume")}
     settings |= _folding(args)
     # The folder that holds the data may hold the model too, whose files no reader takes.
-    given = [path for path in (args.data, Path(args.split), args.test) if path is not None]
+    given = [path for path in (args.data, args.split and Path(args.split), args.test) if path]
     sources = [*filter(Path.is_file, given), *filter(None, [args.start_from])]
     if args.out_of_fold is not None:
         _require_new_table(args.out_of_fold, args.out, [*given, *sources])
@@ -119,7 +119,7 @@ def _folding(args: argparse.Namespace) -> dict[str, Any]:
         return {}
     if args.split == "scaffold" and args.group is None:
         return {"folds": args.folds, "split": "kfold", "group": "scaffold"}
-    if args.split == "kfold" or (args.split == "random" and args.group is not None):
+    if args.split == "kfold" or (args.split in (None, "random") and args.group is not None):
         return {"folds": args.folds, "split": "kfold"}
     raise ValueError(
         "--folds applies to cross-validation. Add --split kfold or scaffold, or --group."
@@ -153,6 +153,8 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     if len(report["classes"]) == 1 and report["task"] == "binary":
         lines.append(f"The positive class is {report['classes'][0][-1]!r}.")
     lines.append(f"Preset: {report['preset']}. Invariance: {report['invariance']}.")
+    sizes = ", ".join(f"{count:,} {part}" for part, count in report["folds"][0]["sizes"].items())
+    lines.append(f"Split: {report['split']}, with {sizes}{' in the first fold' * (folds > 1)}.")
     if report["preset"] == "neighbourhood" and report["kind"] == "meshes":
         lines.append("For surfaces, --invariance similarity or intrinsic is usually far better.")
     if report["preset"] == "space":

@@ -13,7 +13,6 @@ from ._dataset import reading_report as reading_report
 from ._drawings import drawn_in_space as drawn_in_space
 from ._drawings import drawn_with_bonds as drawn_with_bonds
 from ._drawings import symbols_of as symbols_of
-from ._groups import warn_of_repeats as warn_of_repeats
 from ._heat import heat_kernel
 from ._heat import with_modes as with_modes
 from ._inputs import column_values as column_values
@@ -38,7 +37,6 @@ from ._reading import read_rows as read_rows
 from ._smiles import quiet_rdkit as quiet_rdkit
 from ._source import MoleculeReading as MoleculeReading
 from ._splits import Split, split_dataset
-from ._splits import pooled_members as pooled_members
 from ._targets import Targets, select_targets
 from ._targets import labels_for as labels_for
 

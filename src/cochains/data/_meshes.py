@@ -13,8 +13,8 @@ from cochains._formats.text import visible_files
 from cochains.io import MESH_SUFFIXES, read_mesh
 
 from ._dataset import Dataset, graph_batch, readable_rows
-from ._own_parts import PARTS
 from ._source import Source
+from ._split_names import PARTS
 
 _MOST_ROUNDING = 1e-3
 

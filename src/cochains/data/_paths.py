@@ -14,6 +14,7 @@ from cochains._geometry.paths import path_spans, unit_times
 
 from ._dataset import Dataset
 from ._source import Source
+from ._split_names import one_for_each_part
 
 
 def read(source: Source) -> Dataset | None:
@@ -21,7 +22,7 @@ def read(source: Source) -> Dataset | None:
     folder = source.path if source.path.is_dir() else None
     candidates = [source.path] if folder is None else visible_files(folder)
     if files := [file for file in candidates if suffix_of(file) == ".ts"]:
-        return _dataset(ts_paths(files, folder))
+        return _dataset(ts_paths(one_for_each_part(files, folder) if folder else files, folder))
     if source.smiles is None and source.table is not None and is_long_table(source.table):
         return _dataset(table_paths(source.table, source.targets))
     return None

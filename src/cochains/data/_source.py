@@ -2,17 +2,16 @@
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cochains._formats.tables.delimited import TABLE_SUFFIXES
 from cochains._formats.tables.reading import read_table
-from cochains._formats.tables.table import Table, distinct_names, listing, matching_columns
+from cochains._formats.tables.table import Table, distinct_names, matching_columns
 from cochains._formats.text import suffix_of, visible_files
 
-from ._own_parts import part_column, part_of
+from ._split_names import one_for_each_part, part_column, part_of
 
 Degree = int | Literal["any"] | None
 """The simplices that a model predicts on, None for whole members, or "any" that have labels."""
@@ -74,17 +73,10 @@ def joined(tables: Mapping[Path, Table], folder: Path) -> Table:
     """The rows of all files, with the part of each in a column `split`. A lone file is itself."""
     if folder in tables:
         return tables[folder]
-    named = [file for file in tables if not part_of(file.relative_to(folder).with_name("_"))]
-    if len({part_of(Path(file.name)) for file in named}) < len(named):
-        warnings.warn(
-            f"Several files in {folder} name one part, and all are read: "
-            f"{listing(file.name for file in named)}. Move away any that do not belong.",
-            stacklevel=2,
-        )
     columns: dict[str, list[str]] = {}
     parts: list[str] = []
-    for file, table in tables.items():
-        known = Table(columns)
+    for file in one_for_each_part(tables, folder):
+        table, known = tables[file], Table(columns)
         for name in table.columns:
             spelling = next(iter(matching_columns(known, name)), name)
             cells = columns.setdefault(
@@ -94,7 +86,11 @@ def joined(tables: Mapping[Path, Table], folder: Path) -> Table:
         parts += [part_of(file.relative_to(folder))] * len(table)
         for cells in columns.values():
             cells.extend([""] * (len(parts) - len(cells)))
-    if part_column(Table(columns)) is None:
+    if own := part_column(Table(columns)):
+        # A file whose name says test is never trained on, whatever its cells say.
+        cells = zip(columns[own], parts, strict=True)
+        columns[own] = [part if part == "test" else cell.strip() or part for cell, part in cells]
+    else:
         # The other columns make room, since parts are looked for under this name.
         names = distinct_names(["split", *columns])[1:]
         columns = dict(zip(names, columns.values(), strict=True)) | {"split": parts}

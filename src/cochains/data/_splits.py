@@ -1,5 +1,6 @@
 """Training, validation and test parts."""
 
+import functools
 import math
 import os
 import warnings
@@ -15,13 +16,24 @@ from cochains._base.checks import instance, integer
 from cochains._formats.tables.reading import read_table
 from cochains._formats.tables.table import folded, listing
 
+from ._copies import copies_among
 from ._dataset import Dataset
-from ._groups import groups_of, scaffold_groups
-from ._own_parts import PARTS, part_column, part_of
+from ._groups import groups_of, merged, numbered, scaffold_groups
+from ._random_parts import (
+    TEST,
+    TRAIN,
+    VALID,
+    drawn_groups,
+    fold_parts,
+    group_folds,
+    random_parts,
+    scaffold_parts,
+)
+from ._split_names import PARTS, part_column, part_of
 from ._targets import Targets
 
-_TRAIN, _VALID, _TEST, _UNUSED, _UNKNOWN = 0, 1, 2, -1, -2
-_NUMBERS = {"train": _TRAIN, "valid": _VALID, "test": _TEST, "": _UNUSED}
+_UNUSED, _UNKNOWN = -1, -2
+_NUMBERS = {"train": TRAIN, "valid": VALID, "test": TEST, "": _UNUSED}
 
 
 class Split(NamedTuple):
@@ -42,26 +54,27 @@ class Split(NamedTuple):
 def split_dataset(
     dataset: Dataset,
     targets: Targets,
-    split: str | os.PathLike[str] = "random",
+    split: str | os.PathLike[str] | None = None,
     *,
     seed: int = 0,
     folds: int = 5,
     sizes: Sequence[float] | None = None,
     group: str | None = None,
 ) -> list[Split]:
-    """Divide the members that have a label.
+    """Divide the members that have a label. Copies of a member stay in one part of what is drawn.
 
     Args:
         dataset: The members.
         targets: Their labels.
         split: `"random"` (stratified, 80/10/10), `"scaffold"` (Bemis-Murcko scaffolds, largest
             groups first, 80/10/10), `"kfold"` (stratified), `"given"` (the data's own parts),
-            or the path of a `row,part` table.
+            or the path of a `row,part` table. By default the data's own parts, with any that it
+            lacks drawn at random from its training rows.
         seed: Decides whatever is drawn at random.
         folds: The k of `"kfold"`.
         sizes: The shares of train, valid and test, in any unit; the last two may be zero. Where the
             split decides the test part, only the share of a validation part that it cuts counts.
-        group: A column, or `"scaffold"`, whose equal members stay together, at random or by fold.
+        group: A column, or `"scaffold"`, whose equal members stay together too.
 
     Returns:
         One split, or one for each fold.
@@ -76,53 +89,147 @@ def split_dataset(
         [16, 2, 2]
     """
     instance(dataset, Dataset, "dataset")
-    if instance(targets, Targets, "targets").degree is not None:
-        targets = _of_members(targets, dataset)
-    if len(targets.values) != len(dataset):
-        raise ValueError(f"Expected targets of {len(dataset)} members, got {len(targets.values)}.")
-    rng = np.random.default_rng(integer(seed, "seed"))
-    members = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
-    if len(members) < 3:
-        raise ValueError(f"Expected at least 3 labelled members to split, got {len(members)}.")
-    remedy, shares = "Use more data, or another `split`.", _shares(sizes)
-    if group is not None and split not in ("random", "kfold"):
-        raise ValueError(f"`group` goes with a random split or kfold, not with {str(split)!r}.")
-    if split == "kfold" and not shares[_TEST]:
-        raise ValueError("Cross-validation tests every row. Leave out `test`, and a size of zero.")
-    groups = None if group is None else groups_of(dataset, members, group)
-    if groups is not None and split == "kfold":
-        plans = _group_folds(groups, integer(folds, "folds", 2), shares[_VALID], rng)
-    elif groups is not None:
-        plans = [_drawn_groups(groups, shares, rng)]
-    elif split == "random":
-        plans = [_random_parts(_strata(targets, members), shares, rng)]
-    elif split == "kfold":
-        strata = _strata(targets, members)
-        plans = _fold_parts(strata, integer(folds, "folds", 2), shares[_VALID], rng)
-    elif split == "scaffold":
-        plans = [_scaffold_parts(scaffold_groups(dataset, members), shares)]
-    elif split == "given":
-        plans = [_given_parts(dataset, targets, members, shares[_VALID], rng)]
-        remedy = "The data must have labelled rows of its own for train and test."
-    elif Path(split).is_file():
-        plans = [_listed_parts(Path(split), len(dataset.table))[dataset.rows[members]]]
-        remedy = "List rows for each of train, valid and test."
-    else:
-        raise ValueError(
-            f"Expected split to be given, random, scaffold, kfold or a file, got {str(split)!r}."
-        )
-    splits = [Split(*(members[plan == part] for part in (_TRAIN, _VALID, _TEST))) for plan in plans]
-    for parts in splits:
-        for (name, part), share in zip(parts._asdict().items(), shares, strict=True):
-            if share and not len(part):
-                raise ValueError(f"Split {str(split)!r} leaves no labelled {name} rows. {remedy}")
-    if pooled := pooled_members(dataset, splits):
-        warnings.warn(
-            f"The data has a test part of its own, but {pooled:,} of its rows are pooled with the "
-            'rest for training and validation. To keep the parts, pass `split="given"`.',
-            stacklevel=2,
-        )
-    return splits
+    instance(targets, Targets, "targets")
+    return Splitter(dataset, targets, seed, sizes, group).splits(split, folds)
+
+
+class Splitter:
+    """Divides the labelled members. A plan is an array with the number of each one's part.
+
+    Attributes:
+        members: The positions of those members in the data set.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        targets: Targets,
+        seed: int,
+        sizes: Sequence[float] | None,
+        group: str | None,
+    ) -> None:
+        # Of values, a scaled copy may have another one. Of classes, it is the same example.
+        self._size_counts = targets.task == "regression"
+        if targets.degree is not None:
+            targets = _of_members(targets, dataset)
+        if len(targets.values) != len(dataset):
+            raise ValueError(
+                f"Expected targets of {len(dataset)} members, got {len(targets.values)}."
+            )
+        self.members = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
+        if (count := len(self.members)) < 3:
+            raise ValueError(f"Expected at least 3 labelled members to split, got {count}.")
+        self._dataset, self._targets, self._group = dataset, targets, group
+        self._rng, self._shares = np.random.default_rng(integer(seed, "seed")), _shares(sizes)
+
+    @functools.cached_property
+    def copies(self) -> HostArray:
+        """For each labelled member, a number that it shares with its copies."""
+        classes = self._targets.classes
+        least = len(Split._fields) * (len(classes[0]) if classes else 1)
+        return copies_among(self._dataset, self.members, least, self._size_counts)
+
+    def named(self, split: str | os.PathLike[str] | None) -> str:
+        """The split as a report names it, with the default decided."""
+        if split is not None:
+            return str(split)
+        parts = set(_own_parts(self._dataset)[self._dataset.rows].tolist())
+        # A few files whose names happen to end in `train` set nothing aside.
+        return "given" if len(parts) > 1 and parts != {TRAIN, _UNUSED} else "random"
+
+    def splits(self, split: str | os.PathLike[str] | None, folds: int = 5) -> list[Split]:
+        """As `split_dataset`."""
+        if self._group is not None and split not in (None, "given", "random", "kfold"):
+            raise ValueError(f"`group` goes with a split that is drawn, not with {str(split)!r}.")
+        plans, remedy = self._plans(split, folds)
+        splits = [Split(*(self.members[plan == part] for part in range(3))) for plan in plans]
+        # Training can do without validation rows, where a few members have none to spare.
+        may_lack = "valid" if split in (None, "given", "random") and self._group is None else None
+        for parts in splits:
+            for (name, part), share in zip(parts._asdict().items(), self._shares, strict=True):
+                if share and not len(part) and name != may_lack:
+                    raise ValueError(
+                        f"Split {self.named(split)!r} leaves no labelled {name} rows. {remedy}"
+                    )
+        if pooled := pooled_members(self._dataset, splits):
+            warnings.warn(
+                f"The data has a test part of its own, but {pooled:,} of its rows are pooled with "
+                "the rest for training and validation. To keep the parts, leave out `split`.",
+                stacklevel=3,
+            )
+        return splits
+
+    def _plans(
+        self, split: str | os.PathLike[str] | None, folds: int
+    ) -> tuple[list[HostArray], str]:
+        """A plan for each fold, and what to do if one of its parts is empty."""
+        dataset, members = self._dataset, self.members
+        if (name := self.named(split)) == "given":
+            remedy = "The data must have labelled rows of its own for train and test."
+            return [self._given(draws_test=split is None)], remedy
+        if name == "random":
+            plans = [self._drawn(np.arange(len(members)), self._shares)]
+        elif name == "kfold":
+            plans = self._folds(integer(folds, "folds", 2))
+        elif name == "scaffold":
+            groups = merged(scaffold_groups(dataset, members), self.copies)
+            plans = [scaffold_parts(groups, self._shares)]
+        elif Path(name).is_file():
+            plan = _listed_parts(Path(name), len(dataset.table))[dataset.rows[members]]
+            return [plan], "List rows for each of train, valid and test."
+        else:
+            raise ValueError(
+                f"Expected split to be given, random, scaffold, kfold or a file, got {name!r}."
+            )
+        remedy = "Use more data, or another `split`."
+        if (distinct := self.copies.max() + 1) < len(members):
+            found = (
+                f"Copies stay in one part, and only {distinct:,} of the {len(members):,} differ."
+            )
+            remedy = f"{found} {remedy}"
+        return plans, remedy
+
+    def _drawn(self, among: HostArray, shares: list[Fraction]) -> HostArray:
+        """A random plan for these of the labelled members."""
+        if self._group is not None:
+            return drawn_groups(self._groups(among), shares, self._rng)
+        strata, copies = self._strata_of_originals(among)
+        return random_parts(strata, shares, self._rng)[copies]
+
+    def _folds(self, folds: int) -> list[HostArray]:
+        if not self._shares[TEST]:
+            raise ValueError(
+                "Cross-validation tests every row. Leave out `test`, and a size of zero."
+            )
+        everyone, valid = np.arange(len(self.members)), self._shares[VALID]
+        if self._group is not None:
+            return group_folds(self._groups(everyone), folds, valid, self._rng)
+        strata, copies = self._strata_of_originals(everyone)
+        return [plan[copies] for plan in fold_parts(strata, folds, valid, self._rng)]
+
+    def _groups(self, among: HostArray) -> HostArray:
+        named = groups_of(self._dataset, self.members[among], str(self._group))
+        return merged(named, self.copies[among])
+
+    def _strata_of_originals(self, among: HostArray) -> tuple[list[HostArray], HostArray]:
+        """Only the first of some copies is drawn. Their strata, and whom each member follows."""
+        copies = numbered(self.copies[among].tolist())
+        originals = among[np.unique(copies, return_index=True)[1]]
+        return _strata(self._targets, self.members[originals]), copies
+
+    def _given(self, draws_test: bool) -> HostArray:
+        parts = _checked_own_parts(self._dataset, self._dataset.rows[self.members])
+        if draws_test and TRAIN not in parts:
+            # The data sets some rows aside, and says nothing of the rest.
+            parts[parts == _UNUSED] = TRAIN
+        if unused := int((parts == _UNUSED).sum()):
+            message = f"{unused:,} labelled row(s) are in no part, and are left out."
+            warnings.warn(message, stacklevel=5)
+        lacking = [share * (part not in parts) for part, share in enumerate(self._shares)]
+        lacking[TEST] *= draws_test
+        if len(training := np.flatnonzero(parts == TRAIN)) and any(lacking):
+            parts[training] = self._drawn(training, lacking)
+        return parts
 
 
 def _shares(sizes: Sequence[float] | None) -> list[Fraction]:
@@ -140,7 +247,7 @@ def pooled_members(dataset: Dataset, splits: list[Split]) -> int:
     """How many members of the data's own test part the splits train or validate on."""
     own = _own_parts(dataset)[dataset.rows]
     seen = np.unique(np.concatenate([part for split in splits for part in split[:2]]))
-    return int((own[seen] == _TEST).sum()) if (own == _TRAIN).any() else 0
+    return int((own[seen] == TEST).sum()) if (own == TRAIN).any() else 0
 
 
 def _own_parts(dataset: Dataset) -> HostArray:
@@ -155,14 +262,7 @@ def _own_parts(dataset: Dataset) -> HostArray:
     return np.array([_NUMBERS.get(name, _UNKNOWN) for name in names], np.int64)
 
 
-def _given_parts(
-    dataset: Dataset,
-    targets: Targets,
-    members: HostArray,
-    valid: Fraction,
-    rng: np.random.Generator,
-) -> HostArray:
-    rows = dataset.rows[members]
+def _checked_own_parts(dataset: Dataset, rows: HostArray) -> HostArray:
     parts = _own_parts(dataset)[rows]
     if (parts == _UNUSED).all():
         raise ValueError(
@@ -173,17 +273,9 @@ def _given_parts(
         row = rows[parts == _UNKNOWN][0]
         raise ValueError(
             f"Expected train, valid or test in column {column!r}, got "
-            f"{dataset.table[column][row]!r} in row {row}. Correct it, or leave the cell empty."
+            f"{dataset.table[column][row]!r} in row {row}. Correct it, leave the cell empty, or "
+            'pass `split="random"`.'
         )
-    if unused := int((parts == _UNUSED).sum()):
-        warnings.warn(f"{unused:,} labelled row(s) are in no part, and are left out.", stacklevel=3)
-    training = np.flatnonzero(parts == _TRAIN)
-    if len(training) > 1 and not (parts == _VALID).any():
-        cut = parts[training]
-        _hold_out(
-            cut, list(map(rng.permutation, _strata(targets, members[training]))), _VALID, valid
-        )
-        parts[training] = cut
     return parts
 
 
@@ -209,104 +301,6 @@ def _strata(targets: Targets, members: HostArray) -> list[HostArray]:
         shows = np.concatenate([values == 0, values == 1], axis=1)
         keys = np.where(shows, shows.sum(axis=0), np.inf).argmin(axis=1)
     return [np.flatnonzero(keys == key) for key in np.unique(keys)]
-
-
-def _hold_out(parts: HostArray, strata: list[HostArray], part: int, share: Fraction) -> None:
-    """Move about this share of all members from training to `part`, from each stratum alike.
-
-    A rare stratum goes first to training, then to validation, then to testing.
-    """
-    if not share:
-        return
-    pools = [stratum[parts[stratum] == _TRAIN] for stratum in strata]
-    if max(map(len, pools)) == 1:
-        pools = [np.concatenate(pools)]
-    sizes = np.array([len(pool) for pool in pools])
-    total = max(round(float(share) * len(parts)), 1)
-    shares = total * sizes / sizes.sum()
-    quotas = np.maximum(shares.astype(np.int64), sizes > (2 if part == _TEST else 1))
-    wanting = [
-        at for at in np.argsort(quotas - shares, kind="stable") if quotas[at] + 1 < sizes[at]
-    ]
-    quotas[wanting[: max(total - quotas.sum(), 0)]] += 1
-    for pool, quota in zip(pools, quotas, strict=True):
-        parts[pool[:quota]] = part
-
-
-def _random_parts(
-    strata: list[HostArray], shares: list[Fraction], rng: np.random.Generator
-) -> HostArray:
-    shuffled = [rng.permutation(stratum) for stratum in strata]
-    parts = np.full(sum(map(len, strata)), _TRAIN)
-    for part in (_TEST, _VALID):
-        _hold_out(parts, shuffled, part, shares[part])
-    return parts
-
-
-def _fold_parts(
-    strata: list[HostArray], folds: int, valid: Fraction, rng: np.random.Generator
-) -> list[HostArray]:
-    dealt = np.concatenate([rng.permutation(stratum) for stratum in strata])
-    if folds > len(dealt):
-        raise ValueError(f"Expected at most {len(dealt)} folds, one per member, got {folds}.")
-    plans = []
-    for fold in range(folds):
-        parts = np.full(len(dealt), _TRAIN)
-        parts[dealt[fold::folds]] = _TEST
-        shuffled = [rng.permutation(stratum) for stratum in strata]
-        _hold_out(parts, shuffled, _VALID, valid)
-        plans.append(parts)
-    return plans
-
-
-def _scaffold_parts(groups: list[list[int]], shares: list[Fraction]) -> HostArray:
-    parts = np.empty(count := sum(map(len, groups)), np.int64)
-    train = valid = 0
-    for group in sorted(groups, key=lambda group: (len(group), group[0]), reverse=True):
-        if train + len(group) <= shares[_TRAIN] * count:
-            parts[group], train = _TRAIN, train + len(group)
-        elif shares[_VALID] and train + valid + len(group) <= (1 - shares[_TEST]) * count:
-            parts[group], valid = _VALID, valid + len(group)
-        else:
-            parts[group] = _TEST if shares[_TEST] else _VALID
-    return parts
-
-
-def _hold_out_groups(
-    parts: HostArray, groups: list[list[int]], part: int, share: Fraction, rng: np.random.Generator
-) -> None:
-    """Move random groups from training to `part` while they fit, and at least the smallest."""
-    free = [groups[at] for at in rng.permutation(len(groups)) if parts[groups[at][0]] == _TRAIN]
-    room = float(share) * len(parts)
-    for group in free:
-        if len(group) <= room:
-            parts[group], room = part, room - len(group)
-    if share and len(free) > 1 and part not in parts:
-        parts[min(free, key=len)] = part
-
-
-def _drawn_groups(
-    groups: list[list[int]], shares: list[Fraction], rng: np.random.Generator
-) -> HostArray:
-    parts = np.full(sum(map(len, groups)), _TRAIN)
-    for part in (_TEST, _VALID):
-        _hold_out_groups(parts, groups, part, shares[part], rng)
-    return parts
-
-
-def _group_folds(
-    groups: list[list[int]], folds: int, valid: Fraction, rng: np.random.Generator
-) -> list[HostArray]:
-    """The largest groups first, each to the fold that is smallest so far."""
-    if folds > len(groups):
-        raise ValueError(f"Expected at most {len(groups)} folds, one per group, got {folds}.")
-    plans, sizes = np.full((folds, sum(map(len, groups))), _TRAIN), np.zeros(folds, np.int64)
-    for group in sorted((groups[at] for at in rng.permutation(len(groups))), key=len, reverse=True):
-        plans[fold := sizes.argmin(), group] = _TEST
-        sizes[fold] += len(group)
-    for parts in plans:
-        _hold_out_groups(parts, groups, _VALID, valid, rng)
-    return list(plans)
 
 
 def _listed_parts(path: Path, count: int) -> HostArray:

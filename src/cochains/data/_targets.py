@@ -13,8 +13,8 @@ from cochains._formats.tables.table import column_named, folded, listing, matchi
 
 from ._dataset import Dataset
 from ._labels import Labels, class_index
-from ._own_parts import part_column
 from ._part_targets import classes_of_parts, part_labels
+from ._split_names import part_column
 
 _TASKS = ("binary", "multiclass", "regression")
 _BOOKKEEPING = re.compile(

@@ -12,8 +12,8 @@ from cochains._formats.graphs.tu import TU_INDICATOR, TuFiles, read_tu, tu_indic
 from cochains._formats.tables.table import listing
 
 from ._dataset import Dataset, graph_batch, readable_rows
-from ._own_parts import part_of
 from ._source import Source, joined
+from ._split_names import part_of
 
 
 def read(source: Source) -> Dataset | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
 
 from cochains._base.arrays import HostArray
@@ -66,6 +67,10 @@ class Checkpoint:
             draft.write_bytes(serialised(arrays, metadata))
 
 
+class OtherRunError(ValueError):
+    """A whole checkpoint whose fingerprint is not that of this run."""
+
+
 def checkpoint_path(out: Path) -> Path:
     """Beside the model folder, or within it if nothing can be written beside it."""
     out = out.resolve()
@@ -110,7 +115,7 @@ def read_checkpoint(
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"The checkpoint {path} is damaged: {error}. {remedy}") from error
     if stored != fingerprint_of(options, dataset, targets, splits, version):
-        raise ValueError(
+        raise OtherRunError(
             f"The checkpoint {path} is of a run with other data, options or split. Repeat that "
             f"run's command to resume it. Or: {remedy}"
         )
@@ -138,6 +143,11 @@ def fingerprint_of(
     points = meshes.points[:: len(meshes.points) // 100_000 + 1]
     more = [targets.bounds, targets.weights, dataset.member_arrays.get("_inputs")]
     parts = [part for split in splits for part in split]
-    for array in (targets.values, points, *parts, *(own for own in more if own is not None)):
+    for array in (
+        targets.values.astype(np.float32),
+        points,
+        *parts,
+        *(own for own in more if own is not None),
+    ):
         digest.update(array.tobytes())
     return digest.hexdigest()

@@ -14,6 +14,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
 from cochains._nn.folder import read_folder
+from cochains._nn.layers import Weights
 from cochains._nn.trained import Trained, with_member
 from cochains.data import (
     Dataset,
@@ -23,15 +24,21 @@ from cochains.data import (
     column_values,
     labels_for,
     not_empty,
-    pooled_members,
     select_targets,
-    split_dataset,
-    warn_of_repeats,
     with_inputs,
 )
+from cochains.data._copies import molecules_in_common
+from cochains.data._splits import Splitter, pooled_members
 
 from ._backends import engine_for
-from ._checkpoint import Checkpoint, checkpoint_path, fingerprint_of, read_checkpoint, version_of
+from ._checkpoint import (
+    Checkpoint,
+    OtherRunError,
+    checkpoint_path,
+    fingerprint_of,
+    read_checkpoint,
+    version_of,
+)
 from ._destination import claimed, draw_pictures, save_model
 from ._fitting import Fit, Progress
 from ._folds import run_folds, write_out_of_fold
@@ -42,6 +49,8 @@ from ._preset import Preset, preset_for
 from ._report import best_fold, run_report
 from ._tuning import FineTuning
 
+_WITHOUT_TEST = (9, 1, 0)
+
 
 def train(
     dataset: Dataset,
@@ -50,7 +59,7 @@ def train(
     target: str | Iterable[str] = (),
     task: str | None = None,
     weight: str | None = None,
-    split: str | os.PathLike[str] = "random",
+    split: str | os.PathLike[str] | None = None,
     folds: int = 5,
     sizes: Sequence[float] | None = None,
     group: str | None = None,
@@ -114,18 +123,29 @@ def train(
         if weight is not None:
             targets = weighted(targets, column_values(dataset, weight), dataset.rows)
         sizes = _sizes(sizes, test is not None)
-        settings = {"seed": options.seed, "folds": folds, "sizes": sizes, "group": group}
-        splits = split_dataset(dataset, targets, split, **settings)  # type: ignore[arg-type]
+        splitter = Splitter(dataset, targets, options.seed, sizes, group)
+        splits = splitter.splits(split, folds)
+        if test is not None and split is None:
+            # The other data takes the place of the own test part, which is still not trained on.
+            splits = [splits[0]._replace(test=splits[0].test[:0])]
         preset = _preset(options, dataset, targets, stored)
         run = Checkpoint(fingerprint_of(options, dataset, targets, splits), preset.name)
         if earlier is not None:
-            run = read_checkpoint(earlier, options, dataset, targets, splits)
+            try:
+                run = read_checkpoint(earlier, options, dataset, targets, splits)
+            except OtherRunError:
+                # A run keeps the split that it began with, also one that heeded no copies or parts.
+                splitter = Splitter(dataset, targets, options.seed, sizes, group)
+                splitter.copies, split = np.arange(len(splitter.members)), split or "random"
+                splits = splitter.splits(split, folds)
+                run = read_checkpoint(earlier, options, dataset, targets, splits)
             preset = _preset(options, dataset, targets, stored, run.preset)
         if test is not None:
             test = _checked_test(_with_inputs(test, options, stored), preset, splits)
         if out_of_fold is not None and not len(splits[0].test):
             raise ValueError('`out_of_fold` needs test rows in the data. Pass `split="kfold"`.')
-        _warn_of_repeats(dataset, splits, test)
+        if test is not None or splitter.named(split) not in ("random", "kfold", "scaffold"):
+            _warn_of_repeats(dataset, splits[0], test)
 
         engine = stack.enter_context(contextlib.closing(engine_for(backend, device)))
         if not engine.is_leader:
@@ -154,7 +174,7 @@ def train(
             fold["sizes"]["test"], fold["test"] = scores.pop("rows_scored"), scores
             tested = test, labels_for(test, targets.names, targets.classes or ())
         report = run_report(dataset, targets, run.folds, kept) | {
-            "split": str(split),
+            "split": splitter.named(split),
             "test_rows_pooled": pooled_members(dataset, splits),
             "preset": run.preset,
             "invariance": trained.invariance,
@@ -176,13 +196,18 @@ def train(
 def fitted_model(
     dataset: Dataset, targets: Targets, options: Options, backend: str | None, device: str
 ) -> Model:
-    """A model of all the members, of which a tenth validate and none is tested."""
+    """A model of all the members but the data's own test part. A tenth of them validate."""
     stored = starting_point(options)
     preset = _preset(options, dataset, targets, stored)
-    parts = split_dataset(dataset, targets, seed=options.seed)[0]
+    (parts,) = Splitter(dataset, targets, options.seed, _WITHOUT_TEST, None).splits(None)
+    if len(parts.test):
+        warnings.warn(
+            f"The {len(parts.test):,} rows of the data's own test part are not trained on.",
+            stacklevel=5,
+        )
     with contextlib.closing(engine_for(backend, device)) as engine:
-        members, arrays = (np.union1d(parts.train, parts.test), parts.valid), {}  # type: ignore[var-annotated]
-        fit = Fit(engine, preset, preset.recipe().prepared(dataset), *members)
+        fit = Fit(engine, preset, preset.recipe().prepared(dataset), parts.train, parts.valid)
+        arrays: Weights = {}
         for member in range(options.ensemble or 1):
             for _ in fit.epochs(progress := Progress(), member):
                 pass
@@ -230,7 +255,7 @@ def _with_inputs(dataset: Dataset, options: Options, stored: Trained | None) -> 
 def _sizes(sizes: Sequence[float] | None, has_test: bool) -> Sequence[float] | None:
     if has_test and sizes is not None and len(sizes) == 3 and sizes[2]:
         raise ValueError("With a separate `test`, the last of the `sizes` must be 0.")
-    return (9, 1, 0) if has_test and sizes is None else sizes
+    return _WITHOUT_TEST if has_test and sizes is None else sizes
 
 
 def _checked_test(test: Dataset, preset: Preset, splits: list[Split]) -> Dataset:
@@ -243,10 +268,15 @@ def _checked_test(test: Dataset, preset: Preset, splits: list[Split]) -> Dataset
     return test
 
 
-def _warn_of_repeats(dataset: Dataset, splits: list[Split], test: Dataset | None) -> None:
-    named = {f"fold {number}": split.test for number, split in enumerate(splits)}
-    parts = [(n, dataset, m) for n, m in (named if splits[1:] else splits[0]._asdict()).items()]
-    warn_of_repeats(parts if test is None else [*parts, ("test data", test, np.arange(len(test)))])
+def _warn_of_repeats(dataset: Dataset, split: Split, test: Dataset | None) -> None:
+    """Of molecules that whoever chose the test rows has put on both sides."""
+    test = dataset[split.test] if test is None else test
+    if repeats := molecules_in_common(dataset[np.union1d(split.train, split.valid)], test):
+        warnings.warn(
+            f"{len(repeats):,} molecule(s) of the test rows are also in another part, which "
+            f"flatters the scores: test row {repeats[0][1]}, for one, repeats row {repeats[0][0]}.",
+            stacklevel=3,
+        )
 
 
 def _draw_test(trained: Trained, test: Dataset, labels: HostArray, folder: Path) -> None:
