@@ -179,9 +179,9 @@ def test_labels_on_simplices_divide_the_members_that_have_any(tmp_path):
 def test_a_selection_keeps_the_arrays_of_its_members(tmp_path):
     data = dataclasses.replace(
         read_dataset(written(tmp_path, LAYOUTS["tables"])),
-        simplex_arrays={"atom": (0, np.arange(48))},
+        simplex_arrays={"atom": (0, np.arange(220))},
         member_arrays={"number": np.arange(24)},
     )
     part = data[np.array([5, 1]), ...]
-    assert part.simplex_arrays["atom"][1].tolist() == [10, 11, 2, 3]
+    assert part.simplex_arrays["atom"][1].tolist() == [11, 12, 1, 2]
     assert (part.shape, part.member_arrays["number"].tolist()) == ((2,), [5, 1])

@@ -148,7 +148,8 @@ def test_a_mesh_model_names_its_positive_class_and_what_it_cannot_do(cli, train,
     for label, height in (("flat", 0.1), ("tall", 2)):
         (tmp_path / "shapes" / label).mkdir(parents=True)
         for number in range(4):
-            (tmp_path / "shapes" / label / f"{number}.obj").write_text(TETRAHEDRON.format(height))
+            text = TETRAHEDRON.format(height + number / 50)
+            (tmp_path / "shapes" / label / f"{number}.obj").write_text(text)
     report, folder = train(tmp_path / "shapes", "--epochs", 1)
     assert report["classes"] == [["flat", "tall"]]
     assert "of 'tall'" in cli("predict", folder, tmp_path / "shapes", "--out", tmp_path / "p")[1]

@@ -254,7 +254,7 @@ def test_a_packed_set_keeps_its_modes_and_pooling_is_reported(tmp_path, cli, egg
     np.testing.assert_allclose(data.heat_kernel(packed).signatures([0.5]), fresh, rtol=1e-4)
     options = models.Options(invariance="intrinsic", epochs=1, channels=8, batch_size=100)
     with warnings.catch_warnings(action="error"):
-        report = models.train(packed, split="given", options=options).report
+        report = models.train(packed, options=options).report
     assert (report["invariance"], report["folds"][0]["sizes"]["test"]) == ("intrinsic", 4)
     with pytest.warns(UserWarning, match="pooled"):
-        models.train(packed, options=options)
+        models.train(packed, split="random", options=options)

@@ -135,14 +135,18 @@ def test_options_are_stored_so_that_predict_repeats_the_score(train, molecules, 
     )
 
 
-def test_drawing_fewer_negatives_keeps_probabilities_calibrated(train, tmp_path, monkeypatch):
+def test_drawing_fewer_negatives_keeps_probabilities_calibrated(tmp_path, monkeypatch):
     monkeypatch.setattr(neighbourhood, "LARGE_DATA", 100)
     path = tmp_path / "rare.csv"
     pairs = (f"CC,{int(row % 50 == 0)}\nCO,{int(row % 10 == 0)}\n" for row in range(2000))
     path.write_text("smiles,y\n" + "".join(pairs))
-    _, folder = train(path, "--learning-rate", 0.02, "--preset", "neighbourhood")
+    parts = enumerate(["train"] * 3200 + ["valid"] * 400 + ["test"] * 400)
+    data.write_table(split := tmp_path / "parts.csv", ["row", "part"], parts)
+    with pytest.warns(UserWarning, match="also in another part"):
+        options = models.Options(learning_rate=0.02, preset="neighbourhood")
+        model = models.train(data.read_dataset(path), split=split, options=options)
     # Uncorrected, four negatives for each positive would give 0.07 and 0.3.
-    assert models.load(folder).predict(["CC", "CO"])[:, 0] == pytest.approx([0.02, 0.1], rel=0.25)
+    assert model.predict(["CC", "CO"])[:, 0] == pytest.approx([0.02, 0.1], rel=0.25)
 
 
 def test_mapped_data_cut_per_batch_trains_the_same_model(
@@ -258,10 +262,12 @@ def test_the_datas_own_parts_are_kept_or_said_to_be_pooled(cli, molecules, tmp_p
     parts = [f"{line},{'test' if row >= 86 else 'train'}" for row, line in enumerate(lines)]
     (path := tmp_path / "parts.csv").write_text("\n".join([f"{header},split", *parts]))
     command = "train", path, "--target=active", "--epochs=1", "--json", "--out"
-    _, output, errors = cli(*command, tmp_path / "a", "--split", "given")
+    _, output, errors = cli(*command, tmp_path / "a")
     report = json.loads(output)
     assert (report["folds"][0]["sizes"]["test"], report["test_rows_pooled"]) == (20, 0)
     assert (report["split"], report["invariance"], "pooled" in errors) == ("given", "none", False)
-    _, output, errors = cli(*command, tmp_path / "b")
+    _, output, errors = cli(*command, tmp_path / "b", "--split", "random")
     assert f"{json.loads(output)['test_rows_pooled']} of its rows are pooled" in errors
-    assert "--split given" in errors
+    assert "leave out --split" in errors
+    _, output, _ = cli(*command, tmp_path / "c", "--test", molecules)
+    assert json.loads(output)["folds"][0]["sizes"] == {"train": 77, "valid": 8, "test": 105}

@@ -153,7 +153,7 @@ def test_a_separate_test_file_scores_as_the_stored_model_does(cli, molecules, tm
     _, output, errors = cli(
         "train", molecules, *targets, "--test", test, "--out", tmp_path / "m", "--json", *QUICK
     )
-    assert "CCO, for one, is in row" in errors
+    assert "test row 0, for one, repeats row" in errors
     report, scores = json.loads(output), json.loads(cli("score", tmp_path / "m", test, "--json")[1])
     assert report["folds"][0]["sizes"] == {"train": 95, "valid": 10, "test": 3}
     assert report["test"].items() <= scores.items()
@@ -168,7 +168,7 @@ def test_isomers_in_two_parts_are_no_repeats(cli, tmp_path):
     hands = [f"{'C' * n}[C{hand}H](N)O,{n}" for n in range(1, 9) for hand in ("@", "@@")]
     (path := tmp_path / "a.csv").write_text("\n".join(["smiles,y", *hands]))
     status, _, errors = cli("train", path, "--task=regression", "--out", tmp_path / "m", *QUICK)
-    assert (status, "more than one part" in errors) == (0, False)
+    assert (status, "in another part" in errors) == (0, False)
 
 
 def test_the_chosen_metric_chooses_the_epoch(train, molecules):

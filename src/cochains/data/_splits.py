@@ -33,6 +33,7 @@ from ._split_names import PARTS, part_column, part_of
 from ._targets import Targets
 
 _UNUSED, _UNKNOWN = -1, -2
+_FEW = 10
 _NUMBERS = {"train": TRAIN, "valid": VALID, "test": TEST, "": _UNUSED}
 
 
@@ -194,6 +195,9 @@ class Splitter:
         if self._group is not None:
             return drawn_groups(self._groups(among), shares, self._rng)
         strata, copies = self._strata_of_originals(among)
+        # Of a few members with many copies each, training needs all more than validation does.
+        if copies.max() + 1 < min(len(among), len(Split._fields) if shares[TEST] else _FEW):
+            return np.full(len(among), TRAIN)
         return random_parts(strata, shares, self._rng)[copies]
 
     def _folds(self, folds: int) -> list[HostArray]:
