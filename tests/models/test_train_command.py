@@ -142,8 +142,8 @@ def test_drawing_fewer_negatives_keeps_probabilities_calibrated(tmp_path, monkey
     path.write_text("smiles,y\n" + "".join(pairs))
     parts = enumerate(["train"] * 3200 + ["valid"] * 400 + ["test"] * 400)
     data.write_table(split := tmp_path / "parts.csv", ["row", "part"], parts)
+    options = models.Options(learning_rate=0.02, preset="neighbourhood")
     with pytest.warns(UserWarning, match="also in another part"):
-        options = models.Options(learning_rate=0.02, preset="neighbourhood")
         model = models.train(data.read_dataset(path), split=split, options=options)
     # Uncorrected, four negatives for each positive would give 0.07 and 0.3.
     assert model.predict(["CC", "CO"])[:, 0] == pytest.approx([0.02, 0.1], rel=0.25)
