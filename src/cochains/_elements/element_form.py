@@ -15,8 +15,8 @@ from cochains._forms.form import Form
 
 from .piecewise import PiecewiseForm
 from .reference import basis, basis_partials, monomials, permuted_monomials
-from .simplex_group import Patch, maximal_patches
-from .spaces import Space, checked_order
+from .simplex_group import SimplexGroup, maximal_groups
+from .spaces import ElementSpace, checked_order
 
 
 class ElementForm(PiecewiseForm):
@@ -46,7 +46,7 @@ class ElementForm(PiecewiseForm):
         self.coefficients = values = ops(values).floating(values)
         like = ops(values).xp.abs(values[:0, ...])
         super().__init__(mesh, degree, points_like(mesh, like), checked_order(order, complex.dim))
-        self._space = Space(self._complex, degree, order)
+        self._space = ElementSpace(self._complex, degree, order)
         if tuple(values.shape[:1]) != (self._space.size,):
             raise ValueError(
                 f"Expected coefficients of shape ({self._space.size}, *channels) for degree "
@@ -83,12 +83,12 @@ class ElementForm(PiecewiseForm):
     def _polynomials(self, top: int, positions: Array, table: HostArray) -> Array:
         """`(rows, m, columns, C(n, k))`, from a table `(forms, rows, C(top, k))` of the basis."""
         library, k = ops(self.coefficients), self._degree
-        patch = Patch(self._complex, self._vertices, top, positions)
-        local = library.take(self._ascending, self._space.unknowns(patch))
+        group = SimplexGroup(self._complex, self._vertices, top, positions)
+        local = library.take(self._ascending, self._space.unknowns(group))
         along = library.combine(library.cast(table.transpose(1, 2, 0), local), local)
         if not k:
             return along[:, 0, :, :, None]
-        blades = library.cast(patch.blades(k) / patch.frame.size[:, None, None] ** k, local)
+        blades = library.cast(group.blades(k) / group.frame.size[:, None, None] ** k, local)
         terms = (
             along[:, i, :, :, None] * blades[None, :, i, None, :] for i in range(blades.shape[1])
         )
@@ -131,8 +131,8 @@ class SimplexConstants(PiecewiseForm):
 
     def __init__(self, mesh: Mesh, values: Array) -> None:
         super().__init__(mesh, 0, mesh.points, 0)
-        count, patches = mesh.complex.counts[-1], maximal_patches(self._complex, mesh.points)
-        if tuple(values.shape) != (count,) or len(patches) > 1:
+        count, groups = mesh.complex.counts[-1], maximal_groups(self._complex, mesh.points)
+        if tuple(values.shape) != (count,) or len(groups) > 1:
             raise ValueError(
                 f"Expected a number for each of the {count} top simplices of a pure mesh, got "
                 f"shape {tuple(values.shape)}. Give values on vertices as a Cochain."

@@ -15,19 +15,19 @@ from cochains._forms.quadrature import rule_arrays
 from cochains._geometry.volumes import require_nondegenerate
 
 from .reference import interpolation, own_forms
-from .simplex_group import Patch, maximal_patches
-from .spaces import Space
+from .simplex_group import SimplexGroup, maximal_groups
+from .spaces import ElementSpace
 
 
-def sampled(form: Form, mesh: Mesh, patch: Patch, exact_to: int) -> Array:
+def sampled(form: Form, mesh: Mesh, group: SimplexGroup, exact_to: int) -> Array:
     """The components `(nodes, m, *channels, C)` at a rule's nodes on the ascending corners."""
-    library = ops(patch.points)
-    nodes = rule_arrays(exact_to, patch.dim, patch.points)[0]
+    library = ops(group.points)
+    nodes = rule_arrays(exact_to, group.dim, group.points)[0]
     if not form._reads_cells():
-        return components_at(form, Cells(library.combine(nodes, library.xp.stack(patch.corners))))
-    positions = patch.faces(tuple(range(patch.dim + 1)))
-    slots = np.argsort(patch.complex.simplices(patch.dim)[positions], axis=1)
-    ascending = Cells.of(mesh, patch.dim, positions)._pieces(np.eye(patch.dim + 1)[slots])
+        return components_at(form, Cells(library.combine(nodes, library.xp.stack(group.corners))))
+    positions = group.faces(tuple(range(group.dim + 1)))
+    slots = np.argsort(group.complex.simplices(group.dim)[positions], axis=1)
+    ascending = Cells.of(mesh, group.dim, positions)._pieces(np.eye(group.dim + 1)[slots])
     return components_at(form, ascending.at(nodes))
 
 
@@ -39,18 +39,18 @@ def against(values: Array, blades: Array) -> Array:
     return sum(flat[..., i] * blades[..., i] for i in range(width))
 
 
-def loads_of(form: Form, mesh: Mesh, space: Space, exact_to: int) -> Array:
+def loads_of(form: Form, mesh: Mesh, space: ElementSpace, exact_to: int) -> Array:
     """∫ ⟨ω, φ⟩ for each basis form φ, of shape `(size, *channels)`."""
     library, k, total = ops(mesh.points), space.degree, 0
-    for patch in maximal_patches(space.complex, library.floating(mesh.points)):
-        if patch.dim < k:
+    for group in maximal_groups(space.complex, library.floating(mesh.points)):
+        if group.dim < k:
             continue
         parts = []
-        for piece in patch.pieces(len(rule_arrays(exact_to, patch.dim, patch.points)[1])):
+        for piece in group.pieces(len(rule_arrays(exact_to, group.dim, group.points)[1])):
             values = sampled(form, mesh, piece, exact_to)
             blades = piece.blades(k) * piece.volumes(k)[:, None, None]
             parts.append(space.tested(piece, against(values, blades), exact_to))
-        total = total + space.scatter(patch, library.xp.concat(parts, axis=1))
+        total = total + space.scatter(group, library.xp.concat(parts, axis=1))
     return library.xp.reshape(total, (space.size, *values.shape[2:-1]))
 
 
@@ -59,15 +59,17 @@ def interpolated(
 ) -> Array:
     """The coefficients that have the form's moments, on all simplices or the `chosen` ones."""
     library, k, complex = ops(mesh.points), form.degree, in_numpy(mesh.complex)
-    xp, points, space = library.xp, library.floating(mesh.points), Space(complex, k, order)
+    xp, points, space = library.xp, library.floating(mesh.points), ElementSpace(complex, k, order)
     require_nondegenerate(complex, points, complex.dim)
     found = None
-    for dim in sorted({group.dim for group in space.groups}):
-        patch = Patch(complex, points, dim, None if chosen is None else np.flatnonzero(chosen[dim]))
-        if found is not None and not patch.count:
+    for dim in sorted({block.dim for block in space.blocks}):
+        group = SimplexGroup(
+            complex, points, dim, None if chosen is None else np.flatnonzero(chosen[dim])
+        )
+        if found is not None and not group.count:
             break
-        values = sampled(form, mesh, patch, exact_to)
-        along, unknowns = against(values, patch.tangents(k)), space.unknowns(patch)
+        values = sampled(form, mesh, group, exact_to)
+        along, unknowns = against(values, group.tangents(k)), space.unknowns(group)
         if found is None:
             found = library.cast(np.zeros((space.size, along.shape[-1])), along)
         known = [xp.reshape(along, (math.prod(along.shape[:2]), *along.shape[2:]))]
@@ -83,9 +85,9 @@ def norms(form: Form, mesh: Mesh, exact_to: int) -> Array:
     """(∫ |ω|²)^½ over the maximal simplices of each member."""
     library, k, complex = ops(mesh.points), form.degree, in_numpy(mesh.complex)
     xp, total = library.xp, 0
-    for patch in maximal_patches(complex, mesh.points):
-        nodes, weights = rule_arrays(exact_to, patch.dim, mesh.points)
-        for piece in patch.pieces(nodes.shape[0]) if patch.dim >= k else ():
+    for group in maximal_groups(complex, mesh.points):
+        nodes, weights = rule_arrays(exact_to, group.dim, mesh.points)
+        for piece in group.pieces(nodes.shape[0]) if group.dim >= k else ():
             positions = piece.faces(tuple(range(piece.dim + 1)))
             values = components_at(form, Cells.of(mesh, piece.dim, positions).at(nodes))
             if k and piece.dim < mesh.ambient_dim:

@@ -27,7 +27,7 @@ WHITNEY, EXACT, BUBBLE = range(3)
 Slots = tuple[int, ...]
 
 
-class Group(NamedTuple):
+class BasisBlock(NamedTuple):
     """The basis forms of one part that belong to each face of one dimension."""
 
     part: int
@@ -36,12 +36,12 @@ class Group(NamedTuple):
 
 
 @functools.cache
-def groups(dim: int, k: int, order: int) -> tuple[Group, ...]:
+def blocks(dim: int, k: int, order: int) -> tuple[BasisBlock, ...]:
     """How the basis is laid out, on one simplex and on a whole complex alike."""
-    found = [Group(WHITNEY, k, 1)] if 0 <= k <= dim else []
+    found = [BasisBlock(WHITNEY, k, 1)] if 0 <= k <= dim else []
     for part, degree in ((EXACT, k - 1), (BUBBLE, k)):
-        found += [Group(part, j, _bubble_count(j, degree, order)) for j in range(dim + 1)]
-    return tuple(group for group in found if group.width)
+        found += [BasisBlock(part, j, _bubble_count(j, degree, order)) for j in range(dim + 1)]
+    return tuple(block for block in found if block.width)
 
 
 def faces_of(dim: int, face_dim: int) -> list[Slots]:
@@ -54,9 +54,9 @@ def basis_size(dim: int, k: int, order: int) -> int:
 
 @functools.cache
 def basis(dim: int, k: int, order: int) -> HostArray:
-    """Shape `(forms, monomials, C(dim, k))`, group by group and face by face."""
+    """Shape `(forms, monomials, C(dim, k))`, block by block and face by face."""
     forms = []
-    for part, face_dim, _ in groups(dim, k, order):
+    for part, face_dim, _ in blocks(dim, k, order):
         for face in faces_of(dim, face_dim):
             if part == WHITNEY:
                 form = _whitney(dim, face)
@@ -112,10 +112,10 @@ def interpolation(dim: int, k: int, order: int, exact_to: int) -> HostArray:
 
 def own_forms(dim: int, k: int, order: int) -> HostArray:
     """Which basis forms belong to the simplex itself, and not to one of its faces."""
-    layout = groups(dim, k, order)
+    layout = blocks(dim, k, order)
     return np.repeat(
-        [group.dim == dim for group in layout],
-        [group.width * math.comb(dim + 1, group.dim + 1) for group in layout],
+        [block.dim == dim for block in layout],
+        [block.width * math.comb(dim + 1, block.dim + 1) for block in layout],
     )
 
 

@@ -20,7 +20,7 @@ _PIECE_NUMBERS = 2**17
 _SUSPECT = 1e-9
 
 
-class Patch:
+class SimplexGroup:
     """The `dim`-simplices at these positions, or all of them.
 
     Attributes:
@@ -40,7 +40,7 @@ class Patch:
         self.count: int = complex.count(dim) if positions is None else positions.shape[0]
         self._faces: dict[Slots, Array] = {}
 
-    def pieces(self, numbers: int) -> Iterator["Patch"]:
+    def pieces(self, numbers: int) -> Iterator["SimplexGroup"]:
         """Consecutive parts, when each simplex needs so many numbers. Only NumPy gains by it."""
         size = max(64, _PIECE_NUMBERS // numbers)
         if self.count <= size or not isinstance(self.points, np.ndarray):
@@ -48,7 +48,7 @@ class Patch:
             return
         positions = self.faces(tuple(range(self.dim + 1)))
         for start in range(0, self.count, size):
-            yield Patch(self.complex, self.points, self.dim, positions[start : start + size])
+            yield SimplexGroup(self.complex, self.points, self.dim, positions[start : start + size])
 
     def faces(self, slots: Slots) -> Array:
         """The position of the face on these slots of each simplex."""
@@ -120,14 +120,14 @@ class Patch:
         return minors(library.xp.permute_dims(chosen, (0, 3, 1, 2)))
 
 
-def maximal_patches(complex: SimplicialComplex, points: Array) -> list[Patch]:
+def maximal_groups(complex: SimplicialComplex, points: Array) -> list[SimplexGroup]:
     """The simplices that are faces of no other, by dimension."""
-    patches = []
+    groups = []
     for dim in range(complex.dim + 1):
         maximal = is_maximal(complex, dim)
         if not ops(maximal).is_concrete(maximal):
-            patches.append(Patch(complex, points, dim, counted=maximal))
+            groups.append(SimplexGroup(complex, points, dim, counted=maximal))
         elif len(positions := np.flatnonzero(to_numpy(maximal))):
             is_all = len(positions) == complex.count(dim)
-            patches.append(Patch(complex, points, dim, None if is_all else positions))
-    return patches
+            groups.append(SimplexGroup(complex, points, dim, None if is_all else positions))
+    return groups

@@ -15,8 +15,8 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.incidence import orientations, scale_rows, spread_to_faces, sum_over_faces
 from cochains._forms.quadrature import quadrature_rule, rule_arrays
 
-from .reference import BUBBLE, EXACT, basis_at_nodes, basis_size, faces_of, groups
-from .simplex_group import Patch
+from .reference import BUBBLE, EXACT, basis_at_nodes, basis_size, blocks, faces_of
+from .simplex_group import SimplexGroup
 
 MAX_ORDER = 12
 MAX_BASIS_SIZE = 2_000
@@ -39,37 +39,37 @@ def checked_order(order: int, dim: int) -> int:
     return int(order)
 
 
-class Space:
+class ElementSpace:
     """P⁻ᵣΛᵏ on a complex. Coefficients `(size, columns)` start with those of the Whitney forms."""
 
     def __init__(self, complex: SimplicialComplex, degree: int, order: int) -> None:
         self.complex, self.degree, self.order = complex, degree, order
-        self.groups = groups(complex.dim, degree, order)
-        sizes = [group.width * complex.count(group.dim) for group in self.groups]
+        self.blocks = blocks(complex.dim, degree, order)
+        sizes = [block.width * complex.count(block.dim) for block in self.blocks]
         *starts, self.size = itertools.accumulate(sizes, initial=0)
-        self.starts = dict(zip(self.groups, starts, strict=True))
+        self.starts = dict(zip(self.blocks, starts, strict=True))
         self._exact, self._bubbles = (
-            sum(size for group, size in zip(self.groups, sizes, strict=True) if group.part == part)
+            sum(size for block, size in zip(self.blocks, sizes, strict=True) if block.part == part)
             for part in (EXACT, BUBBLE)
         )
 
-    def of_degree(self, degree: int) -> "Space":
-        return Space(self.complex, degree, self.order)
+    def of_degree(self, degree: int) -> "ElementSpace":
+        return ElementSpace(self.complex, degree, self.order)
 
-    def unknowns(self, patch: Patch) -> Array:
+    def unknowns(self, group: SimplexGroup) -> Array:
         """`(forms, m)`: the unknown of each basis form of each simplex."""
         rows = [
-            self.starts[group] + offset + group.width * patch.faces(face)
-            for group in groups(patch.dim, self.degree, self.order)
-            for face in faces_of(patch.dim, group.dim)
-            for offset in range(group.width)
+            self.starts[block] + offset + block.width * group.faces(face)
+            for block in blocks(group.dim, self.degree, self.order)
+            for face in faces_of(group.dim, block.dim)
+            for offset in range(block.width)
         ]
         library = ops(rows[0])
         return library.xp.stack([library.move(row, rows[0]) for row in rows])
 
     def spread(self, by_dimension: Sequence[HostArray]) -> HostArray:
         """Give each unknown the entry of the simplex that it belongs to."""
-        entries = [np.repeat(by_dimension[group.dim], group.width) for group in self.groups]
+        entries = [np.repeat(by_dimension[block.dim], block.width) for block in self.blocks]
         return np.concatenate([by_dimension[0][:0], *entries])
 
     @functools.cached_property
@@ -101,72 +101,74 @@ class Space:
 
     def d_matrix(self) -> scipy.sparse.csr_array:
         above = self.of_degree(self.degree + 1)
-        blocks = [
+        diagonal = [
             self.complex.boundary(self.degree + 1).T,
             scipy.sparse.eye_array(self._bubbles, self._exact + self._bubbles, k=self._exact)
             if self._bubbles
             else scipy.sparse.csr_array((0, self._exact)),
             scipy.sparse.csr_array((above._bubbles, 0)),
         ]
-        matrix: Any = blocks[0] if self.order == 1 else scipy.sparse.block_diag(blocks)
+        matrix: Any = diagonal[0] if self.order == 1 else scipy.sparse.block_diag(diagonal)
         return scipy.sparse.csr_array(matrix)
 
-    def scatter(self, patch: Patch, local: Array) -> Array:
+    def scatter(self, group: SimplexGroup, local: Array) -> Array:
         """Add up loads `(forms, m, columns)` on the simplices' basis forms."""
         library = ops(local)
         xp = library.xp
         flat = xp.reshape(local, (local.shape[0] * local.shape[1], local.shape[2]))
-        unknowns = xp.reshape(library.move(self.unknowns(patch), local), (-1,))
+        unknowns = xp.reshape(library.move(self.unknowns(group), local), (-1,))
         return self.oriented(library.segment_sum(flat, unknowns, self.size))
 
-    def times_mass_on(self, patches: list[Patch], forms: Array, weights: list[Weight]) -> Array:
-        """M x on any backend, with no matrix. There is a weight for each patch, or none."""
-        pairs = itertools.zip_longest(patches, weights)
+    def times_mass_on(
+        self, groups: list[SimplexGroup], forms: Array, weights: list[Weight]
+    ) -> Array:
+        """M x on any backend, with no matrix. There is a weight for each group, or none."""
+        pairs = itertools.zip_longest(groups, weights)
         return sum(self._times_mass(p, forms, w) for p, w in pairs if p.dim >= self.degree)
 
-    def mass_on(self, patches: list[Patch], weights: list[Weight]) -> scipy.sparse.csr_array:
-        """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over patches with NumPy points."""
-        pairs = itertools.zip_longest(patches, weights)
-        terms = [self._mass(patch, weight) for patch, weight in pairs if patch.dim >= self.degree]
+    def mass_on(self, groups: list[SimplexGroup], weights: list[Weight]) -> scipy.sparse.csr_array:
+        """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over groups with NumPy points."""
+        pairs = itertools.zip_longest(groups, weights)
+        terms = [self._mass(group, weight) for group, weight in pairs if group.dim >= self.degree]
         return sum(terms[1:], terms[0]) if terms else scipy.sparse.csr_array((self.size,) * 2)
 
-    def _times_mass(self, patch: Patch, coefficients: Array, weight: Weight | None) -> Array:
+    def _times_mass(self, group: SimplexGroup, coefficients: Array, weight: Weight | None) -> Array:
         varies = weight is not None and weight.values.shape[0] > 1
         library, exact_to = (
             ops(coefficients),
             weight.exact_to if weight and varies else 2 * self.order,
         )
-        shape = (patch.dim, self.degree, self.order, exact_to)
+        shape = (group.dim, self.degree, self.order, exact_to)
         table = library.table(basis_at_nodes, *shape, like=coefficients)
-        local = library.take(self.oriented(coefficients), self.unknowns(patch))
-        values, metric = library.combine(table, local), patch.metric(self.degree)
+        local = library.take(self.oriented(coefficients), self.unknowns(group))
+        values, metric = library.combine(table, local), group.metric(self.degree)
         raised = sum(
             metric[None, :, i, :, None] * values[:, i : i + 1, ...] for i in range(table.shape[1])
         )
         if weight:
             raised = raised * weight.values[:, None, :, None]
-        return self.scatter(patch, self.tested(patch, raised, exact_to))
+        return self.scatter(group, self.tested(group, raised, exact_to))
 
-    def tested(self, patch: Patch, values: Array, exact_to: int) -> Array:
+    def tested(self, group: SimplexGroup, values: Array, exact_to: int) -> Array:
         """The means `(forms, m, columns)` of the basis times values `(nodes, C, m, columns)`."""
         library = ops(values)
-        xp, shape = library.xp, (patch.dim, self.degree, self.order, exact_to)
+        xp, shape = library.xp, (group.dim, self.degree, self.order, exact_to)
         table = library.table(basis_at_nodes, *shape, like=values)
-        weighted = table * rule_arrays(exact_to, patch.dim, values)[1][:, None, None]
+        weighted = table * rule_arrays(exact_to, group.dim, values)[1][:, None, None]
         rows = table.shape[0] * table.shape[1]
         flat = xp.reshape(values, (rows, *values.shape[2:]))
         return library.combine(xp.reshape(weighted, (rows, table.shape[2])).T, flat)
 
-    def _mass(self, patch: Patch, weight: Weight | None) -> scipy.sparse.csr_array:
-        width, count = basis_size(patch.dim, self.degree, self.order), patch.count
+    def _mass(self, group: SimplexGroup, weight: Weight | None) -> scipy.sparse.csr_array:
+        width, count = basis_size(group.dim, self.degree, self.order), group.count
         entries = count * width**2
         refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a smaller mesh.")
         varies = weight is not None and len(weight.values) > 1
         exact_to = weight.exact_to if weight and varies else 2 * self.order
-        products, mirror = _basis_products(patch.dim, self.degree, self.order, exact_to, varies)
+        products, mirror = _basis_products(group.dim, self.degree, self.order, exact_to, varies)
         local, unknowns = np.empty((count, width**2)), np.empty((count, width), np.int32)
         start = 0
-        for piece in patch.pieces(max(width**2, len(products))):
+        for piece in group.pieces(max(width**2, len(products))):
             span = slice(start, start := start + piece.count)
             factors = piece.metric(self.degree).reshape(-1, piece.count)
             if weight:
@@ -176,9 +178,9 @@ class Space:
         # Summing rows by a sparse product needs no sorting, and is several times quicker.
         columns, rows = np.repeat(unknowns, width, axis=0).ravel(), count * width
         steps = np.arange(rows + 1, dtype=np.int32)
-        blocks = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, self.size))
+        spread = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, self.size))
         sums = scipy.sparse.csc_array((np.ones(rows), unknowns.ravel(), steps), (self.size, rows))
-        matrix: scipy.sparse.csr_array = sums.tocsr() @ blocks
+        matrix: scipy.sparse.csr_array = sums.tocsr() @ spread
         if self._signs is not None:
             signs = self._signs.astype(np.int8)
             matrix.data *= np.repeat(signs, np.diff(matrix.indptr)) * signs[matrix.indices]

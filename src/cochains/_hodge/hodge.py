@@ -20,8 +20,8 @@ from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout, safe_sqrt
 from cochains._elements.element_form import points_like
-from cochains._elements.simplex_group import maximal_patches
-from cochains._elements.spaces import Space, zeros
+from cochains._elements.simplex_group import maximal_groups
+from cochains._elements.spaces import ElementSpace, zeros
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal, star_operands
 from cochains._geometry.volumes import exact_points, quotient
 from cochains._topology.subcomplexes import unconstrained_cells
@@ -64,8 +64,8 @@ def cochain_star(cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | No
         columns, restored = _whitney_columns(cochain, space)
         complex = in_numpy(space.complex)
         if k <= complex.dim:
-            patches = maximal_patches(complex, points_like(space, columns))
-            columns = Space(complex, k, 1).times_mass_on(patches, columns, [])
+            groups = maximal_groups(complex, points_like(space, columns))
+            columns = ElementSpace(complex, k, 1).times_mass_on(groups, columns, [])
         return Chain._unchecked(cochain.complex, k, restored(columns))
     values, factors = _with_diagonal(cochain, space, metric)
     values = values if factors is None else scale_rows(values, factors)
@@ -259,7 +259,9 @@ def _laplacian(
         points = ops(space.points).floating(space.points)
         points = points if isinstance(points, np.ndarray) else points_like(space, like)
     outside = unconstrained_cells(complex, space, boundary)
-    return Laplacian(Space(complex, k, 1), metric, points, like, outside, is_reused=is_reused)
+    return Laplacian(
+        ElementSpace(complex, k, 1), metric, points, like, outside, is_reused=is_reused
+    )
 
 
 def _space_of(given: SimplexValues, mesh: Mesh | None) -> Any:

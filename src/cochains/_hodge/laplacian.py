@@ -16,8 +16,8 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import is_traced
 from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
-from cochains._elements.simplex_group import maximal_patches
-from cochains._elements.spaces import Space, Weight, zeros
+from cochains._elements.simplex_group import maximal_groups
+from cochains._elements.spaces import ElementSpace, Weight, zeros
 from cochains._geometry.stars import star_diagonal
 from cochains._geometry.volumes import thinnest_simplex
 
@@ -61,18 +61,18 @@ class _Host:
     def _system(self, *state: HostArray) -> HodgeSystem:
         space, k = self.sequence.space, self.sequence.k
         points, *weights = [array.astype(np.float64) for array in state] or [None]  # type: ignore[list-item]
-        patches = maximal_patches(space.complex, points) if self.metric == "whitney" else []
-        for patch, values in zip(patches, weights, strict=False):
+        groups = maximal_groups(space.complex, points) if self.metric == "whitney" else []
+        for group, values in zip(groups, weights, strict=False):
             if (is_wrong := ~((values > 0) & (values < math.inf))).any():
-                at = patch.faces(tuple(range(patch.dim + 1)))[is_wrong.any(axis=0).argmax()]
+                at = group.faces(tuple(range(group.dim + 1)))[is_wrong.any(axis=0).argmax()]
                 raise ValueError(
                     f"Expected a positive, finite weight, got {values.T[is_wrong.T][0]} in the "
-                    f"simplex {space.complex.simplices(patch.dim)[at].tolist()}."
+                    f"simplex {space.complex.simplices(group.dim)[at].tolist()}."
                 )
 
         def mass(j: int) -> Any:
             if self.metric == "whitney":
-                return space.of_degree(j).mass_on(patches, self.weights(j, weights))
+                return space.of_degree(j).mass_on(groups, self.weights(j, weights))
             where = space.complex if points is None else Mesh._unchecked(space.complex, points)
             # On a surface, negative cotangent weights still add up to a Dirichlet energy.
             return inner_product(where, j, self.metric, definite=j <= k or space.complex.dim > 2)
@@ -94,14 +94,14 @@ class Laplacian:
         points: Unless the metric is combinatorial; in NumPy or like `like`.
         like: A real floating array.
         outside: For each dimension, the simplices on which forms need not vanish.
-        weights: A function's values on each of the `maximal_patches`.
+        weights: A function's values on each of the `maximal_groups`.
         exact_to: The rule at whose nodes those are, unless there is one value for each simplex.
         is_reused: Whether many solves will follow.
     """
 
     def __init__(
         self,
-        space: Space,
+        space: ElementSpace,
         metric: str,
         points: Array,
         like: Array,
@@ -126,11 +126,11 @@ class Laplacian:
         points, *weights = (self._library.cast(array, forms) for array in self._state)
         if host.metric != "whitney":
             return scale_rows(forms, star_diagonal(space.complex, points, j, host.metric))
-        return space.times_mass_on(self._patches, forms, host.weights(j, weights))
+        return space.times_mass_on(self._groups, forms, host.weights(j, weights))
 
     @functools.cached_property
-    def _patches(self) -> Any:
-        return maximal_patches(self.space.complex, self._library.cast(self._state[0], self._like))
+    def _groups(self) -> Any:
+        return maximal_groups(self.space.complex, self._library.cast(self._state[0], self._like))
 
     def on_host(self, method: Method, values: Array, rows: int | None = None) -> Array:
         """`method` of the system and these values, with no gradient."""

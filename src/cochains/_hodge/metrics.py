@@ -12,8 +12,8 @@ from cochains._complex.cell_complex import cells_of
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import known
 from cochains._complex.mesh import Mesh
-from cochains._elements.simplex_group import maximal_patches
-from cochains._elements.spaces import Space, checked_order
+from cochains._elements.simplex_group import maximal_groups
+from cochains._elements.spaces import ElementSpace, checked_order
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal
 
 METRICS = ("combinatorial", *DUALS, "whitney")
@@ -59,8 +59,8 @@ def mass_matrix(mesh: Mesh, k: int, *, order: int = 1) -> scipy.sparse.csr_array
            [1., 2.]])
     """
     complex, points = on_host(mesh)
-    space = Space(complex, integer(k, "k"), checked_order(order, complex.dim))
-    return space.mass_on(maximal_patches(complex, points), [])
+    space = ElementSpace(complex, integer(k, "k"), checked_order(order, complex.dim))
+    return space.mass_on(maximal_groups(complex, points), [])
 
 
 def chosen_metric(space: Any, metric: CochainMetric | None) -> str | tuple[Array | None, ...]:

@@ -14,13 +14,13 @@ _DENSE_SIZE = 300
 _MOST_ERROR = 1e-6
 
 
-class Modes(NamedTuple):
+class Eigenpairs(NamedTuple):
     values: HostArray
     stacked: HostArray
     """σ = δu above the orthonormal u, a column for each value."""
 
 
-def lowest_modes(system: HodgeSystem, count: int) -> Modes:
+def lowest_modes(system: HodgeSystem, count: int) -> Eigenpairs:
     """The harmonic forms, and after them the others."""
     k, sequence = system.k, system.sequence
     entries = 2 * count * sequence.size(k)
@@ -30,20 +30,20 @@ def lowest_modes(system: HodgeSystem, count: int) -> Modes:
     stacked = np.hstack([np.pad(harmonic, ((sequence.size(k - 1), 0), (0, 0))), stacked])
     forms = stacked[sequence.size(k - 1) :]
     signs = np.sign(forms[np.abs(forms).argmax(axis=0), np.arange(count)])
-    return Modes(np.append(np.zeros(harmonic.shape[1]), values), stacked * signs)
+    return Eigenpairs(np.append(np.zeros(harmonic.shape[1]), values), stacked * signs)
 
 
-def _positive_modes(system: HodgeSystem, count: int) -> Modes:
+def _positive_modes(system: HodgeSystem, count: int) -> Eigenpairs:
     return kept(system.kept, ("modes", count), lambda: _searched(system, count))
 
 
-def _searched(system: HodgeSystem, count: int) -> Modes:
+def _searched(system: HodgeSystem, count: int) -> Eigenpairs:
     from scipy.linalg import eigh
 
     k, sequence = system.k, system.sequence
     free, start = sequence.free(k), sequence.size(k - 1)
     if not count:
-        return Modes(np.zeros(0), np.zeros((start + sequence.size(k), 0)))
+        return Eigenpairs(np.zeros(0), np.zeros((start + sequence.size(k), 0)))
     size, mass = len(free), system.mass(k)[free][:, free]
     is_dense = size <= _DENSE_SIZE or size - sequence.betti(k) <= 5 * count
     entries = (start + size) * (size if is_dense else 2 * count)
@@ -62,14 +62,16 @@ def _searched(system: HodgeSystem, count: int) -> Modes:
     else:
         values, vectors = lowest_pairs(lambda b: solved(b[:, None])[start + free, 0], mass, count)
     stacked = solved(mass @ vectors) * values
-    errors = _errors(system, Modes(values, stacked), stacked[start + free] - vectors, mass)
+    errors = _errors(system, Eigenpairs(values, stacked), stacked[start + free] - vectors, mass)
     if not (worst := errors.max()) <= _MOST_ERROR:
         raise UnsolvedError(f"Rounding changes an eigenvalue by {worst:.0e} of its size")
     stacked[start + free] = vectors
-    return Modes(values, stacked)
+    return Eigenpairs(values, stacked)
 
 
-def _errors(system: HodgeSystem, modes: Modes, residuals: HostArray, mass: HostArray) -> HostArray:
+def _errors(
+    system: HodgeSystem, modes: Eigenpairs, residuals: HostArray, mass: HostArray
+) -> HostArray:
     """The relative error of each value: from its residual, and from terms that cancel."""
     k, sequence = system.k, system.sequence
     sigma, u = np.split(modes.stacked, [sequence.size(k - 1)])

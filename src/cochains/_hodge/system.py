@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from cochains._base.arrays import HostArray
 from cochains._elements.reference import BUBBLE
-from cochains._elements.spaces import Space
+from cochains._elements.spaces import ElementSpace
 from cochains._forms.cells import corners_of, oriented_volumes
 from cochains._topology.chain_bases import ChainBases, selection
 
@@ -37,7 +37,7 @@ class Sequence:
         outside: For each dimension, the simplices on which forms need not vanish.
     """
 
-    def __init__(self, space: Space, outside: list[HostArray]) -> None:
+    def __init__(self, space: ElementSpace, outside: list[HostArray]) -> None:
         self.space, self.k, self._outside = space, space.degree, outside
         self._kept: dict[Hashable, Any] = {}
         dim = space.complex.dim

@@ -16,8 +16,8 @@ from cochains._complex.mesh import Mesh
 from cochains._elements.element_form import ElementForm, SimplexConstants, points_like
 from cochains._elements.moments import interpolated, loads_of, norms, sampled
 from cochains._elements.piecewise import PiecewiseForm
-from cochains._elements.simplex_group import maximal_patches
-from cochains._elements.spaces import Space, checked_order, zeros
+from cochains._elements.simplex_group import maximal_groups
+from cochains._elements.spaces import ElementSpace, checked_order, zeros
 from cochains._elements.whitney import WhitneyForm, whitney_form
 from cochains._forms.form import Form, FormLike, Scaled
 from cochains._forms.integration import form_on
@@ -216,12 +216,12 @@ def _is_zero(given: Any) -> bool:
     return isinstance(given, numbers.Number) and not given
 
 
-def _space(mesh: Mesh, k: int, order: int) -> Space:
+def _space(mesh: Mesh, k: int, order: int) -> ElementSpace:
     if k > mesh.complex.dim:
         raise ValueError(
             f"Expected a degree of at most {mesh.complex.dim}, the mesh's dimension, got {k}."
         )
-    return Space(known_complex(mesh.complex), k, order)
+    return ElementSpace(known_complex(mesh.complex), k, order)
 
 
 def _polynomial_degree(form: Form, mesh: Mesh) -> int | None:
@@ -260,7 +260,7 @@ def _as_weight(weight: Any, mesh: Mesh) -> Form | None:
 
 
 def _laplacian(
-    space: Space,
+    space: ElementSpace,
     mesh: Mesh,
     outside: list[HostArray],
     weight: Form | None,
@@ -271,8 +271,8 @@ def _laplacian(
     if weight is not None:
         degree = _polynomial_degree(weight, mesh)
         rule = 0 if degree == 0 else max(rule, 2 * space.order + (degree or 2))
-        for patch in maximal_patches(space.complex, points):
-            values = sampled(weight, mesh, patch, rule)
+        for group in maximal_groups(space.complex, points):
+            values = sampled(weight, mesh, group, rule)
             if math.prod(values.shape[2:]) != 1:
                 raise ValueError(f"Expected one weight, got channels {tuple(values.shape[2:-1])}.")
             weights.append(ops(values).xp.reshape(values, values.shape[:2]))
@@ -280,7 +280,7 @@ def _laplacian(
     return Laplacian(space, "whitney", points, points, outside, **settings)
 
 
-def _loads(source: Form | Chain, mesh: Mesh, space: Space, rule: int) -> Array:
+def _loads(source: Form | Chain, mesh: Mesh, space: ElementSpace, rule: int) -> Array:
     if not isinstance(source, Chain):
         return loads_of(source, mesh, space, rule)
     require_same_complex(source.complex, mesh.complex)
@@ -291,7 +291,12 @@ def _loads(source: Form | Chain, mesh: Mesh, space: Space, rule: int) -> Array:
 
 
 def _fixed(
-    trace: Form, mesh: Mesh, space: Space, weight: Form | None, outside: list[HostArray], rule: int
+    trace: Form,
+    mesh: Mesh,
+    space: ElementSpace,
+    weight: Form | None,
+    outside: list[HostArray],
+    rule: int,
 ) -> Array:
     """σ = w δg above g, on the relative part of the boundary."""
     chosen, k = [~mask for mask in outside], space.degree
