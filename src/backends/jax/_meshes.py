@@ -1,24 +1,29 @@
 """Meshes and cochains as pytrees, and moving meshes to JAX."""
 
 import functools
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 
 from cochains._base.arrays import ops, to_numpy
 from cochains._base.checks import instance
+from cochains._complex.attachments import Attachment
 from cochains._complex.cell_complex import CellComplex
 from cochains._complex.cochain import Chain, Cochain, SimplexValues
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
+from cochains._hodge.heat import HeatKernel
+
+_Movable = TypeVar("_Movable", bound=Mesh | Attachment)
 
 
-def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:
+def as_mesh(mesh: _Movable, dtype: DTypeLike | None = None, device: Any = None) -> _Movable:
     """The mesh with its points and index tables as JAX arrays.
 
     Args:
-        mesh: A mesh or a batch, on any backend.
+        mesh: A mesh or a batch, on any backend; or likewise a cochain or a heat kernel.
         dtype: JAX's default float type unless given.
         device: A device or a sharding; JAX's default unless given.
 
@@ -32,6 +37,8 @@ def as_mesh(mesh: Mesh, dtype: Any = None, device: Any = None) -> Mesh:
         source = array if isinstance(array, jax.Array) else to_numpy(array)
         return jnp.asarray(source, dtype=dtype, device=device)
 
+    if isinstance(mesh, Attachment):
+        return mesh._moved(mesh.complex._map_tables(convert), convert, jnp.zeros(0, dtype or float))
     points = instance(mesh, Mesh, "mesh").points
     return mesh._moved(convert(ops(points).floating(points), dtype or float), convert)
 
@@ -54,6 +61,11 @@ jax.tree_util.register_pytree_node(
     CellComplex,
     lambda cells: (cells._incidences, None),
     lambda _, incidences: CellComplex._from_incidences(incidences),
+)
+jax.tree_util.register_pytree_node(
+    HeatKernel,
+    lambda kernel: ((kernel._complex, kernel._spectrum), kernel._degree),
+    lambda degree, children: HeatKernel._unchecked(children[0], degree, children[1]),
 )
 for _kind in (Cochain, Chain):
     jax.tree_util.register_pytree_node(

@@ -9,6 +9,7 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, common_ops, ops
 
 from .complex import SimplicialComplex
+from .members import Selection, member_numbers, select_members
 
 
 class Attachment(ABC):
@@ -28,10 +29,32 @@ class Attachment(ABC):
     def _rebuilt(self, complex: SimplicialComplex, arrays: Sequence[Array]) -> Self:
         """The same kind of thing on another complex, with these in place of its arrays."""
 
+    def __len__(self) -> int:
+        members = getattr(self.complex, "batch_size", None)
+        if members is None:
+            name = type(self).__name__
+            raise TypeError(f"Expected a batch, got a single {name}. Make one with `batch`.")
+        return int(members)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, members: Selection) -> Self:
+        """That of `meshes[members]`."""
+        numbers = member_numbers(members, len(self))
+        complex, sources = select_members(self.complex, numbers)
+        return self._selected(complex, numbers, sources)
+
     def _mapped(
         self, complex: SimplicialComplex, change: Callable[[Array, int | None], Array]
     ) -> Self:
         return self._rebuilt(complex, [change(*table) for table in self._tables()])
+
+    def _moved(
+        self, complex: SimplicialComplex, convert: Callable[[Array], Array], like: Array
+    ) -> Self:
+        """With the arrays in another library, and real numbers in the precision of `like`."""
+        return self._mapped(complex, lambda table, _: moved(table, convert, like))
 
     def _selected(
         self, complex: SimplicialComplex, numbers: HostArray, sources: Sequence[HostArray]
@@ -55,6 +78,12 @@ class Attachment(ABC):
                 )
         columns = zip(*([table for table, _ in part._tables()] for part in parts), strict=True)
         return self._rebuilt(complex, [_stacked(tables) for tables in columns])
+
+
+def moved(table: Array, convert: Callable[[Array], Array], like: Array) -> Array:
+    table = convert(table)
+    is_real = ops(table).xp.isdtype(table.dtype, "real floating")
+    return ops(like).cast(table, like) if is_real else table
 
 
 def _stacked(tables: Sequence[Array]) -> Array:

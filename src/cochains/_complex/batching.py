@@ -1,25 +1,30 @@
 """Batches: disjoint unions that remember their members."""
 
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
 from cochains._base.checks import instance, integer
 
+from .attachments import Attachment
 from .complex import SimplicialComplex
 from .marks import Marks, join_marks
 from .members import group_by_owner, join
-from .mesh import Mesh
+from .mesh import Mesh, complex_of
+
+_OnComplex = TypeVar("_OnComplex", bound=Attachment)
 
 
 @overload
 def batch(members: Iterable[Mesh]) -> Mesh: ...
 @overload
 def batch(members: Iterable[SimplicialComplex]) -> SimplicialComplex: ...
-def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
-    """The disjoint union of meshes, or of complexes, in the order given.
+@overload
+def batch(members: Iterable[_OnComplex]) -> _OnComplex: ...
+def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | Attachment:
+    """The disjoint union of meshes, complexes, cochains, chains or heat kernels, in order.
 
     Each member keeps the order and orientation of its simplices. Vertices are renumbered
     consecutively, so points that no simplex names are left out. A batch among the members
@@ -29,12 +34,18 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex:
         >>> meshes = cc.batch([cc.Mesh([[0, 1]], np.eye(2)), cc.Mesh([[0]], [[5.0, 5]])])
         >>> len(meshes), meshes.complex.owners(0)
         (2, array([0, 0, 1]))
+        >>> fields = cc.batch([cc.Cochain([[0, 1]], 0, [1, 3]), cc.Cochain([[0, 1]], 0, [2, 7])])
+        >>> cc.d(fields)[1].values
+        array([5])
     """
     parts = list(members)
     if not parts:
         raise ValueError("Expected at least one mesh to batch, got none.")
     if all(isinstance(part, SimplicialComplex) for part in parts):
         return join(parts)
+    if all(isinstance(part, Attachment) for part in parts):
+        first: Attachment = parts[0]
+        return first._joined(join([complex_of(part.complex) for part in parts]), parts)
     meshes = [instance(part, Mesh, "every member of a batch") for part in parts]
     dims = sorted({mesh.ambient_dim for mesh in meshes})
     if len(dims) > 1:

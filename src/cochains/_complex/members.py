@@ -4,18 +4,20 @@ In a batch the vertices are numbered 0, 1, 2, ... and every level is grouped by 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, as_array, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, to_numpy
 
 from .closure import Level, vertex_level
 from .complex import SimplicialComplex
 from .rows import starts_of
 
+Selection: TypeAlias = int | slice | Sequence[int] | Array
 
-def member_numbers(members: Any, size: int) -> HostArray:
+
+def member_numbers(members: Selection, size: int) -> HostArray:
     """An integer, slice, mask or list as non-negative positions in a batch of `size`."""
     if isinstance(members, slice):
         return np.arange(*members.indices(size))

@@ -9,7 +9,7 @@ import scipy.sparse
 from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_numpy
 from cochains._base.checks import integer
 
-from .attachments import Attachment
+from .attachments import Attachment, moved
 from .complex import SimplicialComplex, describe, require_same_complex
 from .marks import Marks, checked_marks, marks_of_members
 from .members import member_numbers, select_members
@@ -78,14 +78,10 @@ class Mesh(PlainState):
         """The mesh with the same points in another library, and its tables converted."""
         shared = {k: Shared(*map(convert, tables)) for k, tables in self._shared.items()}
         complex = self._complex._map_tables(convert)
-
-        def move(table: Array, _: int | None = None) -> Array:
-            table = convert(table)
-            is_real = ops(table).xp.isdtype(table.dtype, "real floating")
-            return ops(points).cast(table, points) if is_real else table
-
         attachments = {
-            name: Marks(*map(move, own)) if isinstance(own, Marks) else own._mapped(complex, move)
+            name: Marks(*(moved(table, convert, points) for table in own))
+            if isinstance(own, Marks)
+            else own._moved(complex, convert, points)
             for name, own in self._attachments.items()
         }
         return self._unchecked(complex, points, shared, attachments)

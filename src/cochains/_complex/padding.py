@@ -1,6 +1,7 @@
 """Padding batches to a few fixed shapes, for compilers that specialise on shapes."""
 
 import math
+from typing import TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from .complex import SimplicialComplex
 from .marks import Marks
 from .mesh import Mesh, Shared
 
+_OnComplex = TypeVar("_OnComplex", bound=Attachment)
+
 
 class Buckets:
     """Pads batches to one of a few shapes, so that `jax.jit` compiles only a few times.
@@ -23,7 +26,7 @@ class Buckets:
     added to reach `batch_size` are empty.
 
     Args:
-        typical: A batch of ordinary size.
+        typical: A batch of ordinary size: of meshes, of cochains or of heat kernels.
         batch_size: The number of members after padding; that of `typical` by default.
         margin: The size of the smallest bucket relative to `typical`.
         growth: The size of each bucket relative to the one before.
@@ -38,7 +41,7 @@ class Buckets:
 
     def __init__(
         self,
-        typical: Mesh,
+        typical: Mesh | Attachment,
         *,
         batch_size: int | None = None,
         margin: float = 1.15,
@@ -46,6 +49,8 @@ class Buckets:
     ) -> None:
         if not (margin > 0 and growth > 1):
             raise ValueError(f"Expected margin > 0 and growth > 1, got {margin} and {growth}.")
+        if isinstance(typical, Attachment):
+            typical = Mesh._unchecked(typical.complex, None)
         members = len(instance(typical, Mesh, "typical"))
         self.batch_size = members if batch_size is None else integer(batch_size, "batch_size", 1)
         self._depth = max(len(typical.complex._levels), 1)
@@ -63,30 +68,52 @@ class Buckets:
         # One more of each, for the filler vertex.
         return [size + 1 for size in counts]
 
-    def pad(self, meshes: Mesh) -> tuple[Mesh, HostArray]:
-        """The padded batch on the host, and a mask `(batch_size,)` that marks its real members."""
-        return self._pad_alike([meshes])[0]
+    @overload
+    def pad(self, meshes: Mesh) -> tuple[Mesh, HostArray]: ...
+    @overload
+    def pad(self, meshes: _OnComplex) -> tuple[_OnComplex, HostArray]: ...
+    def pad(self, meshes: Mesh | Attachment) -> tuple[Mesh | Attachment, HostArray]:
+        """The padded batch on the host, and a mask `(batch_size,)` that marks its real members.
+
+        A batch of cochains or of heat kernels gets zeros, on the complex that its meshes get.
+        """
+        if not isinstance(meshes, Attachment):
+            return self._pad_alike([instance(meshes, Mesh, "meshes")])[0]
+        self._require_fit(meshes)
+        counts = np.array([meshes.complex.count(k) + 1 for k in range(self._depth)])
+        sizes = self._bucket(np.max(counts / self._smallest[: self._depth]))
+        complex = self._padded_complex(meshes.complex, sizes)
+        return _padded_onto(complex, meshes), np.arange(self.batch_size) < len(meshes)
 
     def _pad_alike(self, batches: list[Mesh]) -> list[tuple[Mesh, HostArray]]:
         for meshes in batches:
-            fits = len(meshes) <= self.batch_size and meshes.complex.dim < self._depth
-            if not fits or not set(self._shared) <= set(meshes._shared):
-                raise ValueError(
-                    f"Expected at most {self.batch_size} members, with the dimension and the "
-                    f"shared simplices of the typical batch, got {meshes!r}."
-                )
-        excess = np.max([self._sizes(meshes) / self._smallest for meshes in batches])
-        rung = max(0, math.ceil(math.log(excess, self._growth)))
-        sizes = np.ceil(self._smallest * self._growth**rung).astype(int).tolist()
+            self._require_fit(meshes)
+        sizes = self._bucket(np.max([self._sizes(meshes) / self._smallest for meshes in batches]))
         return [self._pad_to(meshes, sizes) for meshes in batches]
 
-    def _pad_to(self, meshes: Mesh, sizes: list[int]) -> tuple[Mesh, HostArray]:
-        filler = sizes[0] - 1
+    def _require_fit(self, batch: Mesh | Attachment) -> None:
+        fits = len(batch) <= self.batch_size and batch.complex.dim < self._depth
+        if not fits or (isinstance(batch, Mesh) and not set(self._shared) <= set(batch._shared)):
+            raise ValueError(
+                f"Expected at most {self.batch_size} members, with the dimension and the "
+                f"shared simplices of the typical batch, got {batch!r}."
+            )
+
+    def _bucket(self, excess: float) -> list[int]:
+        """The sizes of the first bucket that is at least `excess` times the smallest."""
+        rung = max(0, math.ceil(math.log(excess, self._growth)))
+        return list(map(math.ceil, self._smallest * self._growth**rung))
+
+    def _padded_complex(self, complex: SimplicialComplex, sizes: list[int]) -> SimplicialComplex:
         levels = []
         for k in range(self._depth):
-            fills = (filler, sizes[max(k - 1, 0)] - 1, 0, self.batch_size)
-            tables = zip(meshes.complex._host_level(k), fills, strict=True)
+            fills = (sizes[0] - 1, sizes[max(k - 1, 0)] - 1, 0, self.batch_size)
+            tables = zip(complex._host_level(k), fills, strict=True)
             levels.append(Level(*(padded(table, sizes[k], fill) for table, fill in tables)))
+        return SimplicialComplex._from_levels(tuple(levels), self.batch_size)
+
+    def _pad_to(self, meshes: Mesh, sizes: list[int]) -> tuple[Mesh, HostArray]:
+        filler, complex = sizes[0] - 1, self._padded_complex(meshes.complex, sizes)
         shared = {
             k: Shared(
                 padded(to_numpy(meshes._shared[k].rows), size, filler),
@@ -94,13 +121,8 @@ class Buckets:
             )
             for k, size in zip(self._shared, sizes[self._depth :], strict=False)
         }
-        complex = SimplicialComplex._from_levels(tuple(levels), self.batch_size)
-
-        def pad(table: Array, k: int | None) -> HostArray:
-            return padded(to_numpy(table), self.batch_size if k is None else complex.count(k))
-
         attachments: dict[str, Marks | Attachment] = {
-            name: own._mapped(complex, pad)
+            name: _padded_onto(complex, own)
             for name, own in meshes._attachments.items()
             if isinstance(own, Attachment)
         }
@@ -112,6 +134,13 @@ class Buckets:
         points = padded(points, sizes[0], points[0] if len(points) else 0)
         is_real = np.arange(self.batch_size) < len(meshes)
         return Mesh._unchecked(complex, points, shared, attachments), is_real
+
+
+def _padded_onto(complex: SimplicialComplex, attachment: _OnComplex) -> _OnComplex:
+    def pad(table: Array, k: int | None) -> HostArray:
+        return padded(to_numpy(table), (complex.batch_size or 0) if k is None else complex.count(k))
+
+    return attachment._mapped(complex, pad)
 
 
 def padded(table: HostArray, size: int, fill: HostArray | int = 0) -> HostArray:
