@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops, to_numpy
-from cochains._base.constants import divide, is_exact
+from cochains._base.constants import divide, is_exact, move_axis
 from cochains._base.optional import require
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import is_traced, known
@@ -150,6 +150,18 @@ def volumes(corners: Sequence[Array]) -> Array:
     if len(corners) == 1:
         return ops(corners[0]).xp.ones_like(corners[0][:, 0])
     return frame_of(corners, gradients=False).volumes(len(corners) - 1)
+
+
+def triangle_normals(points: Array, triangles: Array) -> Array:
+    """(b − a) × (c − a) / 2: the normal in R³ whose length is the area, `(..., 3)`.
+
+    `triangles` is `(..., 3)`. Points in the plane lie at z = 0.
+    """
+    library = ops(points)
+    xp, missing = library.xp, 3 - points.shape[1]
+    columns = xp.concat([points.T, *[xp.zeros_like(points.T[:1, :])] * missing], axis=0)
+    a, b, c = (library.take(columns, triangles[..., corner], axis=1) for corner in range(3))
+    return move_axis(xp.linalg.cross(b - a, c - a, axis=0), 0, -1) / 2
 
 
 def barycentric_gradients(corners: Sequence[Array]) -> list[Array]:

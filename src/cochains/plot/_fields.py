@@ -14,6 +14,7 @@ from cochains._elements.piecewise import PiecewiseForm
 from cochains._forms.cells import Cells
 from cochains._forms.form import FormLike, as_form
 from cochains._forms.integration import integrate
+from cochains._geometry.volumes import triangle_normals
 
 from ._canvas import add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
 from ._mesh import mesh as draw_mesh
@@ -145,8 +146,7 @@ def _per_area(form: FormLike, mesh: Mesh) -> Cochain:
     points = real_array(mesh.points, "points")
     moved = mesh.with_points(_on_backend(points, form, mesh.points))
     integrals = real_array(integrate(form, moved, exact_to=5).values, "the integrals")
-    a, b, c = np.pad(points, ((0, 0), (0, 1)))[:, :3][mesh.complex.simplices(2).T]
-    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    areas = np.linalg.norm(triangle_normals(points, mesh.complex.simplices(2)), axis=1)
     return Cochain(mesh, 2, (integrals.T / np.where(areas, areas, np.nan)).T)
 
 

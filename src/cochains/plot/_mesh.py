@@ -14,6 +14,7 @@ from cochains._complex.mesh import Mesh
 from cochains._elements.element_form import points_like
 from cochains._forms.form import FormLike
 from cochains._forms.integration import integrate
+from cochains._geometry.volumes import triangle_normals
 
 from ._canvas import INK, add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
 
@@ -169,7 +170,7 @@ def _draw_in_space(ax: Any, drawing: _Drawing, is_free: HostArray) -> None:
         np.cos(elevation) * np.array([np.cos(azimuth), np.sin(azimuth)]), np.sin(elevation)
     )
     corners = drawing.points[drawing.triangles]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals = triangle_normals(drawing.points, drawing.triangles)
     lengths = np.linalg.norm(normals, axis=1)
     faces = drawing.face_colours.copy()
     faces[:, :3] *= (0.75 + 0.25 * np.abs(normals @ eye) / np.where(lengths, lengths, 1))[:, None]

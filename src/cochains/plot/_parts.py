@@ -10,6 +10,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
 from cochains._complex.mesh import Mesh
+from cochains._geometry.volumes import triangle_normals
 
 from ._canvas import PLAIN_TEXT, save
 
@@ -65,7 +66,7 @@ def _draw(ax: Any, mesh: Mesh, degree: int, labels: HostArray, colours: HostArra
     # The median of three labels is the one that two share. Unlabelled simplices sort last.
     around = np.sort(labels[(level.rows, level.faces)[degree]], axis=1) if degree < 2 else None
     shown = labels if around is None else np.where(np.isnan(around[:, 1]), *around.T[:2])
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals = triangle_normals(centred @ axes, level.rows)
     light = np.abs(normals @ [-0.4, 0.5, 0.77]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-30)
     palette = np.vstack([colours, [0.95, 0.95, 0.95]])
     faces = palette[np.nan_to_num(shown, nan=-1).astype(int)] * (0.55 + 0.45 * light)[:, None]

@@ -5,6 +5,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.limits import refuse_above
 from cochains._complex.rows import ranges, starts_of
+from cochains._geometry.volumes import triangle_normals
 
 from .listing import in_space
 
@@ -76,11 +77,11 @@ def triangulate_alike(
 
 
 def _areas(points: HostArray, triangles: HostArray) -> tuple[HostArray, HostArray]:
-    """Twice the vector areas, and how much of that the rounding of the corners could make."""
+    """The vector areas, and how much of that the rounding of the corners could make."""
     a, b, c = (points[triangles[..., i]] for i in range(3))
     reach = np.abs(points).max(axis=1)[triangles].max(axis=-1)
-    b, c = b - a, c - a
-    return np.cross(b, c), _ROUNDING * reach * (np.abs(b) + np.abs(c)).sum(axis=-1)
+    noise = _ROUNDING / 2 * reach * (np.abs(b - a) + np.abs(c - a)).sum(axis=-1)
+    return triangle_normals(points, triangles), noise
 
 
 def _projected(points: HostArray, normal: HostArray) -> HostArray:
