@@ -90,8 +90,9 @@ SERIES = "@classLabel true a b\n@data\n1,2,3:a\n1,2,4:b\n"
         LAYOUTS["tables"] | {"predicted_test.csv": "smiles\nC\n"},
         LAYOUTS["SDFs"] | {"predicted_test.sdf": records(2).replace("2D", "3D")},
         dict.fromkeys(["A_TRAIN.ts", "A_TEST.ts", "old/predicted_test.ts"], SERIES),
+        dict.fromkeys(["train.xyz", "test.xyz", "predicted_test.xyz"], "1\n\nC 0 0 0\n" * 2),
     ],
-    ids=["tables", "SDFs", "series"],
+    ids=["tables", "SDFs", "series", "frames"],
 )
 def test_two_files_that_claim_one_part_are_refused_by_name(tmp_path, files):
     with pytest.raises(ValueError, match=r"one file for the test part.*predicted_test"):

@@ -16,7 +16,8 @@ def labelled(smiles=None, **columns):
         name: cells.split("|") if isinstance(cells, str) else list(map(str, cells))
         for name, cells in columns.items()
     }
-    smiles = smiles or ["C"] * len(next(iter(columns.values())))
+    count = len(next(iter(columns.values())))
+    smiles = smiles or [f"{'C' * (n // 25)}O{'C' * (n % 25)}N" for n in range(count)]
     table = Table({"smiles": smiles} | columns)
     return dataclasses.replace(from_smiles(smiles), table=table)
 
@@ -44,6 +45,19 @@ def labelled(smiles=None, **columns):
         ("<5|>5|<5|>5", "binary", ("<5", ">5"), [0, 1, 0, 1]),
         ("none|low|high|none|low|low", "multiclass", ("high", "low", "none"), [2, 1, 0, 2, 1, 1]),
         ("10|2|1|10|2|1", "multiclass", ("1", "2", "10"), [2, 1, 0, 2, 1, 0]),
+        ("b|c|a|not tested|unknown|-", "multiclass", ("a", "b", "c"), [1, 2, 0, NAN, NAN, NAN]),
+        ("cat|dog|ND|NA", "binary", ("cat", "dog"), [0, 1, NAN, NAN]),
+        ("M|F|NA", "binary", ("F", "M"), [1, 0, NAN]),
+        ("yes|no|maybe|maybe", "multiclass", ("maybe", "no", "yes"), [2, 1, 0, 0]),
+        ("-|+|++|++", "multiclass", ("+", "++", "-"), [2, 0, 1, 1]),
+        ("EU|NA|AS||n/a", "multiclass", ("AS", "EU", "NA"), [1, 2, 0, NAN, NAN]),
+        ("NA|EMEA", "binary", ("EMEA", "NA"), [1, 0]),
+        ("K|Na|Li", "multiclass", ("K", "Li", "Na"), [0, 2, 1]),
+        ("0|1|-999|99", "binary", ("0", "1"), [0, 1, NAN, NAN]),
+        ("1|2|3|1|2|3|99", "multiclass", ("1", "2", "3"), [0, 1, 2, 0, 1, 2, NAN]),
+        ("0.5|-9999.0|-2.5", "regression", None, [0.5, NAN, -2.5]),
+        ("0.5|-99|-40", "regression", None, [0.5, -99, -40]),
+        ("-400000.123|-400000.131", "regression", None, [-400000.123, -400000.131]),
         ("10|2|1|7", "regression", None, [10, 2, 1, 7]),
         ("0.5|−1.5|None|-|2e1", "regression", None, [0.5, -1.5, NAN, NAN, 20]),
         ("0,5|1,125|3", "regression", None, [0.5, 1.125, 3]),
@@ -54,9 +68,8 @@ def labelled(smiles=None, **columns):
 )
 @pytest.mark.filterwarnings("error")
 def test_labels_as_people_write_them(cells, task, classes, values):
-    targets = select_targets(labelled(y=cells))
+    targets = select_targets(labelled(y=cells), "y")
     assert (targets.task, targets.classes) == (task, classes and (classes,))
-    assert targets.values.dtype == np.float32
     np.testing.assert_array_equal(targets.values[:, 0], values)
 
 
@@ -71,6 +84,10 @@ def test_labels_as_people_write_them(cells, task, classes, values):
         ("~10|~10|~10|0.5|3", "'~10' in row 0"),
         ("(0.5)|(1.5)|2.5", r"'\(0.5\)' in row 0"),
         ("yes|no|yes|no|yse|no", "'yse' in row 4"),
+        ("WT|KO|NA", "'NA', which could be a label"),
+        ("CA|TX|ND", "'ND', which could be a label"),
+        ("0|1|255|0|1|0", "'255', which could be a label"),
+        ("0.5|1.5|9999", "'9999', which could be a label"),
         ("1|inf|2", "'inf' in row 1"),
         ("0.5|1e99|2", "'1e99' in row 1"),
         ("7|1,234|12", "'1,234' in row 1.*ambiguous: 1.234 or 1234"),
@@ -81,23 +98,13 @@ def test_labels_as_people_write_them(cells, task, classes, values):
 )
 def test_doubtful_labels_get_a_message_with_row_and_value(cells, message):
     with pytest.raises(ValueError, match=message):
-        select_targets(labelled(y=cells))
+        select_targets(labelled(y=cells), "y")
 
 
-@pytest.mark.parametrize(
-    "cells", ["yes|no|maybe", "cat|dog|ND", "low|high|-", "0|1|-999", "positive|negative|0"]
-)
-def test_a_third_class_that_may_be_none_is_questioned(cells):
-    data = labelled(y=f"{cells}|{cells}")
-    with pytest.warns(UserWarning, match=f"'{cells.split('|')[2]}' in row 2"):
-        assert len(select_targets(data).classes[0]) == 3
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_marker_is_a_class_if_the_task_says_so():
-    assert select_targets(labelled(y="yes|no|ND"), "y", task="multiclass").classes == (
-        ("ND", "no", "yes"),
-    )
+@pytest.mark.parametrize("cells", ["ND|no|yes", "CA|NA|TX", "-999|0|1", "a|b|unknown"])
+def test_a_marker_is_a_class_if_the_task_says_so(cells):
+    targets = select_targets(labelled(y=cells), "y", task="multiclass")
+    assert targets.classes == (tuple(cells.split("|")),)
 
 
 @pytest.mark.parametrize(
@@ -171,13 +178,12 @@ def test_regression_parts_span_the_values():
 
 @given(st.lists(st.sampled_from(["a", "b", "c", ""]), max_size=40), st.integers(0, 9))
 def test_random_parts_divide_the_labelled_members(cells, seed):
-    y = np.array(["a", "b", "c", *cells])
+    y = np.array(["a", "b", "c", "a", "a", *cells])
     data = labelled(y=y)
     (split,) = split_dataset(data, select_targets(data, "y"), seed=seed)
     assert sorted(np.concatenate(split)) == np.flatnonzero(y != "").tolist()
     assert all(map(len, split))
-    if (y != "").sum() > 4:
-        assert set(y[split.train]) == {"a", "b", "c"}
+    assert set(y[split.train]) == {"a", "b", "c"}
 
 
 def test_folds_test_every_member_once():

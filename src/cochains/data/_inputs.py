@@ -9,7 +9,7 @@ from cochains._formats.tables.numbers import read_numbers
 from cochains._formats.tables.table import column_named
 
 from ._dataset import Dataset
-from ._labels import is_missing
+from ._placeholders import far_nines, is_missing
 
 
 def column_values(dataset: Dataset, name: str) -> HostArray:
@@ -18,6 +18,7 @@ def column_values(dataset: Dataset, name: str) -> HostArray:
     first_rows = {cells[row]: row for row in reversed(rows)}
     known = {text: row for text, row in first_rows.items() if not is_missing(text)}
     values = read_numbers(known, name, dataset.table._decimal_comma, "")
+    values |= {text: np.nan for text in far_nines(values) if values[text] < 0}
     return np.array([values.get(cells[row], np.nan) for row in rows], np.float64)
 
 

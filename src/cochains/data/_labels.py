@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -14,13 +13,8 @@ from cochains._formats.tables.numbers import looks_measured, looks_numeric, read
 from cochains._formats.tables.table import folded, listing
 
 from ._dataset import Dataset
+from ._placeholders import BLANKS, codes_among, far_nines, is_missing, is_nines, is_remark
 
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"}
-# Among numbers, and beside two opposites, these mean "no value"; elsewhere they may be classes.
-_NO_VALUE = re.compile(
-    r"none|[-–—.?]+|n[./]?[dt]\.?|tbd|missing|unknown|untested|no data|#\w+[!?]|#div/0!"
-    r"|not (determined|tested|measured|done|available|applicable)"
-)
 _POSITIVE = {"yes", "y", "true", "t", "active", "positive", "pos", "p", "+", "high", "toxic"}
 _NEGATIVE = re.compile(r"n|no|f|false|neg|negative|low|inactive|decoy|.*-|(no |non|not).+")
 # Only beside the bare word do these negate: an inhibitor is no "hibitor" denied.
@@ -37,7 +31,7 @@ _OPPOSITES = (
 _BOUND = re.compile(r"(?:([>≥＞])|[<≤＜])=?\s*(.+)")
 _MOST_NUMBERED_CLASSES = 10
 _MOST_CLASSES = 100
-# Beside 0 and 1, a number like 99 or -999 often stands for none.
+# Beside 0 and 1, a number this large may stand for none.
 _PLACEHOLDER = 9
 
 
@@ -52,23 +46,57 @@ class Labels:
         self._declared_classes = dataset.kind != "molecules" and name == "label"
         self._declared_task = dataset.task if name == "label" else None
         self._folder_names = dataset.kind == "meshes"
+        self._doubtful: list[str] = []
 
-        missing = {""} if self._folder_names else _MISSING
-        counts = {t: n for t, n in Counter(self._texts).items() if folded(t) not in missing}
-        known = {text: n for text, n in counts.items() if not _NO_VALUE.fullmatch(folded(text))}
-        self._numeric = not self._folder_names and _meant_as_numbers(known)
-        self._sides: dict[str, str] = {}
-        if not self._folder_names and not (self._numeric and all(map(looks_numeric, known))):
+        counts = {text: n for text, n in Counter(self._texts).items() if text}
+        self._numeric, self._sides = False, dict[str, str]()
+        if not self._folder_names:
+            counts = self._without_words_for_none(counts, task or self._declared_task)
+        first_rows = dict(zip(reversed(self._texts), reversed(rows), strict=True))
+        self._first_rows = {text: first_rows[text] for text in counts}
+        if self._numeric and not (task == "multiclass" or self._declared_task == "classification"):
+            self._drop_numbers_for_none()
+        self._count = sum(counts[text] for text in self._first_rows)
+
+    def _without_words_for_none(self, every: dict[str, int], task: str | None) -> dict[str, int]:
+        """The counts of the texts that are labels. It also finds what kind of labels they are."""
+        counts = {text: n for text, n in every.items() if folded(text) not in BLANKS}
+        known = {text: n for text, n in counts.items() if not is_remark(text)}
+        self._numeric = _meant_as_numbers(known)
+        if not (self._numeric and all(map(looks_numeric, known))):
             signs = {text: n for text, n in counts.items() if text in known or text == "-"}
             readings = [counts] if task == "multiclass" else [counts, known, signs]
             self._sides = next(filter(None, map(_two_sides, readings)), {})
         if self._sides:
-            self._numeric, counts = False, {text: counts[text] for text in self._sides}
-        elif self._numeric:
-            counts = known
-        self._count = sum(counts.values())
-        first_rows = dict(zip(reversed(self._texts), reversed(rows), strict=True))
-        self._first_rows = {text: first_rows[text] for text in counts}
+            self._numeric = False
+            return {text: counts[text] for text in self._sides}
+        if self._numeric:
+            return known
+        codes, are_named_classes = codes_among(every), task in ("multiclass", "classification")
+        kept = {text for text, is_sure in codes.items() if is_sure or are_named_classes}
+        self._doubtful = [text for text in codes if text not in kept]
+        # `none` is a grade below `low`, as `-` is below `+` and `++`.
+        kept |= {t for t in counts if folded(t) == "none" or (t == "-" and "+" in known)}
+        kept |= known.keys()
+        if are_named_classes or len(kept) < 2:
+            kept |= counts.keys()
+        return {text: n for text, n in every.items() if text in kept}
+
+    def _drop_numbers_for_none(self) -> None:
+        """Far from all others, -999 is no label, and nor is 99 beside a few classes."""
+        if not any(map(is_nines, self._first_rows)):
+            return
+        # The numbers' own message comes when they are needed as numbers.
+        with contextlib.suppress(ValueError):
+            values = self._values()
+            are_classes = len(values) <= _MOST_NUMBERED_CLASSES and all(
+                value.is_integer() for value in values.values()
+            )
+            for text in far_nines(values):
+                if values[text] < 0 or are_classes:
+                    del self._first_rows[text]
+                else:
+                    self._doubtful.append(text)
 
     def _values(self) -> dict[str, float]:
         bare = {text: bounded(text)[1] for text in self._first_rows}
@@ -121,8 +149,10 @@ class Labels:
             return "regression"
         if self._declared_task:
             return "binary" if self.is_binary() else "multiclass"
+        for text in self._doubtful:
+            self._refuse_doubtful(text, "regression" if self._numeric else "multiclass")
         if not self._numeric:
-            self._question_further_classes()
+            self._refuse_slips()
             self._refuse_identifiers()
             return "binary" if self.is_binary() else "multiclass"
         values = set(self._values().values())
@@ -134,13 +164,15 @@ class Labels:
             len(values) == 3
             and {0, 1} < values
             and abs(odd := max(values, key=abs)) >= _PLACEHOLDER
+            and not self._declared_classes
         ):
-            self._warn_of_class(next(t for t, value in self._values().items() if value == odd))
+            text = next(text for text, value in self._values().items() if value == odd)
+            self._refuse_doubtful(text, "multiclass")
         few = len(values) <= _MOST_NUMBERED_CLASSES and 2 * len(values) <= self._count
         return "multiclass" if few or self._declared_classes else "regression"
 
-    def _question_further_classes(self) -> None:
-        """Beside yes and no, one odd word is likelier a slip than a class, and many may be."""
+    def _refuse_slips(self) -> None:
+        """Beside yes and no, a word that occurs once is likelier a slip than a class."""
         if self.is_binary() or self._folder_names:
             return
         keys = self._keys()
@@ -153,17 +185,11 @@ class Labels:
                     f"{self._first_rows[text]}. Correct it, leave the cell empty, or pass "
                     '`task="multiclass"`.'
                 )
-        for text, key in keys.items():
-            if key not in pair if pair else key != "none" and _NO_VALUE.fullmatch(key):
-                self._warn_of_class(text)
-                return
 
-    def _warn_of_class(self, text: str) -> None:
-        warnings.warn(
-            f"{text!r} in row {self._first_rows[text]} of column {self.name!r} is taken for a "
-            "label of its own. If it means that there is none, leave such cells empty; if not, "
-            "pass `task`.",
-            stacklevel=6,
+    def _refuse_doubtful(self, text: str, task: str) -> None:
+        raise ValueError(
+            f"Column {self.name!r} has {text!r}, which could be a label or mean that there is "
+            f'none. If it is a label, pass `task="{task}"`. If not, leave such cells empty.'
         )
 
     def _refuse_identifiers(self) -> None:
@@ -181,7 +207,7 @@ class Labels:
                     f"Expected numbers below 3e38 in column {self.name!r}, got {text!r} in row "
                     f"{self._first_rows[text]}. Rescale the column, or take logarithms."
                 )
-        return self._per_member(values)
+        return self._per_member(values, np.float64)
 
     def classes(self) -> tuple[tuple[str, ...], HostArray]:
         """The first spelling of each class, in order, and every member's index among them."""
@@ -191,11 +217,11 @@ class Labels:
         if len(order) == 2:
             order.sort(key=_polarities(order).__getitem__)
         index = {key: at for at, key in enumerate(order)}
-        indices = self._per_member({text: index[key] for text, key in keys.items()})
+        indices = self._per_member({text: index[key] for text, key in keys.items()}, np.float32)
         return tuple(spellings[key] for key in order), indices
 
-    def _per_member(self, values: dict[str, float]) -> HostArray:
-        return np.array([values.get(text, np.nan) for text in self._texts], np.float32)
+    def _per_member(self, values: dict[str, float], dtype: type) -> HostArray:
+        return np.array([values.get(text, np.nan) for text in self._texts], dtype)
 
 
 def bounded(text: str) -> tuple[int, str]:
@@ -204,16 +230,12 @@ def bounded(text: str) -> tuple[int, str]:
     return (1 if found[1] else -1, found[2]) if found and looks_numeric(found[2]) else (0, text)
 
 
-def is_missing(text: str) -> bool:
-    return folded(text) in _MISSING or bool(_NO_VALUE.fullmatch(folded(text)))
-
-
 def class_index(text: str, classes: Sequence[str], where: str, missing: Any = None) -> Any:
     """The class that a text spells, or `missing`, if that is given, for no value."""
     for key in (str, folded, _meaning):
         if key(text) in (keys := [key(label) for label in classes]):
             return keys.index(key(text))
-    if missing is not None and is_missing(text):
+    if missing is not None and (is_missing(text) or is_nines(text)):
         return missing
     raise ValueError(f"Expected one of the classes {listing(classes)} {where}, got {text!r}.")
 

@@ -32,7 +32,7 @@ class Targets:
         task: `"binary"`, `"multiclass"` or `"regression"`.
         classes: For each target, the user's labels in the order of their indices, the positive
             class last. None for regression.
-        values: float32 `(members, targets)`: class indices or values, NaN where missing.
+        values: `(members, targets)`: float32 class indices or float64 values, NaN where missing.
         degree: For labels on simplices, their dimension; `values` then has a row for each.
         bounds: If some values are censored, +1 for those like `>10`, −1 for `<10`, and else 0.
         weights: How much each member counts in training, if not all alike.

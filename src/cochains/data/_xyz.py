@@ -17,6 +17,7 @@ from ._dataset import Dataset, graph_batch, readable_rows
 from ._meshes import class_of
 from ._smiles import quiet_rdkit
 from ._source import Source
+from ._split_names import one_for_each_part
 
 
 def read(source: Source) -> Dataset | None:
@@ -27,7 +28,11 @@ def read(source: Source) -> Dataset | None:
     files = [f.relative_to(folder) for f in candidates if suffix_of(f) in (".xyz", ".extxyz")]
     if not files:
         return None
-    found = [(file, frame) for file in files for frame in _frames(folder / file, is_folder)]
+    frames = {file: _frames(folder / file, is_folder) for file in files}
+    for label in set(map(class_of, files)):
+        long = [folder / f for f in files if len(frames[f]) > 1 and class_of(f) == label]
+        one_for_each_part(long, folder)
+    found = [(file, frame) for file in files for frame in frames[file]]
     _mention_unread_columns([frame for _, frame in found], source)
     with quiet_rdkit() as chem:
         known = {chem.GetPeriodicTable().GetElementSymbol(z).lower(): z for z in range(1, 119)}

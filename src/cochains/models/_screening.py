@@ -5,6 +5,7 @@ import functools
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -74,8 +75,19 @@ def _mapped(
     if processes < 2:
         yield from map(job, pieces)
         return
-    # Each process has one core, and leaves an interruption to this one.
+    # Each process has one core.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    context, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(processes, context, signal.signal, deaf) as pool:
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow) as pool:
         yield from pool.map(job, pieces)
+
+
+def _follow() -> None:
+    """Make a worker leave Ctrl-C to its parent, and end when that does, by whatever signal."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
