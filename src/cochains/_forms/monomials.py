@@ -38,22 +38,6 @@ def _factors(exponents: Exponents) -> HostArray:
     return np.asarray(np.take_along_axis(table, axes, axis=1) * table.shape[1] + axes).T.copy()
 
 
-def far_centre(points: Array) -> HostArray | None:
-    """A point near all of these, if they can be read at no cost and lie far from the origin."""
-    library = ops(points)
-    if is_exact(points) or not (library.is_concrete(points) and library.is_on_cpu(points)):
-        return None
-    host = library.to_numpy(points).reshape(-1, points.shape[-1])
-    if not len(host) or host.dtype.kind != "f":
-        return None
-    sample = host[:: len(host) // 64 + 1].astype(np.float64)
-    is_far = np.abs(sample[0]) > 2 * np.ptp(sample, axis=0)
-    if not (is_far.any() and np.isfinite(sample).all()):
-        return None
-    is_far &= np.abs(sample[0]) > 2 * np.ptp(host, axis=0)
-    return np.where(is_far, sample[0], 0) if is_far.any() else None
-
-
 def monomial_values(points: Array, exponents: Exponents) -> Array:
     """x^α at points `(..., n)`, as `(..., terms)`. Unlike `pow`, products are smooth at zero."""
     library = ops(points)

@@ -4,7 +4,7 @@ import itertools
 import math
 import numbers
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, Self
 
@@ -17,7 +17,6 @@ from cochains._base.constants import (
     all_equal,
     as_constants,
     as_floats,
-    as_fractions,
     cast_like,
     has_symbols,
     in_one_library,
@@ -27,6 +26,7 @@ from cochains._base.constants import (
 from cochains._base.limits import MAX_EXACT_TO, refuse_above
 
 from .cells import Cells, contract, oriented_volumes
+from .centres import Expansions, Sampling, described_if_far, readable
 from .explicit import ExplicitForm
 from .exterior import component_count, index_columns
 from .form import Bilinear, Form, Linear, wedge_forms
@@ -37,15 +37,10 @@ from .monomials import (
     descents,
     divisor_positions,
     exact_integrals,
-    far_centre,
     lowered,
-    monomial_means,
-    monomial_values,
     total_degree,
 )
 from .operands import checked_degree, inverted, require_target, without_symbols
-
-_MOST_CANCELLATION = 64
 
 
 class PolynomialForm(ExplicitForm):
@@ -87,6 +82,13 @@ class PolynomialForm(ExplicitForm):
         self._real_on_host = (
             isinstance(coefficients, np.ndarray) and self._rounded.dtype.kind == "f"
         )
+        is_known = isinstance(coefficients, np.ndarray) and not is_exact(self._rounded)
+        self._description = (
+            described_if_far(exponents, coefficients, self._rounded) if is_known else b""
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(state["_exponents"], state["_coefficients"], state["_degree"])
 
     @classmethod
     def _unchecked(cls, exponents: Exponents, coefficients: Array, degree: int) -> Self:
@@ -142,27 +144,29 @@ class PolynomialForm(ExplicitForm):
         return library.combine(library.cast(monomials, coefficients), coefficients)
 
     def _components(self, points: Array) -> Array:
-        form, points = self._near(points)
-        return form._combine(monomial_values(points, form._exponents))
+        return self._summed(Sampling(points, are_corners=False))
 
-    def _near(self, points: Array) -> tuple["PolynomialForm", Array]:
-        """The form and the points about a nearby origin, if the terms would otherwise cancel."""
-        if (centre := far_centre(points)) is None or self._like() is not None:
-            return self, points
-        if is_exact(self._rounded) or not np.isfinite(self._rounded).all():
-            return self, points
-        powers = monomial_values(centre, self._exponents)
-        value, bound = (np.tensordot(f(powers), f(self._rounded), 1) for f in (np.asarray, np.abs))
-        if not (bound > _MOST_CANCELLATION * np.abs(value)).any():
-            return self, points
-        # Every float is a fraction, so the new coefficients are found with no rounding.
-        n = self._ambient_dim
-        exponents = tuple(map(tuple, np.eye(n + 1, n, -1, int).tolist()))
-        steps = np.vstack([as_fractions(centre), np.eye(n, dtype=int).astype(object)])
-        exact = self._mapped(as_fractions, self._degree)
-        moved = exact._composed(self._unchecked(exponents, steps[..., None], 0))
-        moved = moved._mapped(lambda values: values[..., 0], self._degree)
-        return moved, points - ops(points).cast(centre[(None,) * (points.ndim - 1)], points)
+    def _summed(self, sampling: Sampling, at_origin: Callable[[], Array] | None = None) -> Array:
+        """The components' values or means: about the origin, or where that cancels, elsewhere."""
+        points, exponents, description = sampling.points, self._exponents, self._description
+        at_origin = at_origin or (lambda: self._combine(sampling.monomials(points, exponents)))
+        has_numbers = self._real_on_host or not is_exact(self._rounded)
+        if is_exact(points) or not has_numbers or not total_degree(exponents):
+            return at_origin()
+        is_on_host = self._real_on_host or self._like() is None
+        if not is_on_host:
+            if (host := readable(self._coefficients)) is None:
+                return at_origin()
+            description = described_if_far(exponents, host, host)
+        values, is_moved = sampling.summed(self._expansions, description, at_origin)
+        if is_on_host or not is_moved:
+            return values
+        # A zero that carries the derivative in the coefficients.
+        zero = self._mapped(lambda own: own - ops(own).stop_gradient(own), self._degree)
+        return values + zero._combine(sampling.monomials(points, exponents))
+
+    def _expansions(self) -> Expansions:
+        return Expansions(self._exponents, np.asarray(readable(self._coefficients)))
 
     def _width(self) -> int:
         n, top = self._ambient_dim, total_degree(self._exponents)
@@ -170,8 +174,7 @@ class PolynomialForm(ExplicitForm):
 
     def _means(self, corners: Array) -> Array:
         """The mean components over floating simplices of any dimension."""
-        form, corners = self._near(corners)
-        return form._combine(monomial_means(corners, form._exponents).T)
+        return self._summed(Sampling(corners, are_corners=True))
 
     def _images(self, points: Array) -> Array:
         """Points under this polynomial map, keeping them exact where both are."""

@@ -11,10 +11,10 @@ import sympy as sp
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.constants import aligned, is_exact
 from cochains._forms.cells import Cells
+from cochains._forms.centres import Sampling
 from cochains._forms.explicit import ExplicitForm
 from cochains._forms.exterior import component_count, pulled_components
 from cochains._forms.form import Bilinear, Form, Linear, contraction, derivative
-from cochains._forms.monomials import far_centre
 from cochains._forms.operands import checked_degree, require_target
 from cochains._forms.polynomial import PolynomialForm, constant_form
 
@@ -168,6 +168,16 @@ class SymbolicForm(ExplicitForm):
         exact = self._with(each(lambda f: f.xreplace(floats), self._array)) if floats else self
         return exact._polynomial
 
+    @functools.cached_property
+    def _multiplied_out(self) -> PolynomialForm | None:
+        """The polynomial, if it is written with sums of monomials, which may cancel in floats."""
+        sums = [own for entry in self._array.flat for own in entry.atoms(sp.Add)]
+        terms = [term for own in sums for term in own.args if not term.has(sp.Add)]
+        degrees = (sum(term.as_powers_dict()[x] for x in self._coordinates) for term in terms)
+        if self._constants() or all(degree in (0, 1) for degree in degrees):
+            return None
+        return self._unrounded
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_program"}
 
@@ -181,7 +191,8 @@ class SymbolicForm(ExplicitForm):
         return int(self._array.size)
 
     def _as_polynomial(self) -> PolynomialForm | None:
-        return self._polynomial
+        is_affine = self._polynomial is None or self._polynomial.exponents.sum(axis=1).max() < 2
+        return self._polynomial if is_affine else self._unrounded
 
     def _channel_shape(self) -> tuple[int, ...]:
         return tuple(self._array.shape[:-1])
@@ -200,9 +211,9 @@ class SymbolicForm(ExplicitForm):
 
     def _components(self, points: Array) -> Array:
         if not is_exact(points):
-            if far_centre(points) is not None and not self._constants() and self._unrounded:
-                return self._unrounded._components(points)
-            return self._program(points)
+            if (own := self._multiplied_out) is None:
+                return self._program(points)
+            return own._summed(Sampling(points, are_corners=False), lambda: self._program(points))
         values = np.empty((*points.shape[:-1], *self._array.shape), object)
         for index in np.ndindex(points.shape[:-1]):
             values[index] = self._at(points[index])
