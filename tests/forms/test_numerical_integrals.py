@@ -72,6 +72,30 @@ def test_the_estimate_covers_the_error_of_hard_integrands(density, exact):
     assert abs(cochain.values[0] - exact) <= error[0] <= 1e-7 * (1 + abs(exact))
 
 
+@pytest.mark.parametrize(("k", "width"), [(1, 1e-4), (2, 3e-3), (3, 1e-2)])
+def test_a_narrow_peak_is_found(k, width, rng):
+    simplex = cc.Mesh([range(k + 1)], np.eye(k + 1, k, -1))
+    centres = 0.1 + rng.dirichlet(np.ones(k + 1), 8 // k)[:, 1:] * (0.9 - 0.1 * k - 0.1)
+    for centre in centres:
+
+        def peak(p, centre=centre):
+            squares = (((p - centre) / width) ** 2).sum(-1, keepdims=True)
+            return 1 + np.exp(-squares) / (width * np.pi**0.5) ** k
+
+        cochain, error = cc.integrate_adaptive(cc.Form(peak, k, k), simplex, rtol=1e-5)
+        assert abs(cochain.values[0] - 1 - 1 / math.factorial(k)) <= error[0] + 1e-12
+
+
+def test_a_jump_or_a_kink_beside_a_cut_is_found(rng):
+    edge = cc.Mesh([[0, 1]], [[0.0], [1.0]])
+    for at in [0.5 + 2e-6, 1e-6, *rng.random(20)]:
+        step = cc.Form(lambda p, at=at: 1.0 * (p > at), 1, 1)
+        kink = cc.Form(lambda p, at=at: abs(p - at), 1, 1)
+        for form, exact in ((step, 1 - at), (kink, (at**2 + (1 - at) ** 2) / 2)):
+            cochain, error = cc.integrate_adaptive(form, edge, rtol=1e-10)
+            assert abs(cochain.values[0] - exact) <= min(2 * error[0] + 1e-15, 2e-10)
+
+
 def test_adaptive_integrals_keep_channels_orientation_and_backend(backend):
     mesh = backend.mesh(cc.Mesh([[1, 0], [1, 2]], [[0, 0], [1, 0], [1, 2]]))
     cochain, error = cc.integrate_adaptive([sp.exp(8 * x), y] * (dx + dy), mesh)
