@@ -18,7 +18,7 @@ from torch import nn
 import cochains as cc
 from cochains import data, models
 from cochains.backends import torch as cct
-from cochains.backends.torch import _blocks
+from cochains.backends.torch import _quadrature
 
 from ._measure import print_table, seconds
 
@@ -48,7 +48,7 @@ def against_floor(n: int, k: int, count: int) -> list[object]:
             layer(mesh).sum().backward()
 
     def on_arrays():
-        with mock.patch.object(_blocks.BlockedForm, "_unchunked", return_value=None):
+        with mock.patch.object(_quadrature.PerceptronForm, "_unchunked", return_value=None):
             compiled()
 
     product, *times = seconds(

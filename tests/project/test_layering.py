@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 LAYERS = [
     {"_base"},
-    {"_migrations"},
+    {"_kernels", "_migrations"},
     {"_complex"},
     {"_forms"},
     {"_geometry", "symbolic"},

@@ -11,8 +11,8 @@ from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form
 
 from .._mixins import IntegrationMixin, NeuralFormMixin
-from ._blocks import BlockedForm
 from ._hooks import HookedForm, is_plain, is_watched, refresh
+from ._quadrature import PerceptronForm
 
 
 class NeuralForm(NeuralFormMixin, nn.Module):
@@ -76,7 +76,7 @@ class NeuralForm(NeuralFormMixin, nn.Module):
             refresh(layer)
         if are_plain and self.network is None:
             sizes = self.degree, self.ambient_dim, self.channels
-            return BlockedForm(self._perceptron(), *sizes, self.frame)
+            return PerceptronForm(self._perceptron(), *sizes, self.frame)
         if are_plain:
             return self._form(False, self._wrapped)
         return HookedForm(self, self._wrapped, self.frame)

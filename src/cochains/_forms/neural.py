@@ -125,6 +125,11 @@ class NetworkForm(Form):
             return
         weight = self.network.layers[0][0]
         common_ops(points, weight, "the points and the form's parameters")
+        if (outputs := self.network.layers[-1][0].shape[0]) != self._width():
+            raise ValueError(
+                f"Expected the last layer to give {self.channels} channels × {self.terms} "
+                f"components = {self._width()} outputs, got {outputs}."
+            )
         if points.dtype != weight.dtype:
             raise TypeError(
                 f"Expected points in {weight.dtype}, like the form's parameters, got "

@@ -1,12 +1,8 @@
 """Quadrature on large meshes, whose backward pass computes the hidden units again."""
 
-import functools
-import importlib.util
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
@@ -14,6 +10,7 @@ from torch.autograd import forward_ad
 from cochains._base.arrays import HostArray, ops
 from cochains._forms.cells import Cells, corners_of
 from cochains._forms.neural import NetworkForm, Perceptron
+from cochains._kernels.quadrature import CompiledQuadrature, can_compile
 
 # With fewer simplices the kernel saves too little to be worth compiling.
 _LEAST_FOR_KERNEL = 1000
@@ -22,13 +19,9 @@ _MOST_KEPT = 2**23
 _BLOCK_UNITS = 2**19
 # Volumes are held for all simplices at once.
 _MOST_TERMS = 128
-# Tasks do not depend on the number of threads, so neither do the results.
-_TASK = 4800
-
-_CAN_COMPILE = importlib.util.find_spec("llvmlite") is not None
 
 
-class BlockedForm(NetworkForm):
+class PerceptronForm(NetworkForm):
     """A plain perceptron's forms. Transforms, autocast and other devices take the core's path."""
 
     network: Perceptron
@@ -43,10 +36,11 @@ class BlockedForm(NetworkForm):
             return None
         if nodes.requires_grad or weights.requires_grad or self.terms > _MOST_TERMS:
             return None
+        self._check_points(points)
         units = len(nodes) * sum(len(bias) for _, bias in layers[:-1])
         is_usual = self.network.activation == "relu" and points.dtype == torch.float
         # The core applies a wide first layer once for each vertex, and not for each node.
-        is_compiled = _CAN_COMPILE and is_usual and self.ambient_dim < self._WIDE_INPUT
+        is_compiled = is_usual and self.ambient_dim < self._WIDE_INPUT and can_compile()
         if not is_compiled and (rows.shape[0] * units <= _MOST_KEPT or not torch.is_grad_enabled()):
             return None
         corners = corners_of(points, rows)
@@ -72,7 +66,7 @@ def _are_plain(arrays: Sequence[Any], dtype: torch.dtype | None = None) -> bool:
 class _Plan:
     """The core's quadrature, block by block, as a function of corners, volumes and parameters."""
 
-    def __init__(self, form: BlockedForm, nodes: Tensor, weights: Tensor) -> None:
+    def __init__(self, form: PerceptronForm, nodes: Tensor, weights: Tensor) -> None:
         self.sizes = form.degree, form.ambient_dim, form.channels, form.frame
         self.activation, self.rule = form.network.activation, (nodes, weights)
         self.widths = (form.ambient_dim, *(bias.shape[0] for _, bias in form.network.layers))
@@ -115,44 +109,20 @@ class _Plan:
 
 
 class _Compiled(_Plan):
-    def _run(self, job: str, corners: Tensor, streams: Sequence[Any]) -> HostArray:
-        from ._kernel import kernel_for
-
-        kernel = kernel_for(self.widths, self.sizes[2], self.constants[0].shape, job)
-        streams = [*_on_host(corners), *streams]
-        starts, threads = range(0, len(streams[0]), _TASK), torch.get_num_threads()
-
-        def task(start: int) -> HostArray:
-            return kernel(self.constants, [own[start : start + _TASK] for own in streams])
-
-        if threads == 1 or len(starts) == 1:
-            return functools.reduce(np.add, map(task, starts))
-        with ThreadPoolExecutor(threads) as pool:
-            return functools.reduce(np.add, pool.map(task, starts))
-
     def forward(self, corners: Tensor, volumes: Tensor, *parameters: Tensor) -> Tensor:
-        flat = np.concatenate([own.numpy(force=True) for own in parameters], axis=None)
-        self.constants = [*map(_on_host, self.rule), flat]
-        values = np.empty((volumes.shape[0], self.sizes[2]), np.float32)
-        self._run("forward", corners, [_on_host(volumes), values])
-        return torch.from_numpy(values)
+        nodes, weights = _on_host(*self.rule)
+        sizes = self.sizes[2], nodes, weights, torch.get_num_threads()
+        self.kernel = CompiledQuadrature(_on_host(*parameters), *sizes)
+        return torch.from_numpy(self.kernel.integrals(*_on_host(corners, volumes)))
 
     def backward(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
-        corners, volumes, *parameters = inputs
-        streams = [_on_host(volumes), _on_host(given)]
-        found: list[Any] = [None, None]
-        if any(needs[:2]):
-            found = [torch.empty(own.shape, dtype=torch.float) for own in (corners, volumes)]
-            streams += *found[0].numpy(), found[1].numpy()
-        total = self._run("geometry" if any(needs[:2]) else "backward", corners, streams)
-        for own in parameters:
-            part, total = total[: own.numel()], total[own.numel() :]
-            found.append(torch.from_numpy(part.reshape(own.shape)))
-        return found
+        corners, volumes, gradient = _on_host(*inputs[:2], given)
+        found = self.kernel.gradients(corners, volumes, gradient, in_geometry=any(needs[:2]))
+        return [None if own is None else torch.from_numpy(own) for own in found]
 
 
-def _on_host(array: Tensor) -> HostArray:
-    return np.ascontiguousarray(array.numpy(force=True))
+def _on_host(*arrays: Tensor) -> list[HostArray]:
+    return [array.numpy(force=True) for array in arrays]
 
 
 class _Recomputed(torch.autograd.Function):

@@ -5,19 +5,20 @@ import copy
 import numpy as np
 import pytest
 import torch
-from llvmlite import ir
+from llvmlite import binding, ir
 
 import cochains as cc
+from cochains._kernels import _perceptron, _tiles, quadrature
 from cochains.backends import torch as cct
-from cochains.backends.torch import _blocks, _kernel, _tiles
+from cochains.backends.torch import _quadrature
 
 
 @pytest.fixture(autouse=True)
 def _small_meshes_take_the_blocks(monkeypatch):
     torch.manual_seed(0)
     for name, value in {"_LEAST_FOR_KERNEL": 1, "_MOST_KEPT": 0, "_BLOCK_UNITS": 9000}.items():
-        monkeypatch.setattr(_blocks, name, value)
-    monkeypatch.setattr(_blocks, "_TASK", 60)
+        monkeypatch.setattr(_quadrature, name, value)
+    monkeypatch.setattr(quadrature, "_TASK", 60)
 
 
 def strip(n, k, count=131):
@@ -37,7 +38,7 @@ def results(form, mesh, moving, exact_to=3):
 def assert_agrees(form, mesh, moving, plan, monkeypatch):
     found = results(form, mesh, moving)
     assert type(found[0].grad_fn.plan) is plan
-    monkeypatch.setattr(_blocks, "_LEAST_FOR_KERNEL", 10**9)
+    monkeypatch.setattr(_quadrature, "_LEAST_FOR_KERNEL", 10**9)
     for own, expected in zip(
         found, results(copy.deepcopy(form).double(), mesh, moving), strict=True
     ):
@@ -57,23 +58,23 @@ def assert_agrees(form, mesh, moving, plan, monkeypatch):
 )
 def test_the_kernel_agrees_with_the_core(n, k, channels, hidden, rank, moving, monkeypatch):
     form = cct.NeuralForm(n, k, channels, hidden, rank=rank)
-    assert_agrees(form, strip(n, k), moving, _blocks._Compiled, monkeypatch)
+    assert_agrees(form, strip(n, k), moving, _quadrature._Compiled, monkeypatch)
 
 
 def test_the_kernel_for_narrow_registers_agrees_too(monkeypatch):
     narrow = {"LANES": 8, "_MOST_SUMS": 12, "_MOST_VECTORS": 2}
     for name, value in (narrow | {"_VECTOR": ir.VectorType(ir.FloatType(), 8)}).items():
         monkeypatch.setattr(_tiles, name, value)
-    monkeypatch.setattr(_kernel, "LANES", 8)
+    monkeypatch.setattr(_perceptron, "LANES", 8)
     form = cct.NeuralForm(11, 2, 19, (24, 20), rank=5)
-    assert_agrees(form, strip(11, 2), True, _blocks._Compiled, monkeypatch)
+    assert_agrees(form, strip(11, 2), True, _quadrature._Compiled, monkeypatch)
 
 
 @pytest.mark.parametrize(("n", "activation", "moving"), [(3, "tanh", True), (30, "relu", False)])
 def test_recomputed_blocks_agree_with_the_core(n, activation, moving, monkeypatch):
     form = cct.NeuralForm(n, 1, 4, activation=activation, rank=2)
     form.layers[1].requires_grad_(False)
-    assert_agrees(form, strip(n, 1), moving, _blocks._Plan, monkeypatch)
+    assert_agrees(form, strip(n, 1), moving, _quadrature._Plan, monkeypatch)
 
 
 def test_threads_change_no_bit(monkeypatch):
@@ -106,7 +107,7 @@ def test_second_and_batched_derivatives_take_the_cores_path(monkeypatch):
         )
 
     found = derivatives()
-    monkeypatch.setattr(_blocks, "_LEAST_FOR_KERNEL", 10**9)
+    monkeypatch.setattr(_quadrature, "_LEAST_FOR_KERNEL", 10**9)
     torch.testing.assert_close(found, derivatives())
 
 
@@ -123,3 +124,38 @@ def test_what_is_kept_grows_with_neither_the_rule_nor_the_width(activation):
         return sum(sizes)
 
     assert kept(8, 1) == kept(64, 9) == 131 * (9 + 3)
+
+
+@pytest.mark.parametrize(
+    ("layer", "sizes"), [(2, (32, 4)), (2, (32, 16)), (2, (31, 8)), (1, (60, 32)), (0, (3, 64))]
+)
+def test_layers_that_do_not_fit_are_refused(layer, sizes):
+    form = cct.NeuralForm(2, 1, 4)
+    form.layers[layer] = torch.nn.Linear(*sizes)
+    with pytest.raises(ValueError, match=r"Expected.* (outputs|shape)"):
+        cc.integrate(form, strip(2, 1), exact_to=3)
+
+
+def test_the_kernel_checks_types_and_shapes_and_takes_any_strides(rng):
+    def numbers(*shape):
+        return rng.normal(size=shape).astype(np.float32)
+
+    parameters = [numbers(5, 3), numbers(5), numbers(6, 5), numbers(6)]
+    kernel = quadrature.CompiledQuadrature(parameters, 2, numbers(4, 2), numbers(4), 1)
+    corners, volumes = numbers(3, 14, 2).T[:, ::-2], numbers(3, 7).T
+    expected = kernel.integrals(corners.copy(), volumes.copy())
+    assert np.array_equal(kernel.integrals(corners, volumes), expected)
+    for wrong in ((corners[:1], volumes), (corners, volumes[1:]), (corners.astype(float), volumes)):
+        with pytest.raises(ValueError, match="Expected float32 numbers of shape"):
+            kernel.integrals(*wrong)
+    with pytest.raises(ValueError, match=r"shape \(7, 2\)"):
+        kernel.gradients(corners, volumes, expected[:, :1], False)
+
+
+def test_the_array_path_runs_where_memory_cannot_be_made_executable(monkeypatch):
+    def refuse():
+        raise PermissionError("cannot allocate executable memory")
+
+    monkeypatch.setattr(binding, "check_jit_execution", refuse)
+    monkeypatch.setattr(_quadrature, "can_compile", quadrature.can_compile.__wrapped__)
+    assert_agrees(cct.NeuralForm(3, 1, 2), strip(3, 1), True, _quadrature._Plan, monkeypatch)
