@@ -10,6 +10,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from .near import near_tuples
+
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
 Adjoint: TypeAlias = Callable[..., list[HostArray]]
@@ -242,7 +244,10 @@ class Ops:
         # A tracer would unroll the loop, and each piece's gradient would be as large as all points.
         if not self.is_concrete(points) or self.tracks_gradient(points) or rows.shape[0] <= size:
             return compute(rows)
-        pieces = [compute(rows[start : start + size]) for start in range(0, rows.shape[0], size)]
+        pieces = [
+            compute(rows[start : min(start + size, rows.shape[0]), ...])
+            for start in range(0, rows.shape[0], size)
+        ]
         return self.xp.concat(pieces, axis=0)
 
     def on_host(
@@ -250,6 +255,13 @@ class Ops:
     ) -> Array:
         """`function(*arrays)` in NumPy, with this shape, the first's type, and no gradient."""
         return self.cast(function(*map(self.to_numpy, arrays)), arrays[0])
+
+    def near_tuples(
+        self, points: Array, owners: Array, reach: float, arms: int, room: Callable[[], int]
+    ) -> Array:
+        """`near.near_tuples`. Where a shape must be known ahead, rows of -1 fill up the `room`."""
+        host = self.to_numpy(points), self.to_numpy(owners)
+        return self.move(near_tuples(*host, reach, arms), points)
 
     def with_adjoint(
         self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops
+from .near import filled, near_tuples
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -137,6 +138,20 @@ class JaxOps(Ops):
 
         result = jax.ShapeDtypeStruct(shape, dtype)
         return jax.pure_callback(call, result, *constants, vmap_method="sequential")
+
+    def near_tuples(
+        self, points: Array, owners: Array, reach: float, arms: int, room: Callable[[], int]
+    ) -> Array:
+        points = jax.lax.stop_gradient(points)
+        if self.is_concrete(points) and self.is_concrete(owners):
+            return super().near_tuples(points, owners, reach, arms, room)
+        rows = jax.ShapeDtypeStruct((room(), arms + 1), jnp.int32)
+
+        def search(points: Array, owners: Array) -> HostArray:
+            found = near_tuples(np.asarray(points), np.asarray(owners), reach, arms)
+            return filled(found, rows.shape[0]).astype(np.int32)
+
+        return jax.pure_callback(search, rows, points, owners, vmap_method="sequential")
 
     def with_adjoint(
         self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array

@@ -24,6 +24,7 @@ from .base import (
     host_table,
     sparse_rows,
 )
+from .near import near_tuples
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": torch.relu,
@@ -86,6 +87,15 @@ def as_tensor(values: Any, dtype: Any = None, device: Any = None) -> Array:
     return values.to(dtype=dtype, device=device, non_blocking=to_cuda)
 
 
+def _examples(info: Any, axes: Any, arguments: Any) -> list[list[Any]]:
+    """The arguments of each call that `vmap` stands for."""
+    pairs = list(zip(arguments, axes, strict=True))
+    return [
+        [a if axis is None else a.select(axis, i) for a, axis in pairs]
+        for i in range(info.batch_size)
+    ]
+
+
 class _OnHost(torch.autograd.Function):
     """A NumPy function. As a `Function`, it gets plain tensors even inside `torch.func`."""
 
@@ -106,11 +116,7 @@ class _OnHost(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
-        def one(i: int) -> Array:
-            pairs = zip(arguments, axes, strict=True)
-            return _on_host(*(a if axis is None else a.select(axis, i) for a, axis in pairs))
-
-        return torch.stack(list(map(one, range(info.batch_size)))), 0
+        return torch.stack([_on_host(*own) for own in _examples(info, axes, arguments)]), 0
 
 
 class _Correction(torch.autograd.Function):
@@ -181,6 +187,28 @@ class _SparseProduct(torch.autograd.Function):
 _sparse_product: Callable[..., Array] = _SparseProduct.apply
 _on_host: Callable[..., Array] = _OnHost.apply
 _correction: Callable[..., Array] = _Correction.apply
+
+
+# As an operator, the search stays in compiled and exported graphs, and runs again for new points.
+_NEAR = "cochains::near_tuples"
+torch.library.define(_NEAR, "(Tensor points, Tensor owners, float reach, int arms) -> Tensor")
+
+
+@torch.library.impl(_NEAR, "CompositeExplicitAutograd")
+def _near(points: Array, owners: Array, reach: float, arms: int) -> Array:
+    rows = near_tuples(points.double().numpy(force=True), owners.numpy(force=True), reach, arms)
+    return torch.tensor(rows, dtype=torch.int64, device=points.device)
+
+
+@torch.library.register_fake(_NEAR)
+def _near_of_unknown_points(points: Array, owners: Array, reach: float, arms: int) -> Array:
+    return owners.new_empty((torch.library.get_ctx().new_dynamic_size(), arms + 1))
+
+
+@torch.library.register_vmap(_NEAR)
+def _near_in_each(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
+    each = [torch.ops.cochains.near_tuples(*own) for own in _examples(info, axes, arguments)]
+    return torch.nn.utils.rnn.pad_sequence(each, batch_first=True, padding_value=-1), 0
 
 
 class TorchOps(Ops):
@@ -327,6 +355,11 @@ class TorchOps(Ops):
         self, function: Callable[..., HostArray], shape: tuple[int, ...], *arrays: Array
     ) -> Array:
         return _on_host(function, *(as_tensor(array).detach() for array in arrays))
+
+    def near_tuples(
+        self, points: Array, owners: Array, reach: float, arms: int, room: Callable[[], int]
+    ) -> Array:
+        return torch.ops.cochains.near_tuples(points.detach(), owners, reach, arms)
 
     def with_adjoint(
         self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
