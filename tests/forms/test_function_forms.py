@@ -229,7 +229,7 @@ FIELD = cc.Form(lambda p: p, 1, 2)
     [
         (lambda: cc.d(lambda p: p), "Wrap a function"),
         (lambda: cc.wedge(FIELD, cc.integrate(dx, SQUARE)), "only forms or only cochains"),
-        (lambda: cc.hodge_star(cc.integrate(dx, SQUARE)), "mesh"),
+        (lambda: cc.hodge_star(cc.integrate(dx, SQUARE), metric="whitney"), "Expected a Mesh"),
         (lambda: cc.hodge_star(FIELD, SQUARE), "only with a cochain"),
         (lambda: cc.Form(lambda p: p, 1, 2, jacobian=np.eye(2)), "function of points"),
         (lambda: cc.d(cc.Form(np.sin, 1, 2, jacobian=np.cos))([1, 2]), r"shape \(2, 2\)"),
