@@ -152,15 +152,18 @@ def test_stokes_on_the_boundary_complex(rng, dim):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dim", [2, 3])
-def test_the_boundary_of_a_mesh_that_is_not_oriented_points_to_orient(dim):
-    rows = cc.orient(cube(dim).complex).simplices(dim).copy()
+def test_the_boundary_of_a_mesh_that_is_not_oriented_is_still_a_cycle(dim):
+    oriented = cc.orient(cube(dim).complex)
+    rows = oriented.simplices(dim).copy()
     rows[-1, :2] = rows[-1, 1::-1]
-    with pytest.warns(UserWarning, match="disagree in orientation.*`orient`"):
-        wrong = cc.boundary_complex(cc.SimplicialComplex(rows))
-    right = cc.boundary_complex(cc.orient(cc.SimplicialComplex(rows)))
-    assert wrong.counts == right.counts
-    assert wrong.boundary(dim - 1).sum(axis=1).any()
-    assert not right.boundary(dim - 1).sum(axis=1).any()
+    rim = cc.boundary_complex(cc.SimplicialComplex(rows))
+    assert rim == cc.boundary_complex(oriented)
+    assert not rim.boundary(dim - 1).sum(axis=1).any()
+
+
+def test_the_rim_of_a_moebius_band_is_a_cycle():
+    rim = cc.boundary_complex([[i, (i + 1) % 5, (i + 2) % 5] for i in range(5)])
+    assert (rim.counts, rim.boundary(1).sum(axis=1).tolist()) == ((5, 5), [0] * 5)
 
 
 @pytest.mark.parametrize(

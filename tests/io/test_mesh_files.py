@@ -252,7 +252,7 @@ def test_gmsh_entities_outside_every_physical_group_are_read(read):
         ("a.stl", stl([POINTS[:3]]) + stl([POINTS[1:4]])[:-15], "cut short"),
         ("a.vtu", '<VTKFile><Piece NumberOfPoints="9000000000"/></VTKFile>', "limit"),
         ("a.ply", ply().replace("vertex 6", "vertex"), "malformed line 'element vertex'"),
-        ("a.glb", "glTF", r"ending in \.obj"),
+        ("a.glb", "glTF", "from_trimesh"),
         *[(f"a{suffix}", "", "empty") for suffix in io.MESH_SUFFIXES],
     ],
 )

@@ -54,7 +54,7 @@ jax.tree_util.register_pytree_node(
 )
 jax.tree_util.register_pytree_node(
     Mesh,
-    lambda mesh: ((mesh._complex, mesh._points, mesh._shared, mesh._attachments), None),
+    lambda mesh: (tuple(mesh._parts().values()), None),
     lambda _, children: Mesh._unchecked(*children),
 )
 jax.tree_util.register_pytree_node(

@@ -10,9 +10,11 @@ from cochains._base.checks import instance, integer
 
 from .attachments import Attachment
 from .complex import SimplicialComplex
+from .curved import node_points
 from .marks import Marks, join_marks
 from .members import group_by_owner, join
 from .mesh import Mesh, complex_of
+from .regions import joined_regions
 
 _OnComplex = TypeVar("_OnComplex", bound=Attachment)
 
@@ -29,6 +31,7 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | Attachment:
     Each member keeps the order and orientation of its simplices. Vertices are renumbered
     consecutively, so points that no simplex names are left out. A batch among the members
     contributes each of its own. This is also the `collate_fn` for a `DataLoader` of bare meshes.
+    Regions of one name become one, and the nodes of curved meshes follow all the vertices.
 
     Examples:
         >>> meshes = cc.batch([cc.Mesh([[0, 1]], np.eye(2)), cc.Mesh([[0]], [[5.0, 5]])])
@@ -63,7 +66,13 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | Attachment:
                 if isinstance(first, Marks)
                 else first._joined(joined, own)
             )
-    return Mesh._unchecked(joined, points, None, attachments)
+    regions = joined_regions([mesh._regions for mesh in meshes], complexes)
+    order = max(mesh.order for mesh in meshes)
+    inner = {
+        k: library.xp.concat([node_points(mesh, k, order) for mesh in meshes], axis=0)
+        for k in range(1, min(joined.dim + 1, order))
+    }
+    return Mesh._unchecked(joined, points, None, attachments, regions)._with_nodes(inner)
 
 
 def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh:
@@ -92,8 +101,7 @@ def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh
     owners = owners.astype(np.int64)
     needed = int(owners.max(initial=-1)) + 1
     size = needed if batch_size is None else integer(batch_size, "batch_size", needed)
-    complex, vertices = group_by_owner(mesh.complex, owners, size)
-    return Mesh._unchecked(complex, ops(mesh.points).take(mesh.points, vertices))
+    return mesh._restricted(*group_by_owner(mesh.complex, owners, size))
 
 
 def vertex_points(mesh: Mesh) -> Array:

@@ -1,6 +1,6 @@
 """Complexes with coordinates."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,8 +12,9 @@ from cochains._base.checks import integer
 from .attachments import Attachment, moved
 from .complex import SimplicialComplex, describe, require_same_complex
 from .marks import Marks, checked_marks, marks_of_members
-from .members import member_numbers, select_members
+from .members import group_by_owner, member_numbers, select_members
 from .pickling import PlainState
+from .regions import Regions, RegionTables, chosen_simplices, inherited_regions
 from .rows import ranks, row_ranks
 
 
@@ -27,7 +28,7 @@ class Shared(NamedTuple):
 
 
 class Mesh(PlainState):
-    """A simplicial complex mapped to Rⁿ, affinely on each simplex.
+    """A simplicial complex mapped to Rⁿ: affinely on each simplex, unless its `order` is above 1.
 
     A batch is a mesh too. It has a `len`, `meshes[3]` is one member, and `meshes[indices]` is a
     smaller batch, cut out without a loop over its members.
@@ -42,17 +43,20 @@ class Mesh(PlainState):
         Mesh(counts=(4, 4, 1), ambient_dim=2, NumPy float64)
     """
 
-    __slots__ = ("_attachments", "_complex", "_points", "_shared")
+    __slots__ = ("_attachments", "_complex", "_nodes", "_points", "_regions", "_shared")
     _complex: SimplicialComplex
     _points: Array
     _shared: dict[int, Shared]
     _attachments: dict[str, Marks | Attachment]
+    _regions: RegionTables
+    _nodes: dict[int, Array]
+    """Of a curved mesh, for 0 < k < order: the points that are each k-simplex's `inner_nodes`."""
 
     def __init__(self, complex: Any, points: Any) -> None:
         if not isinstance(complex, SimplicialComplex):
             complex = SimplicialComplex(complex)
         self._complex, self._points, self._shared = complex, _checked(points, complex), {}
-        self._attachments = {}
+        self._attachments, self._regions, self._nodes = {}, {}, {}
 
     @classmethod
     def _unchecked(
@@ -61,11 +65,71 @@ class Mesh(PlainState):
         points: Array,
         shared: dict[int, Shared] | None = None,
         attachments: Mapping[str, Marks | Attachment] | None = None,
+        regions: RegionTables | None = None,
+        nodes: dict[int, Array] | None = None,
     ) -> Self:
         mesh = object.__new__(cls)
         mesh._complex, mesh._points, mesh._shared = complex, points, shared or {}
         mesh._attachments = dict(attachments or {})
+        mesh._regions, mesh._nodes = regions or {}, nodes or {}
         return mesh
+
+    def _parts(self) -> dict[str, Any]:
+        """The arguments of `_unchecked` that give this mesh."""
+        names = ("complex", "points", "shared", "attachments", "regions", "nodes")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+    def _replace(self, **parts: Any) -> Self:
+        return self._unchecked(**(self._parts() | parts))
+
+    def _with_nodes(self, inner: Mapping[int, Array]) -> Self:
+        """Curved through the points `inner[k]`, `(n_k, nodes, n)`, which follow its own."""
+        if not inner:
+            return self
+        xp, count, nodes = ops(self._points).xp, self._points.shape[0], {}
+        for k, places in inner.items():
+            size = places.shape[0] * places.shape[1]
+            nodes[k] = np.arange(count, count := count + size).reshape(places.shape[:2])
+        rows = [xp.reshape(inner[k], (nodes[k].size, self.ambient_dim)) for k in inner]
+        return self._replace(points=xp.concat([self._points, *rows], axis=0), nodes=nodes)
+
+    def _gathered(
+        self,
+        complex: SimplicialComplex,
+        sources: Sequence[HostArray],
+        signs: Sequence[HostArray] | None = None,
+        vertices: HostArray | None = None,
+    ) -> Self:
+        """The mesh on copies of the k-simplices at `sources[k]`, with their shape and regions.
+
+        Args:
+            complex: Of the copies.
+            sources: Positions in this mesh.
+            signs: -1 where a copy is turned over.
+            vertices: The label here of each of its vertices, if those are numbered anew.
+        """
+        regions = inherited_regions(self._regions, self._complex, sources, signs)
+        nodes = {k: to_numpy(own)[sources[k]] for k, own in self._nodes.items() if k < len(sources)}
+        if vertices is None:
+            return self._unchecked(complex, self._points, regions=regions, nodes=nodes)
+        library = ops(self._points)
+        mesh = self._unchecked(complex, library.take(self._points, vertices), regions=regions)
+        return mesh._with_nodes({k: library.take(self._points, own) for k, own in nodes.items()})
+
+    def _restricted(self, complex: SimplicialComplex, vertices: HostArray | None = None) -> Self:
+        """The mesh on some of its simplices, in any order and orientation; see `_gathered`."""
+        found = []
+        for k in range(complex.dim + 1) if self._regions or self._nodes else ():
+            rows = complex.simplices(k)
+            found.append(self._complex.locate(rows if vertices is None else vertices[rows]))
+        sources, signs = [own[0] for own in found], [own[1] for own in found]
+        return self._gathered(complex, sources, signs, vertices)
+
+    def _submesh(self, part: SimplicialComplex) -> Self:
+        """As `_restricted`. A part of a batch is a batch, and so numbers its vertices anew."""
+        if (members := self._complex.batch_size) is None:
+            return self._restricted(part)
+        return self._restricted(*group_by_owner(part, self._complex.owners(0), members))
 
     def _restore(self) -> None:
         self._shared = {k: Shared(*tables) for k, tables in self._shared.items()}
@@ -73,6 +137,7 @@ class Mesh(PlainState):
             name: Marks(*own) if isinstance(own, tuple) else own
             for name, own in getattr(self, "_attachments", {}).items()
         }
+        self._regions, self._nodes = getattr(self, "_regions", {}), getattr(self, "_nodes", {})
 
     def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
         """The mesh with the same points in another library, and its tables converted."""
@@ -84,7 +149,8 @@ class Mesh(PlainState):
             else own._moved(complex, convert, points)
             for name, own in self._attachments.items()
         }
-        return self._unchecked(complex, points, shared, attachments)
+        nodes = {k: convert(table) for k, table in self._nodes.items()}
+        return self._unchecked(complex, points, shared, attachments, self._regions, nodes)
 
     @property
     def complex(self) -> SimplicialComplex:
@@ -93,13 +159,61 @@ class Mesh(PlainState):
 
     @property
     def points(self) -> Array:
-        """The coordinates, of shape `(vertices, n)`."""
+        """The coordinates, of shape `(vertices, n)`. A curved mesh has a row for each node too."""
         return self._points
+
+    @property
+    def order(self) -> int:
+        """The polynomial degree of the map of each simplex: 1, unless the mesh is curved."""
+        return int(self._nodes[1].shape[1]) + 1 if self._nodes else 1
 
     @property
     def ambient_dim(self) -> int:
         """n, the number of coordinates."""
         return self._points.shape[1]  # type: ignore[no-any-return]
+
+    @property
+    def regions(self) -> Regions[Self]:
+        """The named parts, such as Gmsh's physical groups, each as a mesh with the same points.
+
+        A region has its simplices in this mesh's order, and curved as they are here. That of a
+        batch is a batch of as many members, with its vertices numbered anew.
+        """
+        return Regions(self._complex, self._regions, self._submesh)
+
+    def with_regions(self, regions: Mapping[str, Any], *, dim: int | None = None) -> Self:
+        """The same mesh, with these parts under these names as well. None takes a name off.
+
+        Regions follow the mesh through `with_points`, `subdivide`, `batch`, indexing and pickling.
+
+        Args:
+            regions: Each as a list of simplices, a subcomplex or submesh, one bool for each
+                simplex, or a function that gives those from the means `(m, n)` of their corners.
+            dim: The dimension of the simplices that bools refer to; the largest by default.
+
+        Examples:
+            >>> square = cc.Mesh([[0, 1, 2], [0, 2, 3]], [[0.0, 0], [1, 0], [1, 1], [0, 1]])
+            >>> parts = {"steel": lambda p: p[:, 0] > p[:, 1], "floor": [[0, 1]]}
+            >>> square.with_regions(parts).regions["steel"].complex.simplices(2).tolist()
+            [[0, 1, 2]]
+        """
+        if not isinstance(regions, Mapping):
+            raise TypeError(
+                f'Expected regions by name, such as {{"left": mask}}, got {type(regions).__name__}.'
+            )
+        dim = max(self._complex.dim, 0) if dim is None else integer(dim, "dim")
+        names = set(map(str, regions))
+        tables = {key: table for key, table in self._regions.items() if key[0] not in names}
+        for name, part in regions.items():
+            if part is not None:
+                part = part.complex if isinstance(part, Mesh) else part
+                if not (own := chosen_simplices(part, self._complex, self._points, dim)):
+                    raise ValueError(
+                        f"Expected some simplices in the region {name!r}, got none. To choose "
+                        "among faces or edges, pass their `dim`."
+                    )
+                tables |= {(str(name), k): table for k, table in own.items()}
+        return self._replace(regions=tables)
 
     @property
     def attachments(self) -> dict[str, Any]:
@@ -135,7 +249,7 @@ class Mesh(PlainState):
                     f"Expected `{name}` to be a Cochain, a dense Chain, a HeatKernel or Marks, got "
                     f"{type(own).__name__}. Wrap an array as Cochain(mesh, k, array)."
                 )
-        return self._unchecked(self._complex, self._points, self._shared, kept)
+        return self._replace(attachments=kept)
 
     def with_points(self, points: Any) -> Self:
         """The same complex with other points, in any Rⁿ.
@@ -148,7 +262,9 @@ class Mesh(PlainState):
                 f"Expected points of shape ({self._points.shape[0]}, n), one row for each of the "
                 f"mesh's points, got {tuple(points.shape)}."
             )
-        return self._unchecked(self._complex, points, None, self._attachments)
+        return self._unchecked(
+            self._complex, points, None, self._attachments, self._regions, self._nodes
+        )
 
     def share_equal_simplices(self, *degrees: int) -> Self:
         """The same mesh, which integrates simplices with equal corners only once.
@@ -161,6 +277,8 @@ class Mesh(PlainState):
         Args:
             *degrees: The dimensions of the simplices to compare; all by default.
         """
+        if self._nodes:
+            return self  # Equal corners do not make curved simplices equal.
         points = np.ascontiguousarray(to_numpy(self._points))
         if points.dtype == object:
             raise TypeError("Expected machine numbers as points to share, got exact ones.")
@@ -170,7 +288,7 @@ class Mesh(PlainState):
             rows = self._complex.simplices(integer(k, "degree"))
             positions, kinds = row_ranks(point_kinds[rows])
             shared[k] = Shared(rows[positions], kinds)
-        return self._unchecked(self._complex, self._points, shared, self._attachments)
+        return self._replace(shared=shared)
 
     def __len__(self) -> int:
         if self._complex.batch_size is None:
@@ -189,21 +307,22 @@ class Mesh(PlainState):
                 positions, kinds = ranks(to_numpy(tables.kinds)[sources[k]])
                 shared[k] = Shared(complex._level(k).rows[positions], kinds)
         vertices = sources[0] if sources else np.zeros(0, np.int64)
-        points = ops(self._points).take(self._points, vertices)
+        mesh = self._gathered(complex, sources, vertices=vertices)
         attachments = {
             name: marks_of_members(own, self._complex, numbers)
             if isinstance(own, Marks)
             else own._selected(complex, numbers, sources)
             for name, own in self._attachments.items()
         }
-        return self._unchecked(complex, points, shared, attachments)
+        return mesh._replace(shared=shared, attachments=attachments)
 
     def __iter__(self) -> Iterator[Self]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         points = describe_array(self._points)
-        return f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}, {points})"
+        order = f", order={self.order}" if self._nodes else ""
+        return f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}{order}, {points})"
 
 
 def describe_array(array: Any) -> str:

@@ -1,12 +1,11 @@
 """The orientation and the boundary of a complex."""
 
-import warnings
 from typing import Any, overload
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray, ops
+from cochains._base.arrays import HostArray
 from cochains._complex.closure import Level
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import group_by_owner
@@ -32,6 +31,16 @@ def signed_components(
     np.minimum.at(least, labels, np.arange(2 * count))
     plus, minus = least[labels[::2]], least[labels[1::2]]
     return plus // 2, np.sign(minus - plus)
+
+
+def _agreeing_signs(incidence: scipy.sparse.csr_array) -> HostArray:
+    """The sign that makes each simplex agree with the first of its piece; 0 if it is one-sided."""
+    start = incidence.indptr[:-1][np.diff(incidence.indptr) == 2]
+    neighbours = incidence.indices.astype(np.int64)
+    clash = incidence.data[start] == incidence.data[start + 1]
+    if not clash.any():
+        return np.ones(incidence.shape[1], np.int64)
+    return signed_components(incidence.shape[1], neighbours[start], neighbours[start + 1], clash)[1]
 
 
 @overload
@@ -63,12 +72,7 @@ def orient(space: Any) -> Mesh | SimplicialComplex:
             f"Expected a manifold, got {cofaces.max()} simplices around the face "
             f"{complex.simplices(top - 1)[cofaces.argmax()].tolist()}. Cut the complex there."
         )
-    start = incidence.indptr[:-1][cofaces == 2]
-    neighbours = incidence.indices.astype(np.int64)
-    clash = incidence.data[start] == incidence.data[start + 1]
-    _, signs = signed_components(
-        complex.count(top), neighbours[start], neighbours[start + 1], clash
-    )
+    signs = _agreeing_signs(incidence)
     if not signs.all():
         raise ValueError(
             "Expected an orientable manifold, but the piece that holds "
@@ -81,7 +85,9 @@ def orient(space: Any) -> Mesh | SimplicialComplex:
     oriented = Level(rows, level.faces, level.signs * signs[:, None].astype(np.int8), level.owners)
     levels = (*map(complex._host_level, range(top)), oriented)
     complex = SimplicialComplex._from_levels(levels, complex.batch_size)
-    return Mesh._unchecked(complex, space.points) if isinstance(space, Mesh) else complex
+    if not isinstance(space, Mesh):
+        return complex
+    return Mesh._unchecked(complex, space.points, regions=space._regions, nodes=space._nodes)
 
 
 @overload
@@ -95,9 +101,8 @@ def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
     a cochain; only in a batch are they renumbered. A vertex has no orientation to reverse, so for
     the signed ends of a curve take the `boundary` of a chain.
 
-    Warns:
-        UserWarning: If two top simplices induce the same orientation on a face that they share.
-            The result is then no cycle, and Stokes' theorem fails on it; `orient` mends that.
+    Where neighbours disagree in orientation, this is the boundary of `orient(space)`, so that it is
+    still a cycle. A one-sided mesh induces no orientation, and its rim gets one of its own.
 
     Examples:
         >>> square = cc.SimplicialComplex([[0, 1, 2], [0, 2, 3]])
@@ -109,23 +114,16 @@ def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
     rows = np.zeros((0, 1), np.int64)
     if top >= 1:
         incidence = complex.boundary(top)
-        cofaces = np.diff(incidence.indptr)
-        clashes = np.flatnonzero((cofaces == 2) & (incidence.sum(axis=1) != 0))
-        if top > 1 and len(clashes):
-            warnings.warn(
-                f"Neighbouring simplices disagree in orientation across {len(clashes):,} of their "
-                f"faces, such as {complex.simplices(top - 1)[clashes[0]].tolist()}, so the "
-                "boundary is not oriented consistently. Call `orient` first, unless the mesh is "
-                "one-sided.",
-                stacklevel=2,
-            )
-        free = np.flatnonzero(cofaces == 1)
-        rows = complex.simplices(top - 1)[free]
-        reverse = incidence.data[incidence.indptr[free]] < 0
-        rows[reverse, -2:] = rows[reverse, :-3:-1]
+        free = np.flatnonzero(np.diff(incidence.indptr) == 1)
+        rows, entries = complex.simplices(top - 1)[free], incidence.indptr[free]
+        turns = _agreeing_signs(incidence)[incidence.indices[entries]]
+        signs = incidence.data[entries] * turns
+        if (is_one_sided := turns == 0).any():
+            rims = complex.boundary(top - 1)[:, free[is_one_sided]]
+            signs[is_one_sided] = _agreeing_signs(rims)
+        rows[signs < 0, -2:] = rows[signs < 0, :-3:-1]
     rim = SimplicialComplex(rows)
-    points = space.points if isinstance(space, Mesh) else None
-    if complex.batch_size is not None:
-        rim, vertices = group_by_owner(rim, complex.owners(0), complex.batch_size)
-        points = None if points is None else ops(points).take(points, vertices)
-    return rim if points is None else Mesh._unchecked(rim, points)
+    if isinstance(space, Mesh):
+        return space._submesh(rim)
+    members = complex.batch_size
+    return rim if members is None else group_by_owner(rim, complex.owners(0), members)[0]

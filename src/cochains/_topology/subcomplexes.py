@@ -68,7 +68,7 @@ def _cofaces(space: Any, simplex: Any) -> list[tuple[HostArray, HostArray]]:
 
 
 def _like(space: Any, complex: SimplicialComplex) -> Any:
-    return Mesh._unchecked(complex, space.points) if isinstance(space, Mesh) else complex
+    return space._restricted(complex) if isinstance(space, Mesh) else complex
 
 
 def cells_outside(complex: SimplicialComplex | CellComplex, subcomplex: Any) -> list[HostArray]:

@@ -10,13 +10,16 @@ import scipy.sparse
 
 from cochains._base.arrays import HostArray, ops, to_numpy
 from cochains._base.checks import instance, one_of
-from cochains._base.constants import divide
+from cochains._base.constants import divide, move_axis
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
-from cochains._complex.incidence import face, multiply, orientations
+from cochains._complex.curved import SimplexMaps, node_rows
+from cochains._complex.incidence import face, is_maximal, multiply, orientations
+from cochains._complex.lagrange import all_nodes, node_numbers
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.regions import RegionTables, inherited_regions
 from cochains._complex.rows import row_ranks, starts_of
 from cochains._geometry.volumes import exact_points
 
@@ -32,7 +35,8 @@ def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialCompl
 
     In each dimension k ≥ 1 the pieces of the old k-simplices come first, in their parents' order
     and orientation (within each member of a batch). Vertices are renumbered. Integer and rational
-    NumPy points give fractions; gradients flow to Torch and JAX points.
+    NumPy points give fractions; gradients flow to Torch and JAX points. The pieces keep their
+    regions, and those of a curved mesh fill its very shape.
 
     Args:
         space: What to subdivide; the result is of the same kind.
@@ -43,11 +47,14 @@ def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialCompl
     (6, 9, 4)
     """
     complex = complex_of(space)
-    fine, labels, _ = _subdivided(complex, scheme)
+    fine, labels, tables = _subdivided(complex, scheme)
     if not isinstance(space, Mesh):
         return fine
     if not labels:
         return Mesh._unchecked(fine, space.points)
+    regions = _regions_of_pieces(space, fine, tables)
+    if space.order > 1:
+        return _curved_pieces(space, fine, labels, scheme)._replace(regions=regions)
     points = exact_points(space.points)
     library = ops(points)
     centres = []
@@ -57,7 +64,41 @@ def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialCompl
         offsets = library.xp.sum(corners - corners[:, :1, :], axis=1)
         centres.append(corners[:, 0, :] + divide(offsets, k + 1))
     order = np.argsort(np.concatenate(labels))
-    return Mesh._unchecked(fine, library.take(library.xp.concat(centres, axis=0), order))
+    points = library.take(library.xp.concat(centres, axis=0), order)
+    return Mesh._unchecked(fine, points, regions=regions)
+
+
+def _regions_of_pieces(
+    mesh: Mesh, fine: SimplicialComplex, tables: list[HostArray]
+) -> RegionTables:
+    """Pieces are oriented as their parents, so they belong to a region with the same sign."""
+    parents = [np.full(count, -1) for count in fine.counts]
+    for k in {k for _, k in mesh._regions}:
+        each = len(tables[k]) // mesh.complex.count(k)
+        parents[k][fine.locate(tables[k])[0]] = np.arange(len(tables[k])) // each
+    return inherited_regions(mesh._regions, mesh.complex, parents)
+
+
+def _curved_pieces(
+    mesh: Mesh, fine: SimplicialComplex, labels: list[HostArray], scheme: str
+) -> Mesh:
+    """Each node of a piece lies where the map of the piece's parent takes it."""
+    complex, library = mesh.complex._map_tables(to_numpy), ops(mesh.points)
+    nodes, rows, points = node_numbers(fine, mesh.order, fine.count(0)), [], []
+    for k in range(complex.dim + 1):
+        parents = np.flatnonzero(is_maximal(complex, k))
+        faces, template = _template(k, scheme)
+        pieces = _centres(complex, labels, k, faces)[parents][:, template].reshape(-1, k + 1)
+        centres = np.array([np.isin(range(k + 1), slots) / len(slots) for slots in faces])
+        ascending = np.take_along_axis(np.tile(template, (len(parents), 1)), pieces.argsort(), 1)
+        barycentric = np.tensordot(all_nodes(k, mesh.order) / mesh.order, centres[ascending.T], 1)
+        placed = SimplexMaps(mesh, k, parents.repeat(len(template))).points(barycentric)
+        points.append(library.xp.reshape(move_axis(placed, 0, 1), (-1, mesh.ambient_dim)))
+        rows.append(node_rows(fine, nodes, k, fine.locate(pieces)[0]).ravel())
+    first = np.unique(np.concatenate(rows), return_index=True)[1]
+    return Mesh._unchecked(
+        fine, library.take(library.xp.concat(points, axis=0), first), nodes=nodes
+    )
 
 
 def coarsen(cochain: Cochain, coarse: Any, *, scheme: str = "midpoint") -> Cochain:
@@ -115,11 +156,17 @@ def _centre_labels(complex: SimplicialComplex, top: int) -> list[HostArray]:
 
 def _pieces(complex: SimplicialComplex, labels: list[HostArray], k: int, scheme: str) -> HostArray:
     faces, template = _template(k, scheme)
-    centres = [labels[len(slots) - 1][face(complex, k, slots)[0]] for slots in faces]
-    rows = np.stack(centres, axis=1)[:, template]
+    rows = _centres(complex, labels, k, faces)[:, template]
     reverse = orientations(complex, k) < 0
     rows[reverse, :, :2] = rows[reverse, :, 1::-1]
     return np.asarray(rows.reshape(-1, k + 1))
+
+
+def _centres(
+    complex: SimplicialComplex, labels: list[HostArray], k: int, faces: list[tuple[int, ...]]
+) -> HostArray:
+    """The label of the new vertex on each of these faces of each k-simplex."""
+    return np.column_stack([labels[len(own) - 1][face(complex, k, own)[0]] for own in faces])
 
 
 def _piece_count(k: int, scheme: str) -> int:

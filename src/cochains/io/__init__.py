@@ -12,6 +12,7 @@ from cochains._converters.pyg import from_pyg, to_pyg
 from cochains._converters.trimesh import from_trimesh, to_trimesh
 from cochains._formats.graphs.reading import read_graph
 from cochains._formats.meshes.facets import read_facets
+from cochains._formats.meshes.meshio import from_meshio
 from cochains._formats.meshes.reading import MESH_SUFFIXES, read_mesh
 from cochains._formats.meshes.vtu import write_vtu
 from cochains._formats.paths.reading import read_paths
@@ -23,6 +24,7 @@ __all__ = [
     "fill_cycles",
     "from_image",
     "from_images",
+    "from_meshio",
     "from_networkx",
     "from_path",
     "from_paths",

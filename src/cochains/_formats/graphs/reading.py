@@ -103,7 +103,7 @@ def graphs_in(
     if source or target or header is not None:
         raise ValueError(f"{path} has no columns. Leave out `source`, `target` and `header=False`.")
     if suffix in MESH_SUFFIXES:
-        return [read_mesh(path)]
+        return [read_mesh(path, curved=False)]
     return _graph6(path) if suffix in _GRAPH6_SUFFIXES else list(map(_as_networkx, _markup(path)))
 
 

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._complex.rows import ranges
+from cochains._complex.rows import ranges, starts_of
 
-from .listing import Cells, Listing, Shape, declared, joined, table_cells
+from .gmsh_groups import physical_groups
+from .layouts import CELL_NAMES, GMSH, Layout, layout
+from .listing import DIMENSIONS, NOTHING, Cells, Listing, Shape, Typed, declared
 from .records import Element, Property, read_stream
 from .words import CutShortError, Stream, integers, lines_of, plain, reals, shown, without_mark
 
@@ -34,17 +37,27 @@ _TYPES = {
     for (shape, corners), listed in _FAMILIES.items()
     for kind, nodes in re.findall(r"(\d+):(\d+)", listed)
 }
+# These have nodes on their edges alone, and as many as a complete element of a lower order.
+_EDGES_ONLY = (24, 40, 53, 60)
 _Nodes = tuple[HostArray, HostArray]
 """Tags and coordinates."""
+
+
+class _Elements(NamedTuple):
+    kinds: HostArray
+    nodes: HostArray
+    """The tags of all their nodes, end to end."""
+    labels: HostArray
+    """The physical group of each, or from version 4 on its entity."""
 
 
 def read_gmsh(content: bytes) -> Listing:
     version, order, size = 1.0, None, "u8"
     nodes: list[_Nodes] = []
-    parts: list[Cells] = []
-    names = set()
+    parts = [_Elements(NOTHING, NOTHING, NOTHING)]
+    sections = {}
     for name, body in _sections(without_mark(content)):
-        names.add(name)
+        sections[name] = body
         if name == "meshformat":
             version, order, size = _format(body)
         elif name in ("nod", "nodes", "parametricnodes"):
@@ -57,13 +70,32 @@ def read_gmsh(content: bytes) -> Listing:
                 parts += _element_blocks(_stream(body, order), version, size)
             else:
                 parts += _old_elements(body, order) if order else [_element_lines(body, version)]
-    if not names & {"meshformat", "nod"}:
+    if not sections.keys() & {"meshformat", "nod"}:
         raise ValueError("it has no $MeshFormat, so it is of a program other than Gmsh")
-    if not nodes or not names & {"elm", "elements"}:
+    if not nodes or not sections.keys() & {"elm", "elements"}:
         raise ValueError(f"it has no ${'Elements' if nodes else 'Nodes'}, or is cut short")
     tags, points = map(np.concatenate, zip(*nodes, strict=True))
-    cells = joined(parts)
-    return Listing(points, cells._replace(corners=_positions(tags, cells.corners)))
+    kinds, named, labels = map(np.concatenate, zip(*parts, strict=True))
+    (shapes, corners, sizes), named = _families(kinds), _positions(tags, named)
+    cells = Cells(shapes, corners, named[ranges(starts_of(sizes), corners)])
+    entities = {
+        name: _stream(sections[name], order)
+        for name in ("entities", "partitionedentities")
+        if name in sections
+    }
+    try:
+        names = sections.get("physicalnames", b"")
+        groups = physical_groups(names, entities, version, size, DIMENSIONS[shapes], labels)
+        notes = []
+    except ValueError as error:
+        groups, notes = [], [f"its physical groups are left out, since {error}"]
+    typed = Typed(Cells(kinds, sizes, named), _layout)
+    return Listing(points, cells, notes=notes, typed=typed, groups=groups, is_from_gmsh=True)
+
+
+def _layout(kind: int, size: int) -> Layout | None:
+    shape, corners, _ = _TYPES[kind]
+    return layout(GMSH, CELL_NAMES[DIMENSIONS[shape], corners], size, kind in _EDGES_ONLY)
 
 
 def _sections(content: bytes) -> Iterator[tuple[str, bytes]]:
@@ -161,22 +193,29 @@ def _type(kind: int) -> tuple[Shape, int, int]:
     return _TYPES[kind]
 
 
-def _element_lines(body: bytes, version: float) -> Cells:
+def _families(kinds: HostArray) -> HostArray:
+    """The shape, the number of corners and the number of nodes of each element."""
+    distinct, numbers = np.unique(kinds, return_inverse=True)
+    return np.array([*map(_type, distinct)], np.int64).reshape(-1, 3)[numbers].T
+
+
+def _element_lines(body: bytes, version: float) -> _Elements:
     words, starts, ends = _rows(body, "element", 4)
-    kinds, numbers = np.unique(integers(words[starts + 1]), return_inverse=True)
-    shapes, corners, nodes = np.array([*map(_type, kinds)], np.int64).reshape(-1, 3)[numbers].T
+    nodes = _families(kinds := integers(words[starts + 1]))[2]
     firsts = starts + (5 if version < 2 else 3 + integers(words[starts + 2]).clip(0))
     if (wrong := firsts + nodes > ends).any():
         raise ValueError(f"element {wrong.argmax()} (from 0) has too few nodes for its type")
-    return Cells(shapes, corners, integers(words[ranges(firsts, corners)]))
+    # The first of an element's tags, if it has any, is its physical group.
+    labels = integers(words[starts + (2 if version < 2 else 3)]) * (firsts > starts + 3)
+    return _Elements(kinds, integers(words[ranges(firsts, nodes)]), labels)
 
 
-def _old_elements(body: bytes, order: str) -> Iterator[Cells]:
+def _old_elements(body: bytes, order: str) -> Iterator[_Elements]:
     remaining, stream = _counted(body, order)
     while remaining > 0:
         start = stream.position
         kind, count, tags = header = _counts(stream, 3, "i4", "$Elements")
-        shape, corners, nodes = _type(kind)
+        nodes = _type(kind)[2]
         width = 1 + declared(tags) + nodes
         if count == 1:
             # Gmsh repeats the header for each element, so read on while it stays the same.
@@ -186,16 +225,18 @@ def _old_elements(body: bytes, order: str) -> Iterator[Cells]:
             while count < len(rows) and (same := (rows[count : 2 * count, :3] == header).all(1))[0]:
                 count += len(same) if same.all() else int(same.argmin())
         table = stream.take(declared(count) * width, "i4", "$Elements").reshape(count, width)
-        yield table_cells(shape, integers(table[:, -nodes:][:, :corners]))
+        labels = integers(table[:, -nodes - tags]) * (tags > 0)
+        yield _Elements(np.full(count, kind), integers(table[:, -nodes:]).ravel(), labels)
         remaining -= count
 
 
-def _element_blocks(stream: Stream, version: float, size: str) -> Iterator[Cells]:
+def _element_blocks(stream: Stream, version: float, size: str) -> Iterator[_Elements]:
     for _ in range(_counts(stream, 4 if version > 4 else 2, size, "$Elements")[0]):
-        shape, corners, nodes = _type(_counts(stream, 3, "i4", "$Elements")[2])
-        count = declared(_counts(stream, 1, size, "$Elements")[0])
+        *entity, kind = _counts(stream, 3, "i4", "$Elements")
+        nodes, count = _type(kind)[2], declared(_counts(stream, 1, size, "$Elements")[0])
         table = stream.take(count * (1 + nodes), size if version > 4 else "i4", "$Elements")
-        yield table_cells(shape, integers(table.reshape(count, 1 + nodes)[:, 1 : 1 + corners]))
+        named = integers(table.reshape(count, 1 + nodes)[:, 1:]).ravel()
+        yield _Elements(np.full(count, kind), named, np.full(count, entity[version > 4]))
     rest = stream.source[stream.position :]
     if len(rest.strip() if isinstance(rest, bytes) else rest):
         raise ValueError("$Elements holds more than it announces")

@@ -1,13 +1,15 @@
 """What a mesh file lists, in terms that all formats share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
+
+from .layouts import Layout
 
 
 class Shape(IntEnum):
@@ -48,6 +50,22 @@ NOTHING = np.zeros(0, np.int64)
 NO_FACES = Faces(NOTHING, NOTHING, NOTHING)
 
 
+class Typed(NamedTuple):
+    """The first cells, or all, as their format has them: with a type's number and all nodes."""
+
+    cells: Cells
+    layout: Callable[[int, int], Layout | None]
+    """Where the nodes lie, for a type and a number of nodes; None if that is not known."""
+
+
+class Group(NamedTuple):
+    """Cells that a file gathers under one name."""
+
+    cells: HostArray
+    signs: HostArray | int = 1
+    """-1 for those that the group turns over."""
+
+
 class Listing(NamedTuple):
     """The content of a file, unchecked."""
 
@@ -59,6 +77,13 @@ class Listing(NamedTuple):
     """Of the cells whose shape is `POLYHEDRON`."""
     notes: Sequence[str] = ()
     """What the user should be warned of."""
+    typed: Typed | None = None
+    groups: Sequence[tuple[str, Group]] = ()
+    label_names: Mapping[tuple[int, Any], str] = {}
+    """What the labels in the fields of cells stand for, by dimension and label."""
+    hidden: HostArray = NOTHING
+    """The cells that are listed but are no part of the mesh."""
+    is_from_gmsh: bool = False
 
 
 def cells_of(shape: int | HostArray, sizes: HostArray, corners: HostArray) -> Cells:

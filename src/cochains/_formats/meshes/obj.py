@@ -34,9 +34,10 @@ def read_obj(content: bytes) -> Listing:
         # Negative numbers count back from the latest vertex.
         numbers += np.where(numbers < 0, np.repeat(seen[chosen], sizes[chosen]), -1)
         parts.append(cells_of(shape, sizes[chosen], numbers))
-    notes = []
-    if curved := np.isin(keywords, [b"curv", b"surf"]).sum():
-        notes.append(f"left out {curved} free-form curve(s) or surface(s); export them as polygons")
+    curves, surfaces = (np.count_nonzero(keywords == word) for word in (b"curv", b"surf"))
+    if surfaces or (curves and not is_face.any()):
+        raise ValueError("it has free-form geometry, which is not read; export it as polygons")
+    notes = [f"left out {curves} free-form curve(s) beside its faces"] if curves else []
     return Listing(_points(words, starts[is_vertex], sizes[is_vertex]), joined(parts), notes=notes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from cochains._base.limits import MAX_COMPONENTS, refuse_above
 
 from .listing import Listing, Shape, cells_of, declared, in_space
-from .records import Element, Property, Tables, read_lines, read_stream
+from .records import Element, Property, Tables, read_lines, read_stream, refuse_further_faces
 from .words import CutShortError, Stream, integers, lines_of, plain, reals, without_mark
 
 # ModelNet's files run the counts into the keyword, as in "OFF490 518 0".
@@ -58,6 +58,7 @@ def _text(body: bytes, keyword: re.Match[bytes]) -> tuple[Tables, int, list[str]
     tables, spare = read_lines(words, lines, _elements(vertices, faces, dim, _DOUBLE))
     # Some catalogues of polyhedra list the edges of the faces after them.
     is_edges = (np.diff(lines[len(lines) - 1 - spare :]) == 2).all()
+    refuse_further_faces(words, lines, spare)
     return tables, dim, [] if is_edges else [f"ignored {spare:,} line(s) after its last face"]
 
 

@@ -15,7 +15,15 @@ from cochains._complex.rows import starts_of
 from cochains._converters.values import points_in_space
 
 from .listing import Cells, Listing, Shape, cells_of, declared, in_space, joined, table_cells
-from .records import Column, Element, Property, Tables, read_lines, read_stream
+from .records import (
+    Column,
+    Element,
+    Property,
+    Tables,
+    read_lines,
+    read_stream,
+    refuse_further_faces,
+)
 from .words import CutShortError, integers, lines_of, plain, reals, shown, without_mark
 
 _NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
@@ -38,10 +46,14 @@ def read_ply(content: bytes, fields: bool = False) -> Listing:
         raise CutShortError("its header has no end_header line")
     order, elements = _header(content[: last.start()].decode(errors="replace"))
     if order == "=":
-        tables, spare = read_lines(*lines_of(plain(content[last.end() :])), elements)
+        words, lines = lines_of(plain(content[last.end() :]))
+        tables, spare = read_lines(words, lines, elements)
+        refuse_further_faces(words, lines, spare)
     else:
         tables, end = read_stream(content, last.end(), elements)
         spare = len(content[end:].strip(b"\0\x1a \t\r\n"))
+        if spare and _is_face(content, end, elements):
+            raise ValueError("more faces follow than its header announces")
     unit = "line(s)" if order == "=" else "byte(s)"
     notes = [f"ignored {spare:,} {unit} beyond what its header announces"] if spare else []
 
@@ -54,6 +66,20 @@ def read_ply(content: bytes, fields: bool = False) -> Listing:
     cells = joined([*_faces(face), *_other_cells(tables, notes)])
     point_fields, cell_fields = (_fields(table) if fields else {} for table in (vertex, face))
     return Listing(in_space(points), cells, point_fields, cell_fields, notes=notes)
+
+
+def _is_face(content: bytes, position: int, elements: list[Element]) -> bool:
+    """Whether one more row of the last element stands here, and names three or more vertices."""
+    if not elements:
+        return False
+    try:
+        (row,) = read_stream(content, position, [elements[-1]._replace(length=1)])[0].values()
+        found = _vertex_lists(row)
+    except ValueError:
+        return False
+    return bool(
+        found and found[0][0] >= 3 and 0 <= min(found[1]) < max(found[1]) < elements[0].length
+    )
 
 
 def _header(text: str) -> tuple[str, list[Element]]:
@@ -120,7 +146,7 @@ def _other_cells(tables: Tables, notes: list[str]) -> list[Cells]:
                 edges = np.column_stack([integers(end.raw()) for end in ends])
                 parts.append(table_cells(Shape.PATH, edges))
             else:
-                notes.append("left out its edges, which have no properties vertex1 and vertex2")
+                raise ValueError("its edges have no properties vertex1 and vertex2")
         elif not lists or name == "range_grid":
             continue
         elif name == "tristrips":

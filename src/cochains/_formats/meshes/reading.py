@@ -1,8 +1,9 @@
 """From a mesh file to a `Mesh`."""
 
+import contextlib
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,11 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
 from cochains._converters.values import is_proper
+from cochains._formats.lacking import refuse_lacking_formats
 
 from .gmsh import read_gmsh
+from .groups import is_from_gmsh, labelled_groups, region_tables
+from .higher_order import curved_mesh
 from .listing import DIMENSIONS, Listing, Shape, in_range
 from .obj import read_obj
 from .off import read_off
@@ -50,7 +54,7 @@ MESH_SUFFIXES = tuple(_READERS)
 
 
 class MeshFile(NamedTuple):
-    """A mesh, and what its file held besides."""
+    """A straight mesh with no regions, and what its file held besides."""
 
     mesh: Mesh
     listed: list[HostArray]
@@ -65,6 +69,7 @@ class MeshFile(NamedTuple):
     cell_fields: Mapping[str, HostArray]
     notes: list[str]
     """What was left out or read otherwise than it was written, degenerate simplices aside."""
+    listing: Listing
 
     def sources(self, k: int) -> HostArray:
         """For each k-simplex of the mesh, the first cell that gave it; -1 if it is only a face."""
@@ -75,7 +80,7 @@ class MeshFile(NamedTuple):
         return np.where(first < len(self.sizes), first, -1)[kinds[: len(rows)]]
 
 
-def read_mesh(path: str | os.PathLike[str]) -> Mesh:
+def read_mesh(path: str | os.PathLike[str], *, curved: bool = False) -> Mesh:
     """Read an OBJ, PLY, OFF, STL, Gmsh (`.msh`) or VTK (`.vtu`, `.vtp`, `.vtk`) file.
 
     The connectivity is the file's own: vertex `i` is its i-th point, and cells keep their order
@@ -83,6 +88,12 @@ def read_mesh(path: str | os.PathLike[str]) -> Mesh:
     has no connectivity, is welded where coordinates are equal. A polygon of m corners becomes
     m - 2 triangles, and hexahedra, wedges and pyramids become tetrahedra that agree across faces.
     Whatever is left out, such as a simplex that names a vertex twice, is named in a warning.
+
+    Gmsh's physical groups and VTK's labels of cells become the mesh's `regions`.
+
+    Args:
+        path: The file. For other formats, see `io.from_meshio`.
+        curved: Whether cells of second and higher order keep their shape, or only their corners.
 
     Returns:
         A mesh with float64 points in R³, or in Rⁿ from an `nOFF` file. Points that no cell names
@@ -93,36 +104,70 @@ def read_mesh(path: str | os.PathLike[str]) -> Mesh:
     [[0, 1, 2], [0, 2, 3]]
     """
     file = read_mesh_file(path)
-    for note in file.notes:
-        warnings.warn(f"{path}: {note}.", stacklevel=2)
-    if degenerate := sum((~is_proper(table)).sum() for table in file.listed):
-        message = f"{path}: dropped {degenerate} degenerate face(s) that name a vertex twice."
-        warnings.warn(message, stacklevel=2)
-    if file.mesh.complex.dim < 1:
-        warnings.warn(f"{path} has no faces or edges, so it is read as points.", stacklevel=2)
-    return file.mesh
+    with _naming(Path(path)):
+        return finished(file, str(path), curved)
 
 
 def read_mesh_file(path: str | os.PathLike[str], fields: bool = False) -> MeshFile:
-    """As `read_mesh`, without the warnings; with the named fields of PLY and VTK if asked."""
+    """What `read_mesh` starts from; with all named fields of PLY and VTK if asked."""
     path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix not in _READERS:
+    if path.suffix.lower() not in _READERS:
+        refuse_lacking_formats([path])
         raise ValueError(
-            f"Expected a mesh file ending in {', '.join(_READERS)}; got {path}. Convert it first."
+            f"Expected a mesh file ending in {', '.join(_READERS)}; got {path}. Convert it first, "
+            "or read it with meshio and pass that to cochains.io.from_meshio."
         )
     size = path.stat().st_size
     refuse_above(MAX_DECOMPRESSED_BYTES, size, "the bytes of a mesh file", "Simplify the mesh.")
-    try:
+    with _naming(path):
         if not size:
             raise ValueError("it is empty")
-        return _assembled(_READERS[suffix](path, fields))
+        return assembled(_READERS[path.suffix.lower()](path, fields))
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         cause = str(error).strip().rstrip(".")
-        raise ValueError(f"Cannot read {path} as {suffix[1:].upper()}: {cause}.") from error
+        raise ValueError(f"Cannot read {path} as {path.suffix[1:].upper()}: {cause}.") from error
 
 
-def _assembled(listing: Listing) -> MeshFile:
+def finished(file: MeshFile, source: str, curved: bool) -> Mesh:
+    """The mesh with its regions and its shape, after a warning of each thing that was left out."""
+    listing, mesh, notes = file.listing, file.mesh, list(file.notes)
+    groups = [
+        *listing.groups,
+        *labelled_groups(listing.cell_fields, file.dims, listing.label_names),
+    ]
+    mesh = mesh._replace(regions=region_tables(groups, mesh.complex, file.listed, file.origins))
+    if curved:
+        mesh = curved_mesh(mesh, listing, file.listed, file.origins)
+    if degenerate := sum((~is_proper(table)).sum() for table in file.listed):
+        notes.append(f"dropped {degenerate} degenerate face(s) that name a vertex twice")
+    if mesh.complex.dim < 1:
+        notes.append("it has no faces or edges, so it is read as points")
+    for note in notes:
+        warnings.warn(f"{source}: {note}.", stacklevel=3)
+    return mesh
+
+
+def _construction_points(listing: Listing) -> HostArray:
+    """The point elements that lie on no other element, if there are others.
+
+    Gmsh writes one for each point of a drawing, such as the centre of a circle.
+    """
+    cells = listing.cells
+    owners = np.repeat(np.arange(len(cells.sizes)), cells.sizes)
+    is_point = cells.shapes[owners] == Shape.POINTS
+    if is_point.all() or not (listing.is_from_gmsh or is_from_gmsh(listing.cell_fields)):
+        return owners[:0]
+    return np.asarray(owners[is_point][~np.isin(cells.corners[is_point], cells.corners[~is_point])])
+
+
+def assembled(listing: Listing) -> MeshFile:
+    """Check what a file lists, and cut its cells into simplices."""
     points, cells, notes = np.array(reals(listing.points)), listing.cells, list(listing.notes)
     if not len(points):
         raise ValueError("it has no vertices")
@@ -136,15 +181,36 @@ def _assembled(listing: Listing) -> MeshFile:
         points[~finite] = points[named[0]]
         notes.append(f"moved {(~finite).sum():,} unused point(s) that are not finite onto a vertex")
 
+    loose = _construction_points(listing)
+    if lost := [name for name, group in listing.groups if np.isin(group.cells, loose).any()]:
+        notes.append(f"left out the points of {lost[0]!r} that lie on no element; embed them")
+    hidden = np.union1d(listing.hidden, loose)
     points, pieces = cut_cells(points, cells, listing.faces)
-    listed, origins = [rows for rows, _ in pieces], [owners for _, owners in pieces]
+    origins = [owners[~np.isin(owners, hidden)] for _, owners in pieces]
+    listed = [rows[~np.isin(owners, hidden)] for rows, owners in pieces]
     dims = DIMENSIONS[lowered(cells)]
     if thin := np.count_nonzero((cells.shapes == Shape.POLYGON) & (dims < 2) & (cells.sizes > 0)):
         notes.append(f"read {thin:,} face(s) of fewer than three corners as edges or vertices")
-    if void := np.count_nonzero(np.bincount(np.concatenate(origins), minlength=len(dims)) == 0):
+    uses = np.bincount(np.concatenate([*origins, hidden]), minlength=len(dims))
+    if void := np.count_nonzero(uses == 0):
         notes.append(f"dropped {void:,} cell(s) that are empty or name too few distinct vertices")
     proper = [table[is_proper(table)] for table in listed]
     if not any(map(len, proper)):
         proper = [np.flatnonzero(finite)[:, None]]
-    mesh, fields = Mesh(SimplicialComplex(*proper), points), listing[2:4]
-    return MeshFile(mesh, listed, origins, cells.corners, cells.sizes, dims, *fields, notes)
+    point_fields, cell_fields = (
+        {name: values for name, values in fields.items() if values.dtype.kind != "U"}
+        for fields in (listing.point_fields, listing.cell_fields)
+    )
+    mesh = Mesh(SimplicialComplex(*proper), points)
+    return MeshFile(
+        mesh,
+        listed,
+        origins,
+        cells.corners,
+        cells.sizes,
+        dims,
+        point_fields,
+        cell_fields,
+        notes,
+        listing,
+    )

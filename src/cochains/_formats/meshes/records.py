@@ -84,6 +84,13 @@ def read_lines(
         raise
 
 
+def refuse_further_faces(words: HostArray, lines: HostArray, spare: int) -> None:
+    """Raise if the first of the `spare` last lines is a face, which the header then miscounts."""
+    line = words[lines[-spare - 1] : lines[-spare]] if spare else []
+    if len(line) > 3 and all(word.isdigit() for word in line[:4]) and 3 <= int(line[0]) < len(line):
+        raise ValueError(f"{spare:,} more line(s) of faces follow than its header announces")
+
+
 def read_stream(
     source: bytes | HostArray, position: int, elements: Sequence[Element]
 ) -> tuple[Tables, int]:

@@ -38,12 +38,20 @@ def _binary(content: bytes, count: int, notes: list[str]) -> HostArray:
     if room < count:
         raise CutShortError(f"its header promises {count:,} triangles, but {max(room, 0):,} follow")
     if room > count and content[_HEADER + _FACET.itemsize * count :].strip(b"\0\x1a \t\r\n"):
+        if count and _continues(np.frombuffer(content, _FACET, room, _HEADER)["corners"], count):
+            raise ValueError(f"its header announces {count:,} triangles, but {room:,} follow")
         if count or rest > 2:
             notes.append(f"ignored room for {room - count:,} triangle(s) beyond its header's count")
         else:
             # A program that writes to a pipe cannot go back to fill in the count.
             count = room
     return np.frombuffer(content, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
+
+
+def _continues(triangles: HostArray, count: int) -> bool:
+    """Whether what follows the first `count` triangles shares a corner with them, unlike junk."""
+    corners = np.ascontiguousarray(triangles).view("V12")
+    return bool(np.isin(corners[count:], corners[:count])[triangles[count:].any(axis=2)].any())
 
 
 def _text(content: bytes) -> tuple[HostArray, HostArray]:

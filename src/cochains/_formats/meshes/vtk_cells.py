@@ -5,7 +5,8 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import ranges, starts_of
 
-from .listing import NO_FACES, Cells, Faces, Shape
+from .layouts import CELL_NAMES, VTK, Layout, layout, rowwise_quadrilateral
+from .listing import DIMENSIONS, NO_FACES, Cells, Faces, Listing, Shape
 from .records import Element, Property, read_stream
 
 POLY_DATA = {"Verts": Shape.POINTS, "Lines": Shape.PATH, "Polys": Shape.POLYGON}
@@ -34,6 +35,11 @@ _TYPES = {kind: family for family, kinds in _FAMILIES.items() for kind in kinds}
 _EMPTY, _PIXEL, _QUADRATIC_POLYGON, POLYHEDRON = 0, 8, 36, 42
 _UNREAD = {11: "voxels", 41: "convex point sets"}
 _LINEAR = [5, *range(8, 17)]
+_REGULAR = (*range(21, 30), 32, 35, 68, 69, 71)
+"""The types of higher order whose nodes follow `layouts.VTK`."""
+_LAGRANGE_QUADRILATERAL = 70
+# The bits of vtkGhostType: a copy of another piece's cell, one that finer ones replace, a blank.
+_DUPLICATE, _REFINED, _HIDDEN_CELL, _HIDDEN_POINT = 1, 8, 32, 2
 
 
 def typed_cells(types: HostArray, sizes: HostArray, nodes: HostArray) -> Cells:
@@ -58,6 +64,30 @@ def typed_cells(types: HostArray, sizes: HostArray, nodes: HostArray) -> Cells:
     swapped = starts[types == _PIXEL]
     corners[swapped + 2], corners[swapped + 3] = corners[swapped + 3], corners[swapped + 2]
     return Cells(shapes, kept, corners)
+
+
+def vtk_layout(kind: int, size: int) -> Layout | None:
+    if kind == _LAGRANGE_QUADRILATERAL:
+        return rowwise_quadrilateral(size)
+    shape, corners = _TYPES[kind]
+    return layout(VTK, CELL_NAMES[DIMENSIONS[shape], corners], size) if kind in _REGULAR else None
+
+
+def with_ghosts_hidden(listing: Listing) -> Listing:
+    """Hide the cells that parallel programs copy from their neighbours, and those blanked out."""
+    cells = listing.cells
+    is_ghost = np.zeros(len(cells.sizes), bool)
+    for name, marks in listing.cell_fields.items():
+        if marks.shape == is_ghost.shape and marks.dtype.kind in "iu":
+            if name == "vtkGhostType":
+                is_ghost |= marks & (_DUPLICATE | _REFINED | _HIDDEN_CELL) != 0
+            elif name in ("vtkGhostLevels", "avtGhostZones"):
+                is_ghost |= marks != 0
+    marks = listing.point_fields.get("vtkGhostType", np.zeros(0))
+    if marks.ndim == 1 and marks.dtype.kind in "iu":
+        is_blank = np.isin(cells.corners, np.flatnonzero(marks & _HIDDEN_POINT))
+        is_ghost[np.repeat(np.arange(len(is_ghost)), cells.sizes)[is_blank]] = True
+    return listing._replace(hidden=np.flatnonzero(is_ghost))
 
 
 def sizes_between(offsets: HostArray, entries: int) -> HostArray:

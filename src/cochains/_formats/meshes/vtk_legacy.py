@@ -10,8 +10,10 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import starts_of
+from cochains._formats.text import composed
 
-from .listing import NO_FACES, Cells, Listing, Shape, cells_of, declared, joined, table_cells
+from .groups import may_be_label
+from .listing import NO_FACES, Cells, Listing, Shape, Typed, cells_of, declared, joined, table_cells
 from .vtk_cells import (
     POLY_DATA,
     POLYHEDRON,
@@ -19,6 +21,8 @@ from .vtk_cells import (
     sizes_between,
     streamed_faces,
     typed_cells,
+    vtk_layout,
+    with_ghosts_hidden,
 )
 from .words import CutShortError, Stream, integers, reals, typed, whole_number, without_mark
 
@@ -140,7 +144,9 @@ def read_vtk_legacy(content: bytes, fields: bool = False) -> Listing:
             )
     listing = _geometry(start[2].decode().lower(), arrays, lists)
     point_fields, cell_fields = _attributes(scanner, listing, fields)
-    return listing._replace(point_fields=point_fields, cell_fields=cell_fields)
+    listing = listing._replace(point_fields=point_fields, cell_fields=cell_fields)
+    is_from_gmsh = b"Created by Gmsh" in content[: start.start()]
+    return with_ghosts_hidden(listing)._replace(is_from_gmsh=is_from_gmsh)
 
 
 def _lists(scanner: _Scanner, what: str) -> tuple[HostArray, HostArray]:
@@ -157,6 +163,7 @@ def _geometry(
     kind: str, arrays: dict[str, HostArray], lists: dict[str, tuple[HostArray, HostArray]]
 ) -> Listing:
     points, faces = arrays.get("points", np.zeros(0)).reshape(-1, 3), NO_FACES
+    with_nodes = None
     if kind in ("structured_points", "structured_grid", "rectilinear_grid"):
         return _grid(kind, arrays, points)
     if kind not in ("polydata", "unstructured_grid"):
@@ -167,14 +174,16 @@ def _geometry(
         if "cell_types" not in arrays and len(lists["cells"][0]):
             raise CutShortError("it has CELLS but no CELL_TYPES")
         (sizes, nodes), types = lists["cells"], arrays.get("cell_types", np.zeros(0, np.int64))
-        cells = typed_cells(types, sizes, nodes)
+        cells, with_nodes = typed_cells(types, sizes, nodes), Cells(types, sizes, nodes)
         owners = np.flatnonzero(types == POLYHEDRON)
         faces = streamed_faces(owners, starts_of(sizes)[owners], nodes)
         kept = np.repeat(types != POLYHEDRON, cells.sizes)
         parts.insert(
             0, Cells(cells.shapes, cells.sizes * (types != POLYHEDRON), cells.corners[kept])
         )
-    return Listing(points, joined(parts), faces=faces)
+    return Listing(
+        points, joined(parts), faces=faces, typed=with_nodes and Typed(with_nodes, vtk_layout)
+    )
 
 
 def _grid(kind: str, arrays: dict[str, HostArray], points: HostArray) -> Listing:
@@ -252,8 +261,17 @@ def _attribute(scanner: _Scanner, key: str, count: int) -> Iterator[_Array]:
         yield name, kind, width, values
 
 
+def _texts(values: HostArray, scanner: _Scanner) -> HostArray:
+    """A file in text writes a space as %20."""
+    decode = bytes.decode if scanner.binary else urllib.parse.unquote
+    return np.array([composed(decode(value)) for value in values], str)
+
+
 def _attributes(scanner: _Scanner, listing: Listing, wanted: bool) -> list[dict[str, HostArray]]:
-    """The fields on points and on cells. Only the end of the file within one is an error."""
+    """The fields on points and on cells: all if `wanted`, and otherwise those that may be labels.
+
+    Only the end of the file within one is an error.
+    """
     counts = {"point_data": len(listing.points), "cell_data": len(listing.cells.sizes)}
     found: dict[str, dict[str, HostArray]] = {key: {} for key in counts}
     place, count = "", 0
@@ -263,11 +281,12 @@ def _attributes(scanner: _Scanner, listing: Listing, wanted: bool) -> list[dict[
                 place, count = key, scanner.count()
                 continue
             for name, kind, width, values in _attribute(scanner, key, count):
-                if wanted:
+                if place and (wanted or may_be_label(name, kind, width)):
                     with contextlib.suppress(ValueError):
                         shape = (counts[place], width) if width > 1 else (counts[place],)
-                        field = typed(values, _dtype(kind)).reshape(shape)
-                        found[place][urllib.parse.unquote(name)] = field
+                        is_text = "string" in kind.lower()
+                        field = _texts(values, scanner) if is_text else typed(values, _dtype(kind))
+                        found[place][urllib.parse.unquote(name)] = field.reshape(shape)
     except CutShortError:
         raise
     except ValueError:

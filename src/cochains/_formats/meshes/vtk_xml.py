@@ -3,10 +3,11 @@
 import base64
 import binascii
 import contextlib
+import copy
 import lzma
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -17,9 +18,31 @@ from cochains._base.arrays import HostArray
 from cochains._base.limits import MAX_DECOMPRESSED_BYTES, refuse_above
 from cochains._base.optional import require
 from cochains._complex.rows import ranges, starts_of
+from cochains._formats.text import composed
 
-from .listing import NO_FACES, Faces, Listing, cells_of, declared, in_range, in_space, joined
-from .vtk_cells import POLY_DATA, POLYHEDRON, sizes_between, streamed_faces, typed_cells
+from .groups import may_be_label
+from .listing import (
+    NO_FACES,
+    Cells,
+    Faces,
+    Listing,
+    Typed,
+    cells_of,
+    declared,
+    in_range,
+    in_space,
+    joined,
+)
+from .vtk_cells import (
+    POLY_DATA,
+    POLYHEDRON,
+    sizes_between,
+    streamed_faces,
+    typed_cells,
+    vtk_layout,
+    with_ghosts_hidden,
+)
+from .vtk_pieces import merged
 from .words import CutShortError, Stream, integers, typed, whole_number, without_mark, words_of
 
 
@@ -29,11 +52,11 @@ def read_vtk_xml(content: bytes, fields: bool = False, folder: Path | None = Non
     kind = document.root.get("type", "")
     if kind in ("PUnstructuredGrid", "PPolyData") and folder:
         sources = (piece.get("Source", "") for piece in document.root.iter("Piece"))
-        return _merged([_source(folder / source, fields) for source in sources])
+        return merged([_source(folder / source, fields) for source in sources])
     if kind not in ("UnstructuredGrid", "PolyData", ""):
         raise ValueError(f"it holds {kind}, not an UnstructuredGrid or PolyData; convert it first")
     pieces = document.root.iter("Piece")
-    return _merged([_piece(document, piece, kind, fields) for piece in pieces])
+    return merged([_piece(document, piece, kind, fields) for piece in pieces])
 
 
 def _source(path: Path, fields: bool) -> Listing:
@@ -91,6 +114,13 @@ class _Document:
             data, start = _from_base64(self.appended[start:end], name), 0
         data = self._unpacked(Stream(data, start, self.order), name) if data else b""
         return typed(np.frombuffer(data, dtype, len(data) // dtype.itemsize), dtype)
+
+    def texts(self, tag: Element) -> HostArray:
+        """Strings are stored as their bytes, with a zero after each."""
+        as_bytes = copy.copy(tag)
+        as_bytes.attrib = tag.attrib | {"type": "Int8"}
+        text = self.array(as_bytes).astype(np.uint8).tobytes().decode()
+        return np.array(composed(text).split("\0")[:-1], str)
 
     def _unpacked(self, stream: Stream, name: str) -> bytes:
         count = int(stream.take(1, self.header, name)[0])
@@ -160,7 +190,7 @@ def _piece(document: _Document, piece: Element, kind: str, fields: bool) -> List
     def count(what: str) -> int:
         return declared(whole_number(piece.get(f"NumberOf{what}", "0")))
 
-    points, faces = np.zeros((0, 3)), NO_FACES
+    points, faces, with_nodes = np.zeros((0, 3)), NO_FACES, None
     if count("Points"):
         if (tag := piece.find("Points/*[@type]")) is None:
             raise ValueError("a piece has no <Points>")
@@ -180,15 +210,18 @@ def _piece(document: _Document, piece: Element, kind: str, fields: bool) -> List
     if kind != "PolyData" and count("Cells"):
         section = _Section(document, piece, "Cells")
         types = section.integers("types")
-        parts.append(typed_cells(types, *section.lists("connectivity", "offsets", count("Cells"))))
+        listed = Cells(types, *section.lists("connectivity", "offsets", count("Cells")))
+        with_nodes = None if parts else Typed(listed, vtk_layout)
+        parts.append(typed_cells(*listed))
         if (types == POLYHEDRON).any():
             faces = _polyhedra(section, types == POLYHEDRON)
     cells = joined(parts)
     for corners in (cells.corners, faces.corners):
         in_range(corners, len(points))
     sizes = {"PointData": len(points), "CellData": len(cells.sizes)}
-    data = (dict(_fields(document, piece, *item)) if fields else {} for item in sizes.items())
-    return Listing(points, cells, next(data), next(data), faces)
+    data = (dict(_fields(document, piece, tag, size, fields)) for tag, size in sizes.items())
+    listing = Listing(points, cells, next(data), next(data), faces, typed=with_nodes)
+    return with_ghosts_hidden(listing)
 
 
 def _polyhedra(section: _Section, chosen: HostArray) -> Faces:
@@ -208,50 +241,12 @@ def _polyhedra(section: _Section, chosen: HostArray) -> Faces:
 
 
 def _fields(
-    document: _Document, piece: Element, tag: str, count: int
+    document: _Document, piece: Element, tag: str, count: int, all_wanted: bool
 ) -> Iterator[tuple[str, HostArray]]:
     for array in piece.findall(f"{tag}/*[@Name]"):
         with contextlib.suppress(ValueError):
+            name, kind = array.attrib["Name"], array.get("type", "")
             width = whole_number(array.get("NumberOfComponents", "1"))
-            shape = (count, width) if width > 1 else (count,)
-            yield array.attrib["Name"], document.array(array).reshape(shape)
-
-
-def _merged(pieces: Sequence[Listing]) -> Listing:
-    pieces = [piece for piece in pieces if len(piece.points)]
-    if len(pieces) < 2:
-        return pieces[0] if pieces else Listing(np.zeros((0, 3)), joined([]))
-    points = np.concatenate([piece.points for piece in pieces])
-    cells, faces, first_point, first_cell = [], [], 0, 0
-    for piece in pieces:
-        cells.append(piece.cells._replace(corners=piece.cells.corners + first_point))
-        owners, sizes, corners = piece.faces
-        faces.append((owners + first_cell, sizes, corners + first_point))
-        first_point, first_cell = (
-            first_point + len(piece.points),
-            first_cell + len(piece.cells.sizes),
-        )
-    distinct = sum(len(np.unique(piece.points, axis=0)) for piece in pieces)
-    notes = []
-    if shared := distinct - len(np.unique(points, axis=0)):
-        notes.append(
-            f"its {len(pieces)} pieces repeat {shared:,} point(s), at which they stay apart; "
-            "ParaView's Clean to Grid joins them"
-        )
-    return Listing(
-        points,
-        joined(cells),
-        _common([piece.point_fields for piece in pieces]),
-        _common([piece.cell_fields for piece in pieces]),
-        Faces(*map(np.concatenate, zip(*faces, strict=True))),
-        notes,
-    )
-
-
-def _common(fields: Sequence[Mapping[str, HostArray]]) -> dict[str, HostArray]:
-    """The fields that all pieces have, joined."""
-    return {
-        name: np.concatenate([piece[name] for piece in fields])
-        for name, first in fields[0].items()
-        if all(name in piece and piece[name].shape[1:] == first.shape[1:] for piece in fields)
-    }
+            if all_wanted or may_be_label(name, kind, width):
+                values = document.texts(array) if kind == "String" else document.array(array)
+                yield name, values.reshape((count, width) if width > 1 else (count,))
