@@ -20,7 +20,8 @@ from ._forms.metric import Metric
 from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
-from ._geometry.paths import accumulate, lift_paths
+from ._geometry.accumulation import accumulate
+from ._geometry.paths import lift_paths
 from ._geometry.pointwise import pointwise_products
 from ._hodge.heat import HeatKernel
 from ._hodge.hodge import hodge_decomposition, hodge_eigenvectors

@@ -96,6 +96,58 @@ def test_an_iterated_integral_gives_the_signed_area(direction):
     assert area.values[-1] == 6 * direction
 
 
+WINDOWS = (0.3, -0.3, 0.04, -1.5)
+
+
+def windowed_by_hand(on_edges, times, window):
+    """Each edge counts by the share of its time that lies in the vertex's window."""
+    times = (times - times[0]) / (np.ptp(times) or 1)
+    starts, ends = np.sort([times - window, times], axis=0)[..., None]
+    overlaps = np.minimum(ends, times[1:]) - np.maximum(starts, times[:-1])
+    return np.maximum(overlaps, 0) / np.diff(times) @ on_edges
+
+
+@pytest.mark.parametrize(
+    ("sizes", "is_timed"), [((3, 1, 8), True), ((3, 1, 8), False), ((4, 4, 4), False)]
+)
+def test_windows_hold_the_integrals_of_f_dg_and_f_dt(backend, sizes, is_timed, rng):
+    times = [np.cumsum(rng.uniform(0.1, 2, n) if is_timed else np.ones(n)) for n in sizes]
+    fs, gs = ([rng.normal(size=(size, 8)) for size in sizes] for _ in "fg")
+    paths = backend.mesh(io.from_paths(fs))
+    f, g = (cc.Cochain(paths, 0, backend.mesh(io.from_paths(own)).points) for own in (fs, gs))
+    clocks = [((t - t[0]) / (np.ptp(t) or 1))[:, None] for t in times]
+    given = np.concatenate(times) + 1.7e9 if is_timed else None
+    for integrand, against in ((cc.wedge(f, cc.d(g)), gs), (f, clocks)):
+        found = backend.numpy(cc.accumulate(integrand, window=WINDOWS, times=given).values)
+        edges = [
+            (a[1:] + a[:-1]) / 2 * np.diff(b, axis=0) for a, b in zip(fs, against, strict=True)
+        ]
+        for channel, window in enumerate(np.repeat(WINDOWS, 2)):
+            pairs = zip(edges, times, strict=True)
+            expected = np.hstack([windowed_by_hand(e[:, channel], t, window) for e, t in pairs])
+            np.testing.assert_allclose(found[:, channel], expected, atol=1e-6)
+
+
+def test_a_window_ignores_further_samples_and_swaps_sides_with_the_direction(timed, rng):
+    path, times = timed[0][3], timed[1][3]
+    more = np.union1d(times, rng.uniform(times[0], times[-1], 30))
+    finer = np.column_stack([np.interp(more, times, column) for column in path.T])
+
+    def moves(points, times, window):
+        steps = cc.d(cc.Cochain(io.from_path(points), 0, points))
+        return cc.accumulate(steps, window=window, times=times).values
+
+    expected = moves(path, times, 0.27)
+    np.testing.assert_allclose(moves(finer, more, 0.27)[np.isin(more, times)], expected, atol=1e-12)
+    np.testing.assert_allclose(moves(path[::-1], -times[::-1], -0.27)[::-1], -expected, atol=1e-12)
+
+
+def test_a_long_window_takes_in_edges_that_last_no_time():
+    ones, times = cc.Cochain(io.from_path(np.eye(5)), 1, np.ones(4)), [0, 0, 1, 2, 2]
+    assert cc.accumulate(ones, window=2, times=times).values.tolist() == [0, 1, 2, 3, 4]
+    assert cc.accumulate(ones, window=-2, times=times).values.tolist() == [4, 3, 2, 1, 0]
+
+
 def test_gradients_reach_points_and_times(timed):
     meshes = io.from_paths(timed[0])
 
@@ -139,7 +191,10 @@ LINE = io.from_path([[0.0], [1], [2]])
         (lambda: cc.lift_paths(LINE, scales=[0]), "positive"),
         (lambda: cc.lift_paths(LINE, samples=1), "at least 2"),
         (lambda: cc.lift_paths(LINE, samples=10**9), "limit"),
-        (lambda: cc.accumulate(cc.Cochain(LINE, 0, np.zeros(3))), "1-cochain"),
+        (lambda: cc.accumulate(cc.Cochain(LINE, 2, np.zeros(0))), "1-cochain"),
+        (lambda: cc.accumulate(cc.Cochain(LINE, 1, np.ones(2)), window=0), "not zero"),
+        (lambda: cc.accumulate(cc.Cochain(LINE, 1, np.eye(2, 3)), window=[1, 2]), "divide evenly"),
+        (lambda: cc.accumulate(cc.Cochain([[0, 1], [2, 1]], 1, [1.0, 2]), window=1), "open paths"),
     ],
 )
 def test_refusals_name_the_cause(call, cause):

@@ -12,6 +12,7 @@ from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh
 from ._message_passing import MessagePassing
+from ._paths import PathBlock
 from ._predictor import Predictor
 from ._training import JaxEngine as JaxEngine
 
@@ -21,6 +22,7 @@ __all__ = [
     "IntegrationLayer",
     "MessagePassing",
     "NeuralForm",
+    "PathBlock",
     "Predictor",
     "as_mesh",
 ]

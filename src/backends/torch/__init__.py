@@ -10,6 +10,7 @@ from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
 from ._meshes import as_mesh, collate
 from ._message_passing import MessagePassing
+from ._paths import PathBlock
 from ._predictor import Predictor
 from ._training import TorchEngine as TorchEngine
 
@@ -18,6 +19,7 @@ __all__ = [
     "IntegrationLayer",
     "MessagePassing",
     "NeuralForm",
+    "PathBlock",
     "Predictor",
     "as_mesh",
     "collate",

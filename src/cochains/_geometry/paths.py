@@ -1,4 +1,4 @@
-"""Calculus along paths: running integrals, values between samples, and lifts.
+"""Calculus along paths: running sums, values between samples, and lifts.
 
 Paths of any lengths lie end to end in one array. Each search or sum over a path takes log₂ of its
 length rounds over that array, so shapes are static and no path's rounding depends on the others.
@@ -14,7 +14,6 @@ from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.batching import vertex_points
-from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh
@@ -68,6 +67,12 @@ class Spans(NamedTuple):
         take = ops(self.firsts).take
         return Spans(take(self.firsts, positions), take(self.lasts, positions), self.rounds)
 
+    def predecessors(self, distance: int = 1) -> Array:
+        """Given the spans of the vertices: the vertex this far before each, or its path's first."""
+        library = ops(self.firsts)
+        here = library.xp.arange(self.firsts.shape[0], dtype=self.firsts.dtype)
+        return library.xp.maximum(library.move(here, self.firsts) - distance, self.firsts)
+
 
 def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
     """The spans of the members and of the vertices. Any padding counts as one more member."""
@@ -81,30 +86,28 @@ def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
         longest = int(np.bincount(to_numpy(owners)).max(initial=1))
     library = ops(like)
     xp, owners = library.xp, library.move(owners, like)
-    sizes = library.segment_sum(xp.ones_like(owners), owners, (complex.batch_size or 1) + 1)
-    ends = xp.cumulative_sum(sizes)
-    members = Spans(ends - sizes, ends - 1, max(longest - 2, 0).bit_length())
+    numbers = library.move(xp.arange((complex.batch_size or 1) + 2, dtype=owners.dtype), like)
+    starts = xp.searchsorted(owners, numbers)
+    # Comparisons, unlike a logarithm, let one compiled graph serve a range of sizes.
+    rounds = 0
+    while 2**rounds < longest - 1:
+        rounds += 1
+    members = Spans(starts[:-1], starts[1:] - 1, rounds)
     return members, members.at(owners)
 
 
 def running_sum(steps: Array, vertices: Spans) -> Array:
     """At each vertex, the sum of `steps` up to it along its path; a first vertex's step is zero."""
-    library = ops(steps)
-    xp = library.xp
-    here = xp.arange(steps.shape[0], dtype=vertices.firsts.dtype)
-    here = library.move(here, steps)
     for doubling in range(vertices.rounds):
-        steps = steps + library.take(steps, xp.maximum(here - 2**doubling, vertices.firsts))
+        steps = steps + ops(steps).take(steps, vertices.predecessors(2**doubling))
     return steps
 
 
 def arc_lengths(points: Array, vertices: Spans) -> Array:
     """∫ |dx| from the start of its path to each vertex."""
     library = ops(points)
-    xp = library.xp
-    here = library.move(xp.arange(points.shape[0], dtype=vertices.firsts.dtype), points)
-    steps = points - library.take(points, xp.maximum(here - 1, vertices.firsts))
-    return running_sum(safe_sqrt(xp.sum(steps * steps, axis=1)), vertices)
+    steps = points - library.take(points, vertices.predecessors())
+    return running_sum(safe_sqrt(library.xp.sum(steps * steps, axis=1)), vertices)
 
 
 def unit_times(times: Array, vertices: Spans) -> Array:
@@ -114,58 +117,38 @@ def unit_times(times: Array, vertices: Spans) -> Array:
     return _ratio(times - start, take(times, vertices.lasts) - start)
 
 
-def interpolate(values: Array, times: Array, when: Array, spans: Spans) -> Array:
-    """The piecewise linear function with `values` at `times`, held constant beyond its ends.
+def locate_times(times: Array, when: Array, spans: Spans) -> tuple[Array, Array, Array]:
+    """The vertices before and after each time, and the share of that edge which has passed.
 
     Args:
-        values: `(vertices, c)`.
         times: `(vertices,)`, never decreasing along a path.
-        when: `(queries,)`: the times to evaluate it at.
-        spans: The path of each query.
+        when: The times to find. Those beyond a path's ends are taken to be at them.
+        spans: The path of each, in a shape that broadcasts against `when`.
     """
-    library = ops(values)
+    library = ops(times)
     xp, take = library.xp, library.take
-    before, last_edge = spans.firsts, xp.maximum(spans.lasts - 1, spans.firsts)
+    last_edge = xp.maximum(spans.lasts - 1, spans.firsts)
+    before = xp.broadcast_to(spans.firsts, when.shape)
     for halving in reversed(range(spans.rounds)):
         further = xp.minimum(before + 2**halving, last_edge)
         before = xp.where(take(times, further) <= when, further, before)
     after = xp.minimum(before + 1, spans.lasts)
     start, end = take(times, before), take(times, after)
     # Not `clip`, whose gradient at the bounds differs between libraries.
-    when = xp.where(when < start, start, xp.where(when > end, end, when))
-    share, first = _ratio(when - start, end - start), take(values, before)
+    share = xp.where(when < start, 0.0, _ratio(when - start, end - start))
+    return before, after, xp.where(when > end, 1.0, share)
+
+
+def _interpolate(values: Array, times: Array, when: Array, spans: Spans) -> Array:
+    """The piecewise linear function with `values`, `(vertices, c)`, at `when`, `(queries,)`."""
+    take, (before, after, share) = ops(values).take, locate_times(times, when, spans)
+    first = take(values, before)
     return first + share[:, None] * (take(values, after) - first)
 
 
 def _ratio(part: Array, whole: Array) -> Array:
     xp = ops(whole).xp
     return part / xp.where(whole > 0, whole, xp.ones_like(whole))
-
-
-def accumulate(cochain: Cochain) -> Cochain:
-    """The running integral F(v) = ∫ ω from the start of a path to v, so that dF = ω.
-
-    It is signed, so it tells the direction of travel, and it ignores how the path is timed. Its
-    values can be the coordinates of further forms, which gives Chen's iterated integrals.
-
-    Args:
-        cochain: A 1-cochain, with any channels, on paths from `io.from_paths`.
-
-    Returns:
-        The 0-cochain with those channels that is zero at the start of each path.
-
-    Example:
-        >>> corner = cc.io.from_path([[0.0, 0], [2, 0], [2, 3]])
-        >>> x_dy = cc.Form(lambda p: p[..., ::-1] * [0, 1], degree=1, ambient_dim=2)
-        >>> cc.accumulate(cc.integrate(x_dy, corner, exact_to=1)).values
-        array([0., 0., 6.])
-    """
-    if instance(cochain, Cochain, "the input of accumulate").degree != 1:
-        raise ValueError(f"Expected a 1-cochain to accumulate, got degree {cochain.degree}.")
-    complex, values = cochain.complex, cochain.values
-    _, vertices = path_spans(complex, values)
-    steps = ops(values).segment_sum(values, complex._level(1).rows[:, 1], complex.count(0))
-    return Cochain(complex, 0, running_sum(steps, vertices))
 
 
 def lift_paths(
@@ -183,7 +166,7 @@ def lift_paths(
 
     Args:
         paths: One path or a batch in Rⁿ, from `io.from_paths`, of any lengths.
-        times: `(vertices,)`: the time of every sample, in any unit, increasing along each path.
+        times: `(vertices,)`: the time of every sample, in any unit, never falling along a path.
             By default the samples are evenly spaced. With `"arc_length"`, t is the share of the
             length covered, and the lift ignores reparametrisation.
         scales: The half-widths w, as shares of a path's duration.
@@ -205,7 +188,11 @@ def lift_paths(
     xp, points = library.xp, library.floating(vertex_points(paths))
     members, spans = path_spans(complex, points)
     lengths = arc_lengths(points, spans)
-    clock = when = _clock(times, lengths, complex, spans)
+    if isinstance(times, str):
+        one_of(times, "times, if a word,", ("arc_length",))
+        clock = when = unit_times(lengths, spans)
+    else:
+        clock = when = checked_unit_times(times, complex, spans, points)
     values = xp.concat([points, lengths[:, None]], axis=1)
     if samples is not None:
         count = 1 if complex.batch_size is None else complex.batch_size
@@ -215,42 +202,46 @@ def lift_paths(
         )
         when = library.cast(np.tile(np.linspace(0, 1, samples), count), points)
         spans = members.at(even.owners(0))
-        values = interpolate(values, clock, when, spans)
+        values = _interpolate(values, clock, when, spans)
     differences = [
-        interpolate(points, clock, when + scale, spans)
-        - interpolate(points, clock, when - scale, spans)
+        _interpolate(points, clock, when + scale, spans)
+        - _interpolate(points, clock, when - scale, spans)
         for scale in map(float, scales)
     ]
     columns = [values[:, :-1], when[:, None], values[:, -1:], *differences]
     return Mesh._unchecked(complex, xp.concat(columns, axis=1))
 
 
-def _clock(times: Any, lengths: Array, complex: SimplicialComplex, vertices: Spans) -> Array:
-    library = ops(lengths)
-    if isinstance(times, str):
-        one_of(times, "times, if a word,", ("arc_length",))
-        return unit_times(lengths, vertices)
+def checked_unit_times(
+    times: Any, complex: SimplicialComplex, vertices: Spans, like: Array
+) -> Array:
+    """A user's times, or even ones, from 0 to 1 on each path and in the type of `like`."""
+    library, count = ops(like), complex.count(0)
     if times is None:
-        counts = library.move(library.xp.arange(lengths.shape[0]), lengths) - vertices.firsts
-        return unit_times(library.xp.astype(counts, lengths.dtype), vertices)
+        counts = library.move(library.xp.arange(count), like) - vertices.firsts
+        return unit_times(library.xp.astype(counts, like.dtype), vertices)
     times = as_array(times, "times")
-    if tuple(times.shape) != tuple(lengths.shape):
+    if tuple(times.shape) != (count,):
         raise ValueError(
-            f"Expected times of shape {tuple(lengths.shape)}, one for each sample of all paths in "
-            f"turn, got {tuple(times.shape)}."
+            f"Expected times of shape ({count},), one for each sample of all paths in turn, got "
+            f"{tuple(times.shape)}."
         )
     owners = complex._level(0).owners
     if ops(times).is_concrete(times) and ops(owners).is_concrete(owners):
         host, owners = to_numpy(times), to_numpy(owners)
-        is_wrong = ~np.isfinite(host)
-        is_wrong[1:] |= (host[1:] <= host[:-1]) & (owners[1:] == owners[:-1])
+        # Seconds since 1970 would not survive single precision.
+        elapsed = host - host[np.searchsorted(owners, owners)]
+        # Over a pause, rounding can make a computed arc length fall a little.
+        slack = 32 * np.finfo(host.dtype).eps if host.dtype.kind == "f" else 0
+        is_wrong, falls = ~np.isfinite(host), host[1:] < host[:-1] - slack * elapsed[:-1]
+        is_wrong[1:] |= falls & (owners[1:] == owners[:-1])
         if (wrong := np.flatnonzero(is_wrong & (owners < (complex.batch_size or 1)))).size:
             raise ValueError(
-                f"Expected finite times that increase along each path, got {host[wrong[0]]} at "
+                f"Expected finite times that never decrease along a path, got {host[wrong[0]]} at "
                 f"position {wrong[0]}, in path {owners[wrong[0]]}."
             )
-        if isinstance(times, np.ndarray):
-            # Seconds since 1970 would not survive single precision.
-            times = times - times[np.searchsorted(owners, owners)]
-    moved = library.cast(times, lengths) if isinstance(times, np.ndarray) else times
-    return library.xp.astype(unit_times(library.floating(moved), vertices), lengths.dtype)
+        times = elapsed if isinstance(times, np.ndarray) else times
+    if isinstance(times, np.ndarray):
+        times = library.cast(times, like)
+    times = times - library.take(times, vertices.firsts)
+    return unit_times(library.xp.astype(times, like.dtype), vertices)

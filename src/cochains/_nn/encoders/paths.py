@@ -1,4 +1,4 @@
-"""Layers of neural 1-forms along a path, whose integrals are the coordinates of the next layer."""
+"""A stack of path blocks, read out over time."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._complex.mesh import Mesh
+from cochains._geometry.accumulation import even_paths
 
+from ..blocks.path import PathBlock, rms_normalised
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, prefixed
 
@@ -15,16 +17,14 @@ from ..layers import Weights, initial_perceptron, prefixed
 class PathEncoder(Encoder):
     """For paths of `cells` vertices each, at even times.
 
-    A layer has the 1-forms a(h) dt and f(h) dg(h) of its coordinates h. It integrates each over a
-    window of time before or after every vertex, and adds a mixture of the integrals to h. Layers
-    in a row give iterated integrals (Chen 1957). The features are ∫ φ(h) dt and the maximum of φ.
+    The features are ∫ φ(h) dt and the maximum of φ, where h comes out of the last `PathBlock`.
 
     Attributes:
         channels: The number of functions φ.
-        hidden: The number of coordinates h, and of forms a dt.
-        products: The number of forms f dg.
-        windows: Their lengths, as shares of the time. The forms are dealt out evenly among them.
-        integrates: If not, a layer sees only a(h) at the vertex itself: there are only 0-forms.
+        hidden: The width of the blocks.
+        products: Their number of forms f dg.
+        windows: Their lengths, as shares of the cells.
+        integrates: If not, the blocks have no windows: there are only 0-forms.
         takes_max: Whether the maxima are features too.
     """
 
@@ -38,89 +38,36 @@ class PathEncoder(Encoder):
     integrates: bool = True
     takes_max: bool = True
 
+    def __post_init__(self) -> None:
+        edge = 1 / (self.cells - 1)
+        windows = tuple(share * self.cells * edge for share in self.windows if self.integrates)
+        object.__setattr__(self, "block", PathBlock(self.hidden, self.products, windows, 2 * edge))
+
     @property
     def width(self) -> int:
         return self.channels * (1 + self.takes_max)
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
-        shapes = {"in": (self.ambient_dim, self.hidden), "out": (self.hidden, self.channels)}
+        weights = prefixed("in", initial_perceptron((self.ambient_dim, self.hidden), rng))
+        weights |= prefixed("out", initial_perceptron((self.hidden, self.channels), rng))
         for layer in range(self.depth):
-            shapes[f"a{layer}"] = shapes[f"mix_a{layer}"] = self.hidden, self.hidden
-            if self.integrates:
-                shapes[f"f{layer}"] = shapes[f"g{layer}"] = self.hidden, self.products
-                shapes[f"mix_f{layer}"] = self.products, self.hidden
-        weights: dict[str, HostArray] = {}
-        for name, widths in shapes.items():
-            weights |= prefixed(name, initial_perceptron(widths, rng))
-        # d removes the constant of g, and the mixtures need only one between them.
-        idle = tuple(f"{name}{n}/0/bias" for name in ("g", "mix_f") for n in range(self.depth))
-        return {name: weight for name, weight in weights.items() if name not in idle}
+            own = self.block.initial(rng)
+            weights |= {name.replace("/", f"{layer}/0/"): own[name] for name in own}
+        return weights
 
     def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:
-        library = ops(meshes.points)
-        xp, count = library.xp, len(meshes)
-
-        # With a row for each coordinate, mixing and integrating are both plain matrix products.
-        def linear(name: str, values: Array) -> Array:
-            mixed, bias = weights[f"{name}/0/weight"] @ values, weights.get(f"{name}/0/bias")
-            return mixed if bias is None else mixed + bias[:, None]
-
-        def relu(values: Array) -> Array:
-            return library.activate("relu", values)
-
-        h = linear("in", meshes.points[: count * self.cells, :].T)
+        library, count = ops(meshes.points), len(meshes)
+        if meshes.complex.count(0) != count * self.cells:
+            # Cut the padding off, so that the blocks see that the paths have one length.
+            points = meshes.points[: count * self.cells, :]
+            meshes = Mesh._unchecked(even_paths(count, self.cells), points)
+        h = library.linear(meshes.points, weights["in/0/weight"], weights["in/0/bias"])
         for layer in range(self.depth):
-            unit = _normalised(h)
-            a = relu(linear(f"a{layer}", unit))
-            if self.integrates:
-                f, g = xp.tanh(linear(f"f{layer}", unit)), linear(f"g{layer}", unit)
-                a_dt, f_dg = self.integrals(a, f, g)
-                h = h + relu(linear(f"mix_a{layer}", a_dt) + linear(f"mix_f{layer}", f_dg))
-            else:
-                h = h + relu(linear(f"mix_a{layer}", a))
-        values = xp.reshape(relu(linear("out", _normalised(h))), (self.channels, count, self.cells))
-        readouts = [xp.mean(values, axis=2), xp.max(values, axis=2)][: 1 + self.takes_max]
-        return xp.concat(readouts, axis=0).T
-
-    def integrals(self, a: Array, f: Array, g: Array) -> tuple[Array, Array]:
-        """∫ a dt and ∫ f dg over each vertex's window, over its length; all `(forms, vertices)`.
-
-        The functions are linear along each edge, so these are exact. t counts the edges, and
-        g is doubled to give both kinds about one size.
-        """
-        library = ops(a)
-        xp, settings = library.xp, (self.cells, self.windows)
-        a_dt, f_dg = (library.table(_windows, *settings, kind, like=a) for kind in (True, False))
-        by_window = 2 * len(self.windows), -1, self.cells
-        middles, d = (library.table(_on_edges, self.cells, sign, like=a) for sign in (1, -1))
-        on_edges = (xp.reshape(f, by_window) @ middles) * (xp.reshape(g, by_window) @ d)
-        return (
-            xp.reshape(xp.reshape(a, by_window) @ a_dt, a.shape),
-            xp.reshape(on_edges @ f_dg, f.shape),
-        )
-
-
-def _normalised(h: Array) -> Array:
-    """Each vertex's coordinates over their root mean square (Zhang and Sennrich 2019)."""
-    return h * (ops(h).xp.mean(h * h, axis=0, keepdims=True) + 1e-5) ** -0.5
-
-
-def _on_edges(cells: int, sign: int) -> HostArray:
-    """`(vertices, edges)`: each edge's head plus or minus its tail."""
-    return np.eye(cells, cells - 1, -1) + sign * np.eye(cells, cells - 1)
-
-
-def _windows(cells: int, windows: tuple[float, ...], of_vertices: bool) -> HostArray:
-    """`(windows · 2, edges, vertices)`: the 1-chains that start and that end at each vertex.
-
-    With `of_vertices`, they act on a function's values at the vertices, through the trapezoid rule.
-    """
-    ahead = np.arange(cells - 1)[:, None] - np.arange(cells)
-    chains = np.array(
-        [
-            np.clip(window * cells - gap, 0, 1) * (gap >= 0) / (window * cells)
-            for window in windows
-            for gap in (ahead, -1 - ahead)
-        ]
-    )
-    return _on_edges(cells, 1) / 2 @ chains if of_vertices else chains
+            infix = f"{layer}/0/"
+            own = {name.replace(infix, "/"): w for name, w in weights.items() if infix in name}
+            h = self.block(own, h, meshes)
+        values = library.linear(rms_normalised(h), weights["out/0/weight"], weights["out/0/bias"])
+        xp = library.xp
+        values = xp.reshape(library.activate("relu", values), (count, self.cells, self.channels))
+        readouts = [xp.mean(values, axis=1), xp.max(values, axis=1)][: 1 + self.takes_max]
+        return xp.concat(readouts, axis=1)
