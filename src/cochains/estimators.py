@@ -16,6 +16,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
+from cochains._formats.paths.arrays import Layout
 from cochains.data import (
     Dataset,
     MoleculeReading,
@@ -81,9 +82,10 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         class_weight: str | Mapping[Any, float] | None = None,
         inputs: Sequence[str] = (),
         start_from: str | os.PathLike[str] | None = None,
+        channel_axis: int | None = None,
     ) -> None:
         self.ensemble, self.metric, self.class_weight = ensemble, metric, class_weight
-        self.inputs, self.start_from = inputs, start_from
+        self.inputs, self.start_from, self.channel_axis = inputs, start_from, channel_axis
         self.preset, self.degree, self.channels = preset, degree, channels
         self.invariance = invariance
         self.readout, self.rank, self.epochs = readout, rank, epochs
@@ -102,15 +104,17 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, targets: Targets, weights: Any = None) -> Self:
         choices = self.get_params()
-        backend, device, seed = (
-            choices.pop(name) for name in ("backend", "device", "random_state")
+        backend, device, seed, channel_axis = (
+            choices.pop(name) for name in ("backend", "device", "random_state", "channel_axis")
         )
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
         options = Options(seed=seed, **choices)
         stored = starting_point(options)
         reading = MoleculeReading() if stored is None else reading_for(stored)
-        dataset = as_dataset(X, reading, options.inputs if stored is None else stored.recipe.inputs)
+        inputs = options.inputs if stored is None else stored.recipe.inputs
+        layout = Layout(channel_axis, None if stored is None else stored.recipe.path_channels)
+        dataset = as_dataset(X, reading, inputs, layout)
         if weights is not None:
             weights = column_or_1d(weights, dtype=np.float64)
             if len(weights) != (
@@ -153,7 +157,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         return self.model_
 
     def _apply(self, method: Callable[[Model, Dataset], Any], X: Any) -> Any:
-        return method(model := self._fitted(), _readable(X, model._as_dataset(X)))
+        model = self._fitted()
+        return method(model, _readable(X, model._as_dataset(X, self.channel_axis)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -164,6 +169,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
 
 class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: ignore[misc]
     """Classifies molecules, meshes or paths. The parameters are those of `models.Options`.
+
+    For arrays of paths, `channel_axis` is 1 in aeon's layout and 2 in tslearn's.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.

@@ -183,8 +183,41 @@ def test_arrays_may_be_padded_masked_or_timed():
     found = [path.points.tolist() for path in dataset.meshes]
     assert found == [[[0, 1], [1, 3]], even, [[0, 1], [1, 3]], uneven, uneven]
     assert dataset.skipped == {3: "Path 3 has one sample, but a path needs two."}
-    with pytest.raises(ValueError, match=r"\(3, 5\) for path 1.*transpose"):
-        data.path_dataset([np.ones((3, 4)), np.ones((3, 5))])
+    with pytest.raises(ValueError, match=r"same channels.*\(4, 5\) for path 1"):
+        data.path_dataset([np.ones((3, 4)), np.ones((4, 5))])
+
+
+def test_nanoseconds_since_1970_stay_apart():
+    stamps = np.datetime64("2024-01-01", "ns") + np.array([0, 1, 4])
+    for times in (stamps, stamps.astype(np.int64)):
+        assert data.path_dataset([(times, [1, 2, 3])]).meshes.points[:, 0].tolist() == [0, 0.25, 1]
+
+
+@pytest.mark.parametrize(
+    ("shapes", "channel_axis", "channels"),
+    [
+        ([(8, 2)] * 2, None, 2),
+        ([(300, 20)] * 2, None, 20),
+        ([(1, 50)] * 2, None, 1),
+        ([(7, 12), (9, 12)], None, 12),
+        ([(12, 7), (12, 9)], None, 12),
+        ([(2, 200)] * 2, 1, 2),
+        ([(2, 200)] * 2, 2, 200),
+        ([(144, 62)] * 2, -2, 144),
+        ([(144, 62)] * 2, -1, 62),
+    ],
+)
+def test_the_channels_may_come_first_or_last(shapes, channel_axis, channels, rng):
+    paths = [rng.normal(size=shape) for shape in shapes]
+    found = data.path_dataset(paths, channel_axis=channel_axis).meshes.points[:, 1:]
+    expected = [path if path.shape[1] == channels else path.T for path in paths]
+    np.testing.assert_array_equal(found, np.vstack(expected))
+
+
+@pytest.mark.parametrize("shape", [(2, 200), (6, 6), (144, 62), (24, 51)])
+def test_a_layout_in_doubt_is_refused(shape):
+    with pytest.raises(ValueError, match="which axis holds the channels"):
+        data.path_dataset(np.zeros((3, *shape)))
 
 
 def test_no_readable_path_gives_the_first_reason(tmp_path):

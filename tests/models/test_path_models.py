@@ -1,11 +1,15 @@
 """The model of paths: what it ignores, what it sees, and the commands on its files."""
 
+import itertools
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import cochains as cc
 from cochains import data, io, models
 from cochains._nn.encoders.paths import PathEncoder
+from cochains._nn.recipes._time_cells import Samples, cut_into_cells
 from cochains._nn.recipes.paths import Paths
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor
 
@@ -96,18 +100,88 @@ def test_paths_that_stand_still_have_finite_coordinates(invariance, rng):
     np.testing.assert_allclose(recipe(dataset[1]).points, recipe(dataset)[1].points, atol=1e-6)
 
 
-def test_a_layers_integrals_are_those_of_the_core(rng):
-    cells, spans = 16, (1, 4)
-    encoder = PathEncoder(1, cells, windows=tuple(span / cells for span in spans))
-    a, f, g = rng.normal(size=(3, 4, cells))
-    y_dx = cc.Form(lambda p: p[..., ::-1] * [1, 0], 1, 2)
-    kinds = zip(encoder.integrals(a, f, g), [(0 * a + range(cells), a), (2 * g, f)], strict=True)
-    for found, (xs, ys) in kinds:
-        for form, reach in enumerate([1, -1, 4, -4]):
-            path = io.from_path(np.column_stack([xs[form], ys[form]]))
-            running = cc.accumulate(cc.integrate(y_dx, path, exact_to=1)).values
-            ends = np.clip(np.arange(cells) + reach, 0, cells - 1)
-            np.testing.assert_allclose(found[form], (running[ends] - running) / reach, atol=1e-12)
+def test_cells_hold_the_integrals_and_extremes_of_the_curve(rng):
+    sizes, cells = (3, 40, 700), 4
+    times = [np.sort(np.r_[0, 1, rng.random(size - 2)]) for size in sizes]
+    values = [rng.normal(size=size) for size in sizes]
+    samples = Samples(np.repeat([0, 1, 2], sizes), np.concatenate(times), np.hstack(values)[None])
+    bounds = np.sort(rng.uniform(-0.1, 1.1, (3, cells + 1)))
+    cut = cut_into_cells(samples, bounds)
+    found = np.vstack([cut.means(), cut.roughness(by_norm=False)]).T.reshape(3, cells, 4)
+    for t, x, ends, own in zip(times, values, bounds, found, strict=True):
+        for (start, end), results in zip(itertools.pairwise(ends), own, strict=True):
+            fine = np.union1d(np.linspace(start, end, 999), t[(start < t) & (t < end)])
+            curve = np.interp(fine, t, x)
+            mean = np.trapezoid(curve, fine) / (end - start)
+            expected = mean, np.abs(np.diff(curve)).sum(), curve.max() - mean, mean - curve.min()
+            np.testing.assert_allclose(results, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("invariance", INVARIANCES)
+def test_every_sample_of_a_long_path_reaches_the_coordinates(invariance, rng):
+    quiet = rng.normal(0, 0.1, (8, 20_000, 2))
+    spiked = quiet.copy()
+    spiked[np.arange(8), [0, 19_999, *rng.integers(0, 20_000, 6)], np.arange(8) % 2] += 2
+    recipe = Paths("paths", invariance).fitted(data.path_dataset(quiet[:, :200]))
+    before, after = (recipe(data.path_dataset(own)).points for own in (quiet, spiked))
+    assert np.abs(after - before).reshape(8, -1).max(axis=1).min() > 3
+
+
+def test_the_sign_of_one_sample_in_a_long_path_is_learned(rng):
+    signs, records = np.tile([-1, 1], 50), rng.normal(size=(100, 2000))
+    records[np.arange(100), rng.integers(0, 2000, 100)] += 12 * signs
+    classifier = NeuralFormClassifier(**BRIEFLY).fit(records[:40], signs[:40])
+    assert classifier.score(records[40:], signs[40:]) > 0.95
+
+
+def test_memory_grows_with_the_data(rng):
+    dataset = data.path_dataset(records := rng.normal(size=(4, 10_000)))
+    tracemalloc.start()
+    Paths("paths").fitted(dataset)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * records.nbytes
+
+
+@pytest.mark.parametrize("source", ["arrays", "table", "ts", "packed"])
+def test_small_paths_far_away_keep_their_shape(source, tmp_path):
+    paths, labels, _ = loops(6, 0)
+    near = data.path_dataset([3e-6 * path for path in paths])
+    far = [3e-6 * path + [-33.8688, 151.2093] for path in paths]
+    if source == "arrays":
+        dataset = data.path_dataset([(17 * 10**17 + 10**3 * np.arange(len(x)), x) for x in far])
+    else:
+        file, text = ("a.ts", ts_file) if source == "ts" else ("a.csv", long_table)
+        (tmp_path / file).write_text(text(far, labels))
+        dataset = data.read_dataset(tmp_path / file)
+    if source == "packed":
+        dataset.save(tmp_path / "packed")
+        dataset = data.load_dataset(tmp_path / "packed")
+    rigid = Paths("paths", "rigid").fitted(near)
+    np.testing.assert_allclose(rigid(dataset).points, rigid(near).points, atol=1e-3)
+    here, there = (Paths("paths").fitted(own)(own).points for own in (near, dataset))
+    np.testing.assert_allclose(there, here, atol=1e-3)
+
+
+@pytest.mark.parametrize("invariance", ["none", "rigid"])
+def test_small_paths_all_over_the_world_keep_their_shape(invariance, rng):
+    paths, labels, _ = loops(100, 0)
+    paths = [3e-6 * path + rng.uniform(-80, 80, 2) for path in paths]
+    classifier = NeuralFormClassifier(invariance=invariance, **BRIEFLY).fit(paths[:40], labels[:40])
+    assert classifier.score(paths[40:], labels[40:]) > 0.95
+
+
+def test_the_estimators_take_both_layouts(rng):
+    last, labels = rng.normal(size=(12, 30, 2)), np.arange(12) % 2
+    first, quickly = last.transpose(0, 2, 1), {"epochs": 1, "channels": 4, "batch_size": 2}
+    with pytest.raises(ValueError, match=r"2 samples in 30 channels.*channel_axis=1"):
+        NeuralFormClassifier().fit(first, labels)
+    tslearn = NeuralFormClassifier(**quickly).fit(last, labels)
+    aeon = NeuralFormClassifier(channel_axis=1, **quickly).fit(first, labels)
+    expected = tslearn.predict_proba(last)
+    np.testing.assert_array_equal(aeon.predict_proba(first), expected)
+    # A model knows its number of channels.
+    np.testing.assert_array_equal(tslearn.model_.predict(first)[:, 0], expected[:, 1])
 
 
 def test_without_1_forms_no_vertex_sees_another(rng):
@@ -115,7 +189,7 @@ def test_without_1_forms_no_vertex_sees_another(rng):
     meshes = Paths("paths", lifted=False).fitted(dataset)(dataset[0])
     shuffled = meshes.with_points(rng.permutation(meshes.points))
     for integrates in (False, True):
-        encoder = PathEncoder(3, 32, integrates=integrates)
+        encoder = PathEncoder(3, Paths.cells, integrates=integrates)
         weights = encoder.initial(rng)
         change = np.abs(encoder(weights, shuffled) - encoder(weights, meshes)).max()
         assert change > 1e-2 if integrates else change < 1e-5

@@ -74,6 +74,11 @@ class Recipe(Part):
         return ()
 
     @property
+    def path_channels(self) -> int | None:
+        """How many channels paths must have."""
+        return None
+
+    @property
     def is_augmented(self) -> bool:
         return type(self).augmented is not Recipe.augmented
 

@@ -30,7 +30,7 @@ from ._part_targets import classes_of_parts as classes_of_parts
 from ._part_targets import labels_of as labels_of
 from ._part_targets import part_labels as part_labels
 from ._part_targets import with_part_labels as with_part_labels
-from ._paths import path_dataset as path_dataset
+from ._paths import path_dataset
 from ._reading import as_spelt as as_spelt
 from ._reading import read_dataset
 from ._reading import read_rows as read_rows
@@ -48,6 +48,7 @@ __all__ = [
     "from_smiles",
     "heat_kernel",
     "load_dataset",
+    "path_dataset",
     "read_dataset",
     "read_table",
     "select_targets",

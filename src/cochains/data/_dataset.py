@@ -29,7 +29,7 @@ class Dataset:
     the table and `skipped`, and its `rows` still point into that table.
 
     Attributes:
-        meshes: The batch, with float32 points.
+        meshes: The batch, with float32 points; float64 where they may lie far from the origin.
         table: Every row and column of the input, readable or not.
         rows: `(members,)`: the row of the table that each member came from.
         skipped: Why each of the other rows could not be read.

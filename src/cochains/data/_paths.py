@@ -1,12 +1,12 @@
 """Data sets of paths. A point is a sample's time, from 0 to 1 along its path, and its channels."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from cochains._formats.paths.arrays import Layout, array_paths
 from cochains._formats.paths.long_tables import is_long_table, table_paths
-from cochains._formats.paths.reading import array_paths
 from cochains._formats.paths.samples import TimedPaths
 from cochains._formats.paths.ts import ts_paths
 from cochains._formats.text import suffix_of, visible_files
@@ -28,14 +28,30 @@ def read(source: Source) -> Dataset | None:
     return None
 
 
-def path_dataset(paths: TimedPaths | Iterable[Any]) -> Dataset:
-    """The data set of arrays `(samples, channels)`, of tuples `(times, values)`, or as read."""
-    return _dataset(paths if isinstance(paths, TimedPaths) else array_paths(paths))
+def path_dataset(
+    paths: TimedPaths | Iterable[ArrayLike], *, channel_axis: int | None = None
+) -> Dataset:
+    """The data set of some paths, for `Model.predict` and the like.
+
+    Args:
+        paths: An array or a tuple `(times, values)` for each path, or what `io.read_paths` gave.
+        channel_axis: 1 for `(paths, channels, samples)`, as in aeon, and 2 for
+            `(paths, samples, channels)`, as in tslearn. It is needed where the shapes leave doubt.
+
+    Examples:
+        >>> from cochains import data
+        >>> data.path_dataset(np.zeros((4, 2, 50)), channel_axis=1).meshes.complex.counts
+        (200, 196)
+    """
+    if not isinstance(paths, TimedPaths):
+        paths = array_paths(paths, Layout(channel_axis))
+    return _dataset(paths)
 
 
 def _dataset(timed: TimedPaths) -> Dataset:
     times = unit_times(timed.times, path_spans(timed.paths.complex, timed.times)[1])
-    points = np.column_stack([times, timed.paths.points]).astype(np.float32)
+    # In double precision, until a model has taken out offsets such as those of GPS positions.
+    points = np.column_stack([times, timed.paths.points])
     return Dataset(
         meshes=timed.paths.with_points(points),
         table=timed.table,

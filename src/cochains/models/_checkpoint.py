@@ -140,7 +140,7 @@ def fingerprint_of(
     described = [chosen, targets.names, targets.task, meshes.complex.counts]
     digest = hashlib.sha256(json.dumps(described).encode())
     # A sample of the points, so that mapped data need not be read whole.
-    points = meshes.points[:: len(meshes.points) // 100_000 + 1]
+    points = meshes.points[:: len(meshes.points) // 100_000 + 1].astype(np.float32)
     more = [targets.bounds, targets.weights, dataset.member_arrays.get("_inputs")]
     parts = [part for split in splits for part in split]
     for array in (

@@ -10,6 +10,7 @@ import numpy as np
 from cochains._base.arrays import HostArray, to_numpy
 from cochains._complex.batching import batch
 from cochains._complex.mesh import Mesh
+from cochains._formats.paths.arrays import Layout, array_paths
 from cochains._formats.paths.samples import TimedPaths
 from cochains._formats.tables.table import listing
 from cochains._nn.interfaces import Recipe
@@ -22,7 +23,9 @@ _MOST_KEPT_BYTES = 2_000_000_000
 _CHUNK_VERTICES = 8192
 
 
-def as_dataset(data: Any, reading: MoleculeReading, inputs: tuple[str, ...] = ()) -> Dataset:
+def as_dataset(
+    data: Any, reading: MoleculeReading, inputs: tuple[str, ...] = (), layout: Layout | None = None
+) -> Dataset:
     """A data set from itself, a batch, or a list or one column of meshes, SMILES or paths.
 
     With `inputs`, it is from a frame or a dictionary that has those columns too.
@@ -30,15 +33,16 @@ def as_dataset(data: Any, reading: MoleculeReading, inputs: tuple[str, ...] = ()
     if isinstance(data, Dataset):
         return with_inputs(data, inputs)
     if inputs:
-        return with_inputs(_with_columns(data, reading, inputs), inputs)
+        return with_inputs(_with_columns(data, reading, inputs, layout), inputs)
     if isinstance(data, TimedPaths):
         return path_dataset(data)
     if isinstance(data, str | Mapping) or not isinstance(data, Iterable):
         raise TypeError(f"Expected a list of meshes, SMILES or paths, got {type(data).__name__}.")
     members: list[Any] = [data] if isinstance(data, Mesh) else _entries(data)
     if not any(isinstance(member, Mesh) for member in members):
-        is_paths = any(isinstance(m, Sized) and not isinstance(m, str | bytes) for m in members)
-        return path_dataset(members) if is_paths else listed_dataset(members, reading)
+        if any(isinstance(m, Sized) and not isinstance(m, str | bytes) for m in members):
+            return path_dataset(array_paths(members, layout or Layout()))
+        return listed_dataset(members, reading)
     meshes = batch(members)
     meshes = Mesh(meshes.complex._map_tables(to_numpy), to_numpy(meshes.points).astype(np.float32))
     rows = np.arange(len(meshes))
@@ -46,7 +50,9 @@ def as_dataset(data: Any, reading: MoleculeReading, inputs: tuple[str, ...] = ()
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)
 
 
-def _with_columns(frame: Any, reading: MoleculeReading, inputs: tuple[str, ...]) -> Dataset:
+def _with_columns(
+    frame: Any, reading: MoleculeReading, inputs: tuple[str, ...], layout: Layout | None
+) -> Dataset:
     names = list(frame.keys()) if hasattr(frame, "keys") and getattr(frame, "ndim", 2) == 2 else []
     others = [name for name in names if name not in inputs]
     usual = [
@@ -57,7 +63,7 @@ def _with_columns(frame: Any, reading: MoleculeReading, inputs: tuple[str, ...])
             f"Expected a data frame or a dictionary with the `inputs` {listing(inputs)} and one "
             f"more column, of SMILES, meshes or paths, got the columns {names}."
         )
-    dataset = as_dataset(frame[(usual or others)[0]], reading)
+    dataset = as_dataset(frame[(usual or others)[0]], reading, (), layout)
     columns = {name: dataset.table[name] for name in dataset.table.columns}
     columns |= {name: list(map(str, frame[name])) for name in inputs}
     return dataclasses.replace(dataset, table=Table(columns))

@@ -13,6 +13,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
 from cochains._complex.mesh import Mesh
+from cochains._formats.paths.arrays import Layout
 from cochains._forms.form import Form
 from cochains._migrations.models import pickled_model
 from cochains._nn import gauges
@@ -113,7 +114,7 @@ class Model:
             )
         return dataset
 
-    def _as_dataset(self, data: Any) -> Dataset:
+    def _as_dataset(self, data: Any, channel_axis: int | None = None) -> Dataset:
         trained = self._trained
         if (
             isinstance(data, Dataset)
@@ -121,7 +122,8 @@ class Model:
             and not trained.source.canonical
         ):
             data = as_spelt(data)
-        return as_dataset(data, reading_for(trained), trained.recipe.inputs)
+        layout = Layout(channel_axis, trained.recipe.path_channels)
+        return as_dataset(data, reading_for(trained), trained.recipe.inputs, layout)
 
     def meshes(self, data: Any) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes."""

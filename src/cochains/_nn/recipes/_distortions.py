@@ -21,30 +21,38 @@ def surviving(owners: HostArray, strength: float, rng: np.random.Generator) -> H
     return kept | (np.bincount(owners[kept], minlength=count) < 3)[owners]  # type: ignore[no-any-return]
 
 
-def warped_times(strengths: HostArray, count: int, rng: np.random.Generator) -> HostArray:
-    """`count` times for each path, at a smoothly varying speed, from near 0 to near 1."""
-    waves = np.cos(np.pi * np.outer(np.arange(1, _WAVES + 1), (np.arange(count) + 0.5) / count))
+def warped_times(strengths: HostArray, cells: int, rng: np.random.Generator) -> HostArray:
+    """The ends of each path's cells, of smoothly varying widths, from near 0 to near 1."""
+    waves = np.cos(np.pi * np.outer(np.arange(1, _WAVES + 1), (np.arange(cells) + 0.5) / cells))
     heights = rng.normal(size=(len(strengths), _WAVES)) * np.sqrt(2 / _WAVES)
-    speeds = np.exp(_SPEED * strengths[:, None] * (heights @ waves))
-    times = (np.cumsum(speeds, axis=1) - speeds / 2) / speeds.sum(axis=1, keepdims=True)
+    times = np.zeros((len(strengths), cells + 1))
+    times[:, 1:] = np.exp(_SPEED * strengths[:, None] * (heights @ waves)).cumsum(axis=1)
     start, end = _MOST_CROPPED * strengths[:, None] * rng.uniform(-1, 1, (2, len(strengths), 1))
-    return start + times * (1 + end - start)  # type: ignore[no-any-return]
+    return start + times / times[:, -1:] * (1 + end - start)  # type: ignore[no-any-return]
 
 
 def distorted_channels(
-    curves: HostArray, strengths: HostArray, rng: np.random.Generator
-) -> HostArray:
-    """The curves `(paths, times, channels)`, turned in random planes, scaled and moved."""
-    count, _, n = curves.shape
+    starts: HostArray,
+    moves: HostArray,
+    owners: HostArray,
+    strengths: HostArray,
+    rng: np.random.Generator,
+) -> tuple[HostArray, HostArray]:
+    """Paths turned in random planes, scaled and moved.
 
-    def normal(deviation: float, width: int) -> HostArray:
-        return deviation * strengths[:, None, None] * rng.normal(size=(count, 1, width))
+    They are given by their `starts`, `(channels, paths)`, and their `moves` from there,
+    `(channels, samples)`.
+    """
+    n, count = starts.shape
+    vectors, owners = np.hstack([starts, moves]), np.concatenate([np.arange(count), owners])
 
-    curves = curves.copy()
+    def normal(deviation: float, rows: int) -> HostArray:
+        return deviation * strengths * rng.normal(size=(rows, count))
+
     for _ in range(2):
         first, second = rng.permutation(n)[: n - n % 2].reshape(2, -1)
-        angles, x, y = normal(_ANGLE / np.sqrt(2), n // 2), curves[..., first], curves[..., second]
-        curves[..., first] = np.cos(angles) * x - np.sin(angles) * y
-        curves[..., second] = np.sin(angles) * x + np.cos(angles) * y
-    gains = np.exp((normal(_GAIN, n) + normal(_GAIN, 1)) / np.sqrt(2))
-    return curves * gains + normal(_OFFSET, n)  # type: ignore[no-any-return]
+        angles, x, y = normal(_ANGLE / np.sqrt(2), n // 2), vectors[first], vectors[second]
+        cos, sin = np.cos(angles).take(owners, axis=1), np.sin(angles).take(owners, axis=1)
+        vectors[first], vectors[second] = cos * x - sin * y, sin * x + cos * y
+    vectors *= np.exp((normal(_GAIN, n) + normal(_GAIN, 1)) / np.sqrt(2)).take(owners, axis=1)
+    return vectors[:, :count] + normal(_OFFSET, n), vectors[:, count:]

@@ -44,6 +44,10 @@ class WithInputs(Recipe):
         return self.names
 
     @property
+    def path_channels(self) -> int | None:
+        return self.inner.path_channels
+
+    @property
     def is_augmented(self) -> bool:
         return self.inner.is_augmented
 

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import itertools
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,33 +16,16 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.rows import starts_of
 from cochains._formats.paths.long_tables import constant_channel
 from cochains._formats.tables.table import Table, listing, matching_columns
-from cochains._geometry.paths import (
-    Spans,
-    arc_lengths,
-    is_walks,
-    lift_paths,
-    path_complex,
-    unit_times,
-)
+from cochains._geometry.paths import is_walks, lift_paths, path_complex
 from cochains.data import Dataset
 
 from ..interfaces import Recipe
 from ._distortions import distorted_channels, surviving, warped_times
+from ._time_cells import Samples, TimeCells, cut_into_cells, probed_in_cells
 
 _SCALES = (1 / 32, 1 / 16, 1 / 8)
-_MOST_NUMBERS = 2**22
+_MOST_NUMBERS, _FEWEST_PATHS = 2**20, 256
 _cell_complex = functools.lru_cache(maxsize=8)(lambda count, n: path_complex(np.full(count, n)))
-
-
-class _Samples(NamedTuple):
-    owners: HostArray
-    times: HostArray
-    values: HostArray
-
-    def spans(self) -> Spans:
-        sizes = np.bincount(self.owners)
-        firsts = starts_of(sizes)
-        return Spans(firsts, firsts + sizes - 1, int(sizes.max()).bit_length()).at(self.owners)
 
 
 @dataclass(frozen=True)
@@ -54,9 +37,11 @@ class Paths(Recipe):
             and `"similarity"`, the coordinates are lengths, angles and signed volumes.
         lifted: Whether there are coordinates beyond the position and the time.
         distortion: How strongly training distorts the paths; 1 suits classes.
-        detail: The points at which each cell is evaluated.
+        detail: If given, a cell is known by this many even probes, and not by all its samples.
         channels: The names of the channels, if they had any.
         origin: Subtracted from each channel, which is then divided by its `unit`.
+        extent: The unit of each channel's changes along one path, if not `unit`. Small paths
+            that lie far apart would vanish in the unit of their positions.
         centre: Subtracted from each coordinate, which is then divided by its `scale`.
     """
 
@@ -65,61 +50,82 @@ class Paths(Recipe):
     lifted: bool = True
     distortion: float = 1.0
     cells: int = 32
-    detail: int = 4
+    detail: int | None = None
     channels: tuple[str, ...] = ()
     origin: tuple[float, ...] = ()
     unit: tuple[float, ...] = ()
+    extent: tuple[float, ...] = ()
     centre: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
 
+    @property
+    def path_channels(self) -> int:
+        return len(self.unit)
+
+    @property
+    def _ignores_motion(self) -> bool:
+        return self.invariance in ("rigid", "similarity")
+
     def fitted(self, sample: Dataset) -> Self:
-        owners, _, values = self._samples(sample)
-        spread = values.std(axis=0)
-        if self.invariance in ("rigid", "similarity"):
+        samples = self._samples(sample)
+        overall, within = samples.variances()
+        if self._ignores_motion:
             # One unit for all axes, or a rotation would not stay one.
-            spread[:] = np.sqrt(np.mean(spread**2))
+            overall[:], within[:] = overall.mean(), within.mean()
+        unit = np.sqrt(np.where(overall > 0, overall, 1))
         fitted = dataclasses.replace(
             self,
-            detail=int(np.clip(round(np.median(np.bincount(owners)) / self.cells), 4, 16)),
             channels=sample.channels,
-            origin=tuple(values.mean(axis=0).tolist()),
-            unit=tuple(np.where(spread > 0, spread, 1).tolist()),
+            origin=tuple(samples.values.mean(axis=1).tolist()),
+            unit=tuple(unit.tolist()),
+            extent=tuple(np.where(within > 0, np.sqrt(within), unit).tolist()),
         )
+        return fitted._standardised_on(sample)
+
+    def _standardised_on(self, sample: Dataset) -> Self:
         # On distorted paths, since a coordinate that is constant otherwise would blow up on them.
-        rng = np.random.default_rng(0)
-        count = max(2, _MOST_NUMBERS // (fitted.cells * fitted.detail * values.shape[1]))
-        members = np.resize(rng.permutation(len(sample)), min(count, max(len(sample), 256)))
-        points = fitted.augmented(sample[members], rng).points.astype(np.float64)
+        rng, most = np.random.default_rng(0), max(2, _MOST_NUMBERS // (self.cells * len(self.unit)))
+        some = sample[rng.permutation(len(sample))[:most]]
+        # A few paths are distorted again and again, but never copied, since they may be long.
+        rounds = range(max(1, min(_FEWEST_PATHS, most) // len(some)))
+        points = np.vstack([self._distorted(some, rng) for _ in rounds])
         centre, scale = points.mean(axis=0), np.maximum(points.std(axis=0), 1e-4)
-        return dataclasses.replace(
-            fitted, centre=tuple(centre.tolist()), scale=tuple(scale.tolist())
-        )
+        return dataclasses.replace(self, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
 
     def check(self, dataset: Dataset) -> None:
-        if len(dataset) and (found := self._samples(dataset[0]).values.shape[1]) != len(self.unit):
+        if len(dataset) and (found := len(self._samples(dataset[0]).values)) != len(self.unit):
             raise ValueError(
                 f"This model needs paths with {len(self.unit)} channel(s), as in its training "
-                f"data, but these have {found}. Arrays have the shape (samples, channels)."
+                f"data, but these have {found}."
             )
 
     def __call__(self, dataset: Dataset) -> Mesh:
-        times = (np.arange(self.cells * self.detail) + 0.5) / (self.cells * self.detail)
-        when = np.tile(times, (len(dataset), 1))
-        return self._coordinates(self._evaluated(self._samples(dataset), when))
+        bounds = np.tile(np.linspace(0, 1, self.cells + 1), (len(dataset), 1))
+        starts, samples = self._from_starts(self._samples(dataset))
+        return self._as_paths(self._coordinates(starts, self._cut(samples, bounds)))
 
     def augmented(self, dataset: Dataset, rng: np.random.Generator) -> Mesh:
+        return self._as_paths(self._distorted(dataset, rng))
+
+    def _distorted(self, dataset: Dataset, rng: np.random.Generator) -> HostArray:
         # Some paths stay almost as they are, so that fine differences can still be learned.
         strengths = self.distortion * rng.uniform(0, 2, len(dataset))
-        owners, times, values = self._samples(dataset)
-        kept = surviving(owners, self.distortion, rng)
-        when = warped_times(strengths, self.cells * self.detail, rng)
-        curves = self._evaluated(_Samples(owners[kept], times[kept], values[kept]), when)
-        return self._coordinates(distorted_channels(curves, strengths, rng))
+        samples = self._samples(dataset)
+        starts, samples = self._from_starts(
+            samples.only(surviving(samples.owners, self.distortion, rng))
+        )
+        starts, values = distorted_channels(starts, samples.values, samples.owners, strengths, rng)
+        bounds = warped_times(strengths, self.cells, rng)
+        return self._coordinates(starts, self._cut(samples._replace(values=values), bounds))
 
-    def _samples(self, dataset: Dataset) -> _Samples:
-        complex, points = dataset.meshes.complex, dataset.meshes.points.astype(np.float64)
+    def _as_paths(self, coordinates: HostArray) -> Mesh:
+        points = ((coordinates - self.centre) / self.scale).astype(np.float32)
+        return Mesh._unchecked(_cell_complex(len(points) // self.cells, self.cells), points)
+
+    def _samples(self, dataset: Dataset) -> Samples:
+        complex, points = dataset.meshes.complex, np.asarray(dataset.meshes.points, np.float64)
         if dataset.kind == "paths":
-            return _Samples(complex.owners(0), points[:, 0], self._by_name(dataset, points[:, 1:]))
+            return Samples(complex.owners(0), points[:, 0], self._by_name(dataset, points[:, 1:]).T)
         if not is_walks(complex):
             raise ValueError(
                 "This model needs paths, in which each edge starts where the one before it ends. "
@@ -129,7 +135,7 @@ class Paths(Recipe):
         firsts = starts_of(np.bincount(owners))
         vertices = np.insert(edges[:, 1], firsts, edges[firsts, 0])
         owners = np.insert(owners, firsts, owners[firsts])
-        return _Samples(owners, np.arange(len(owners), dtype=float), points[vertices])
+        return Samples(owners, np.arange(len(owners), dtype=float), points[vertices].T)
 
     def _by_name(self, dataset: Dataset, values: HostArray) -> HostArray:
         """The channels in the order of training, where both then and now they have names."""
@@ -151,54 +157,47 @@ class Paths(Recipe):
                 )
         return np.column_stack(columns)
 
-    def _evaluated(self, samples: _Samples, when: HostArray) -> HostArray:
-        """The standardised curves `(members, times, channels)` at these shares of their time."""
-        values, spans = (samples.values - self.origin) / self.unit, samples.spans()
-        is_retimed = self.invariance == "reparametrisation"
-        times = unit_times(arc_lengths(values, spans) if is_retimed else samples.times, spans)
-        # With the paths two units apart, one call serves them all.
-        times, shifts = times + 2 * samples.owners, 2 * np.arange(len(when))[:, None]
-        ends = times[np.unique(spans.lasts)]
-        when = np.clip(when + shifts, shifts, ends[:, None])
-        return np.stack([np.interp(when, times, column) for column in values.T], axis=-1)
+    def _from_starts(self, samples: Samples) -> tuple[HostArray, Samples]:
+        """Where the paths start, and the paths as seen from there, timed from 0 to 1."""
+        origin, unit, extent = np.atleast_3d([self.origin, self.unit, self.extent or self.unit])
+        starts, moves = samples.from_starts()
+        times = samples.unit_times(moves / unit if self.invariance == "reparametrisation" else None)
+        return (starts - origin) / unit, Samples(samples.owners, times, moves / extent)
 
-    def _coordinates(self, curves: HostArray) -> Mesh:
-        count, _, n = curves.shape
-        ignores_motion = self.invariance in ("rigid", "similarity")
-        if ignores_motion:
-            curves = curves - curves.mean(axis=1, keepdims=True)
-        if self.invariance == "similarity":
-            curves = curves / np.maximum(np.sqrt((curves**2).mean((1, 2), keepdims=True)), 1e-12)
+    def _cut(self, samples: Samples, bounds: HostArray) -> TimeCells:
+        if self.detail is None:
+            return cut_into_cells(samples, bounds)
+        return probed_in_cells(samples, bounds, self.detail)
 
-        def cell_means(values: HostArray) -> HostArray:
-            cells = values.reshape(count * self.cells, self.detail, -1)
-            return np.einsum("cdn->cn", cells) / self.detail  # type: ignore[no-any-return]
+    def _coordinates(self, starts: HostArray, cells: TimeCells) -> HostArray:
+        """`(members · cells, coordinates)`, before they are standardised."""
+        n, count = starts.shape
+        if self._ignores_motion:
+            cells = cells.centred(count, to_unit_radius=self.invariance == "similarity")
+        means = cells.means().T.reshape(count, self.cells, n)
+        positions = means
+        if not self._ignores_motion:
+            positions = starts.T[:, None] + means * np.divide(self.extent or self.unit, self.unit)
+        time = np.tile(np.linspace(0, 1, self.cells), count)[:, None]
+        if not self.lifted:
+            if self._ignores_motion:
+                positions = np.linalg.norm(positions, axis=2)
+            return np.hstack([positions.reshape(len(time), -1), time])
 
-        def sizes(vectors: HostArray) -> HostArray:
-            """Of each channel, or of the whole vector where the axes mean nothing."""
-            norms = np.linalg.norm(vectors, axis=-1, keepdims=True) if ignores_motion else vectors
-            return np.abs(norms)
+        differences = (_differences(self.cells) @ means).reshape(count, self.cells, -1, n)
+        vectors = np.concatenate([positions[:, :, None], differences], axis=2)
+        vectors = _invariants(vectors) if self._ignores_motion else vectors.reshape(len(time), -1)
+        steps = np.linalg.norm(np.diff(means, axis=1, prepend=means[:, :1]), axis=2)
+        progress = steps.cumsum(axis=1) / (steps.sum(axis=1, keepdims=True) + 1e-6)
+        rough = np.sqrt(cells.roughness(by_norm=self._ignores_motion) + 1e-4)
+        return np.hstack([vectors, time, progress.reshape(-1, 1), rough.T])
 
-        means, complex = cell_means(curves), _cell_complex(count, self.cells)
-        if self.lifted:
-            lift = lift_paths(Mesh._unchecked(complex, means), scales=_SCALES).points
-            time, length, differences = np.split(lift[:, n:], [1, 2], axis=1)
-            whole = np.repeat(length[self.cells - 1 :: self.cells], self.cells, axis=0)
-            # What the means smooth away: ∫ |dx| and ∫ |x − mean| dt over each cell.
-            steps = np.diff(curves, axis=1, prepend=curves[:, :1])
-            strays = curves.reshape(len(means), self.detail, n) - means[:, None]
-            rough = [np.sqrt(cell_means(sizes(v)) + 1e-4) for v in (self.detail * steps, strays)]
-            vectors = np.hstack([means, differences])
-            if ignores_motion:
-                vectors = _invariants(vectors.reshape(count, self.cells, -1, n))
-            columns = [vectors, time, length / (whole + 1e-6), *rough]
-        else:
-            time = np.tile(np.linspace(0, 1, self.cells), count)[:, None]
-            columns = [sizes(means) if ignores_motion else means, time]
-        points = np.hstack(columns)
-        if self.centre:
-            points = (points - self.centre) / self.scale
-        return Mesh._unchecked(complex, points.astype(np.float32))
+
+@functools.cache
+def _differences(cells: int) -> HostArray:
+    """The lift's differences x(t + w) − x(t − w) as a matrix, with a row for each time and w."""
+    lift = lift_paths(Mesh(_cell_complex(1, cells), np.eye(cells)), scales=_SCALES)
+    return np.reshape(lift.points[:, cells + 2 :], (-1, cells))
 
 
 def _invariants(vectors: HostArray) -> HostArray:
