@@ -10,7 +10,8 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.readout import READOUTS, readout
 from cochains._forms.form import Form, FormLike, as_form
 from cochains._forms.integration import integrate
-from cochains._forms.neural import NetworkForm, Perceptron, layer_widths
+from cochains._forms.neural import NetworkForm, layer_widths
+from cochains._forms.perceptron import Perceptron
 from cochains.ect import direction_set, ect, threshold_set, unit_rows
 
 
@@ -39,7 +40,12 @@ class NeuralFormMixin(FormLike):
         """Plain layers are read as weights, which is quicker; any others are called, `on_rows`."""
         if is_plain and self.network is None:
             on_rows = self._perceptron()
-        return NetworkForm(on_rows, self.degree, self.ambient_dim, self.channels, self.frame)
+        form = NetworkForm(on_rows, self.degree, self.ambient_dim, self.channels, self.frame)
+        form.activations = self._activations()
+        return form
+
+    def _activations(self) -> object:
+        return self.activation if len(self.layers) > 1 else self.network
 
     def _perceptron(self) -> Perceptron:
         return Perceptron([(layer.weight, layer.bias) for layer in self.layers], self.activation)

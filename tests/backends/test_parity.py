@@ -11,7 +11,8 @@ import torch
 import cochains as cc
 from cochains._base.arrays import ACTIVATIONS, to_numpy
 from cochains._complex.readout import READOUTS
-from cochains._forms.neural import NetworkForm, Perceptron
+from cochains._forms.neural import NetworkForm
+from cochains._forms.perceptron import Perceptron
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
 

@@ -43,3 +43,18 @@ def test_every_kind_of_torch_derivative_passes_through(learns_weights, rng):
     assert torch.autograd.gradgradcheck(there_and_back, (values, weights), **checks)
     scaled = torch.func.vmap(lambda s: s * there_and_back(values, weights))(torch.ones(2))
     assert torch.allclose(scaled[1], there_and_back(values, weights))
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [((3,), (3,)), ((2, 3), (3,)), ((3,), (3, 4)), ((2, 0), (0, 4)), ((5, 2, 7), (5, 7, 4))],
+)
+def test_torch_multiplies_integers_exactly_without_the_product_that_cuda_lacks(
+    left, right, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    left, right = rng.integers(-(2**55), 2**55, left), rng.integers(-3, 3, right)
+    monkeypatch.setattr("cochains._base.arrays.torch_ops._MOST_PRODUCTS", 100)
+    monkeypatch.setattr(torch.Tensor, "__matmul__", None)
+    found = ops(torch.tensor(left)).matmul(torch.tensor(left), torch.tensor(right))
+    assert found.tolist() == (left @ right).tolist()

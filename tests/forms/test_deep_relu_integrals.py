@@ -12,7 +12,8 @@ from scipy.spatial import ConvexHull
 import cochains as cc
 from cochains._base.arrays import LEAKS
 from cochains._forms import kinks
-from cochains._forms.neural import NetworkForm, Perceptron
+from cochains._forms.neural import NetworkForm
+from cochains._forms.perceptron import Perceptron
 from cochains.backends import torch as cct
 from forms.samples import SQUARE
 

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 
 import cochains as cc
 from cochains import symbolic
-from cochains._forms.neural import NetworkForm, Perceptron
+from cochains._forms.neural import NetworkForm
+from cochains._forms.perceptron import Perceptron
 from cochains._forms.ridge import mean_positive_part
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct

@@ -48,7 +48,7 @@ class HookedForm(NetworkForm):
 
     def __init__(self, module: Any, call: Callable[[Array], Array], frame: Array) -> None:
         super().__init__(call, module.degree, module.ambient_dim, module.channels, frame)
-        self._module = module
+        self._module, self.activations = module, module._activations()
 
     def _opened(self, points: Array) -> NetworkForm:
         module = self._module

@@ -9,7 +9,8 @@ from torch.autograd import forward_ad
 
 from cochains._base.arrays import HostArray, ops
 from cochains._forms.cells import Cells, corners_of
-from cochains._forms.neural import NetworkForm, Perceptron
+from cochains._forms.neural import NetworkForm
+from cochains._forms.perceptron import Perceptron
 from cochains._kernels.quadrature import CompiledQuadrature, can_compile
 
 # With fewer simplices the kernel saves too little to be worth compiling.

@@ -107,6 +107,8 @@ def _derivative_terms(n: int, k: int) -> HostArray:
 
 def derivative_components(partials: Array, k: int, n: int) -> Array:
     """Σ_j dx_j ∧ ∂_j ω, from partial derivatives of shape `(..., n, C(n, k))`."""
+    if k == 0:
+        return partials[..., 0]
     library = ops(partials)
     flat = library.xp.reshape(partials, (*partials.shape[:-2], n * partials.shape[-1]))
     terms = library.take(flat, library.index_table(_derivative_terms, n, k, like=flat), axis=-1)

@@ -133,6 +133,7 @@ class Form(FormLike):
     array([1., 9.])
     """
 
+    _function: Any = None
     _jacobian: Function | None = None
 
     def __init__(
@@ -146,7 +147,7 @@ class Form(FormLike):
         for given, is_needed in ((function, not self._reads_cells()), (jacobian, False)):
             if not callable(given) and (is_needed or given is not None):
                 raise TypeError(f"Expected a function of points, got {type(given).__name__}.")
-        self._function: Any = function
+        self._function = function
         self._jacobian = jacobian
         self._degree, self._ambient_dim = operands.checked_degree(degree, ambient_dim)
 
@@ -297,6 +298,14 @@ class Form(FormLike):
     def _gradient(self) -> "Form":
         """The partial derivatives of the components, as a form with channels `(*channels, n)`."""
         return Partials(self)
+
+    def _sum_of_second_partials(self) -> "Form | None":
+        """Σ_j ∂²/∂x_j² of each component, if the form has a quicker way to it than δd + dδ."""
+        return None
+
+    def _is_differentiable(self, order: int) -> bool:
+        """False if the derivatives of that order are known to have spikes, which no value shows."""
+        return order < 2 or not operands.has_kinks(self._function)
 
     def _pull_back(self, form: "Form") -> "Form":
         """`form` along this map, when the form has no rule of its own."""
@@ -464,6 +473,9 @@ class Composite(Form):
 
     def _needs_sympy(self) -> bool:
         return any(operand._needs_sympy() for operand in self._operands())
+
+    def _is_differentiable(self, order: int) -> bool:
+        return False not in [operand._is_differentiable(order) for operand in self._operands()]
 
     def _like(self) -> Array:
         return next((like for form in self._operands() if (like := form._like()) is not None), None)
@@ -660,6 +672,18 @@ class Reciprocal(Composite):
 class Partials(Composite):
     """The partial derivatives of an array function, from its Jacobian or by forward mode."""
 
+    def __init__(self, form: Form) -> None:
+        if not form._is_differentiable(1):
+            raise ValueError(
+                "Expected a smooth network for a second derivative, got one with ReLU or the like. "
+                "Its slopes jump from piece to piece, which derivatives at points would miss. Give "
+                'it activation="tanh", or another smooth one.'
+            )
+        super().__init__(form)
+
+    def _is_differentiable(self, order: int) -> bool:
+        return self.form._is_differentiable(order + 1)
+
     def _width(self) -> int:
         return self._ambient_dim * self.form._width()
 
@@ -711,6 +735,9 @@ class Derivative(Composite):
 class Zero(Composite):
     """The zero form with the channels of another."""
 
+    def _is_differentiable(self, order: int) -> bool:
+        return True
+
     def _zeros(self, cells: Cells) -> Array:
         values = components_at(self.form, cells)
         return operands.zeros(ops(values).xp.sum(values, axis=-1))
@@ -738,7 +765,7 @@ class Pullback(Composite):
         self._degree, self._ambient_dim = form.degree, map.ambient_dim
 
     def _operands(self) -> list[Form]:
-        return [self.form, self.partials]
+        return [self.form, self.partials if self._degree else self.map]
 
     def _width(self) -> int:
         m, n, k = self._ambient_dim, self.form.ambient_dim, self._degree

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypeGuard
+
+import numpy as np
 
 from cochains._base.arrays import ACTIVATIONS, LEAKS, Array, common_ops, ops
 from cochains._base.checks import integer, one_of
@@ -11,31 +12,13 @@ from cochains._base.constants import move_axis
 
 from .cells import Cells, contract, corners_of, in_precision_of, oriented_volumes
 from .exterior import component_count, minors
-from .form import Derivative, Form
-from .operands import checked_degree
-from .units import mean_slopes, mean_units
+from .form import Composite, Derivative, Form, Partials, components_at
+from .hidden_means import mean_slopes, mean_units
+from .operands import checked_degree, has_kinks
+from .perceptron import Perceptron
 
 # Sums over a last axis this short are not vectorised, so the channels go last instead.
 _FEW_TERMS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Perceptron:
-    """Affine layers, each a weight `(outputs, inputs)` and a bias, with activations between."""
-
-    layers: Sequence[tuple[Array, Array]]
-    activation: str
-
-    def __call__(self, inputs: Array) -> Array:
-        return self.finish(ops(inputs).linear(inputs, *self.layers[0]), len(self.layers))
-
-    def finish(self, first_outputs: Array, depth: int) -> Array:
-        """Carry on from the first layer's outputs to those of layer number `depth`."""
-        library = ops(first_outputs)
-        values = first_outputs
-        for weight, bias in self.layers[1:depth]:
-            values = library.linear(library.activate_fresh(self.activation, values), weight, bias)
-        return values
 
 
 def layer_widths(
@@ -70,6 +53,8 @@ class NetworkForm(Form):
 
     # From this many coordinates on, the first layer costs more than gathering its outputs does.
     _WIDE_INPUT = 24
+    activations: object = None
+    """Where a network that is only called shows its activations: their name, or a module."""
 
     def __init__(
         self,
@@ -97,6 +82,20 @@ class NetworkForm(Form):
 
     def derivative(self) -> Form:
         return NetworkDerivative(self)
+
+    def _gradient(self) -> Form:
+        count = self.channels * component_count(self._ambient_dim, self._degree)
+        return NetworkPartials(self, count)
+
+    def _sum_of_second_partials(self) -> Form | None:
+        is_smooth = isinstance(self.network, Perceptron) and not _is_piecewise_linear(self.network)
+        return PerceptronLaplacian(self) if is_smooth else None
+
+    def _is_differentiable(self, order: int) -> bool:
+        network = self.network
+        if isinstance(network, Perceptron):
+            return order < 2 or len(network.layers) == 1 or network.activation not in LEAKS
+        return order < 2 or not has_kinks(self.activations)
 
     def _like(self) -> Array:
         network = self.network
@@ -237,6 +236,51 @@ def _at_nodes(nodes: Array, corner_values: Array) -> Array:
 
 def _has_fewer_points(points: Array, rows: Array) -> bool:
     return bool(points.shape[0] <= rows.shape[0] * rows.shape[1])
+
+
+class NetworkPartials(Partials):
+    """Partial derivatives in the mode that takes fewer passes through the network.
+
+    Forward mode takes two for each coordinate, and reverse mode one for each of the `outputs`.
+    Other functions keep to forward mode, where a branch that `where` drops cannot give a NaN.
+    """
+
+    def __init__(self, form: Form, outputs: int) -> None:
+        super().__init__(form)
+        self.outputs = outputs
+
+    def on_cells(self, cells: Cells) -> Array:
+        points, library = cells.points, ops(cells.points)
+        if self.outputs >= 2 * self._ambient_dim:
+            return super().on_cells(cells)
+        pulling = library.vjp(lambda at: components_at(self.form, cells._with(at)), points)
+        if pulling is None or pulling[0].dtype != points.dtype:
+            return super().on_cells(cells)
+        (values, pull), xp = pulling, library.xp
+        own = tuple(values.shape[points.ndim - 1 :])
+        picks = xp.reshape(library.table(np.eye, self.outputs, like=points), (-1, *own))
+        rows = [pull(xp.broadcast_to(picks[i, ...], values.shape))[0] for i in range(self.outputs)]
+        slopes = xp.reshape(xp.stack(rows, axis=-2), (*values.shape, self._ambient_dim))
+        return move_axis(slopes, -1, -2)
+
+    def _gradient(self) -> Form:
+        return NetworkPartials(self, self.outputs * self._ambient_dim)
+
+
+class PerceptronLaplacian(Composite):
+    """Σ_r (∇²f_r) β_r."""
+
+    form: NetworkForm
+
+    def _width(self) -> int:
+        return self._ambient_dim * self.form._width()
+
+    def on_cells(self, cells: Cells) -> Array:
+        form = self.form
+        assert isinstance(form.network, Perceptron)
+        form._check_points(cells.points)
+        sizes = form.degree, form.ambient_dim, form.channels
+        return NetworkForm(form.network.laplacian, *sizes, form.frame).on_cells(cells)
 
 
 class NetworkDerivative(Derivative):

@@ -17,6 +17,7 @@ from cochains._base.constants import aligned, has_symbols, in_one_library, is_ex
 from .exterior import component_count, wedge_components
 
 Function = Callable[[Array], Array]
+_KINKED = ("relu", "relu6", "leakyrelu", "prelu", "rrelu", "hardtanh")
 
 
 class NoExactIntegralError(ValueError):
@@ -115,6 +116,20 @@ def input_size(function: Any) -> int | None:
     first = next(iter(first), None) if np.iterable(first) else first
     size = getattr(first, "in_features", None)
     return size if isinstance(size, int) and size else None
+
+
+def has_kinks(function: object) -> bool:
+    """Whether a neural module, or an activation's name, shows a piecewise linear activation."""
+    if isinstance(function, functools.partial):
+        return True in [has_kinks(argument) for argument in function.args]
+    parts = [function]
+    if hasattr(function, "modules"):
+        parts = list(function.modules())
+    elif "jax" in sys.modules and "equinox" in sys.modules:
+        is_module = isinstance(function, sys.modules["equinox"].Module)
+        parts = sys.modules["jax"].tree.leaves(function) if is_module else parts
+    names = [p if isinstance(p, str) else getattr(p, "__name__", type(p).__name__) for p in parts]
+    return True in [name.lower().replace("_", "") in _KINKED for name in names]
 
 
 def require_target(channels: tuple[int, ...], ambient_dim: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._complex.mesh import Mesh
-from cochains._forms.neural import Perceptron
+from cochains._forms.perceptron import Perceptron
 
 Weights: TypeAlias = Mapping[str, Array]
 

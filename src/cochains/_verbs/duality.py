@@ -121,6 +121,8 @@ def hodge_laplacian(space: Any, k: int | None = None, *, metric: Any = None) -> 
     form, metric = space.as_form(), checked_metric(metric)
     if k is not None:
         raise ValueError("Expected `k` only with a complex. A form takes `metric=`.")
+    if metric is None and (componentwise := form._sum_of_second_partials()) is not None:
+        return -componentwise
     terms = [derivative(form_codifferential(form, metric))] if form.degree else []
     if form.degree < form.ambient_dim:
         terms.append(form_codifferential(derivative(form), metric))

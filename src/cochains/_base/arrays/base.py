@@ -14,6 +14,7 @@ from .near import near_tuples
 
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
+Pulling: TypeAlias = tuple[Array, Callable[[Array], tuple[Array]]]
 Adjoint: TypeAlias = Callable[..., list[HostArray]]
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus", "leaky_relu")
@@ -291,6 +292,10 @@ class Ops:
         for first derivatives alone, and second ones are refused.
         """
         return self.xp.zeros_like(residual)
+
+    def vjp(self, function: Callable[[Array], Array], points: Array) -> Pulling | None:
+        """The values at `points` and the transposed derivative there, if reverse mode can run."""
+        return None
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         """The derivative of `function` at `points` along `tangent`."""

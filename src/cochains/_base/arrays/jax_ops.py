@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops
+from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops, Pulling
 from .near import filled, near_tuples
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -169,6 +169,9 @@ class JaxOps(Ops):
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         return _correction(solve, residual, *jax.lax.stop_gradient(state))
+
+    def vjp(self, function: Callable[[Array], Array], points: Array) -> Pulling:
+        return jax.vjp(function, points)
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return jax.jvp(function, (points,), (tangent,))[1]

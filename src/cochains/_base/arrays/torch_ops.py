@@ -21,6 +21,7 @@ from .base import (
     Array,
     HostArray,
     Ops,
+    Pulling,
     host_table,
     sparse_rows,
 )
@@ -35,8 +36,21 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "softplus": functools.partial(functional.softplus, threshold=40),
     "leaky_relu": functools.partial(functional.leaky_relu, negative_slope=LEAKS["leaky_relu"]),
 }
+_MOST_PRODUCTS = 2**24
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
 _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
+_saved_tensor_hooks = torch._C._autograd._top_saved_tensors_default_hooks
+
+
+def _integer_product(left: Array, right: Array) -> Array:
+    """`left @ right` as sums of products, since CUDA multiplies no integer matrices."""
+    if right.ndim == 1:
+        return (left * right).sum(-1, dtype=left.dtype)
+    if left.ndim == 1:
+        return _integer_product(right.mT, left)
+    size = max(1, _MOST_PRODUCTS // max(1, left[..., :1].numel() * right.shape[-1]))
+    pieces = zip(left.split(size, -1), right.split(size, -2), strict=True)
+    return sum((a[..., None] * b[..., None, :, :]).sum(-2, dtype=left.dtype) for a, b in pieces)
 
 
 def _is_recording() -> bool:
@@ -333,6 +347,8 @@ class TorchOps(Ops):
         )
 
     def matmul(self, left: Array, right: Array) -> Array:
+        if not self.is_floating(left):
+            return _integer_product(left, right)
         kind = left.device.type
         if kind != "meta" and torch.is_autocast_enabled(kind):
             with torch.autocast(kind, enabled=False):
@@ -368,6 +384,12 @@ class TorchOps(Ops):
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         return _correction(solve, residual, *(as_tensor(array).detach() for array in state))
+
+    def vjp(self, function: Callable[[Array], Array], points: Array) -> Pulling | None:
+        # `torch.func` refuses the hooks with which a checkpoint drops saved tensors.
+        if not torch.compiler.is_compiling() and _saved_tensor_hooks(True) is not None:
+            return None
+        return torch.func.vjp(function, points)  # type: ignore[return-value]
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
         return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]

@@ -17,7 +17,7 @@ from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 from cochains._forms.exterior import minors
 from cochains._forms.form import Form
-from cochains._forms.neural import Perceptron
+from cochains._forms.perceptron import Perceptron
 from cochains._geometry.pointwise import wedge_of
 
 from ..interfaces import Encoder
