@@ -113,6 +113,25 @@ def test_a_frame_of_values_may_have_missing_ones():
     assert np.array_equal(found, expected)
 
 
+def test_the_score_of_values_leaves_out_missing_ones_and_bounds():
+    chains, y = ["C" * n for n in range(1, 13)], np.c_[np.arange(12.0), np.arange(12.0) ** 2]
+    regressor = NeuralFormRegressor(epochs=1).fit(chains, y)
+    errors, given = regressor.predict(chains) - y, y.astype(object)
+    given[0, 0], given[0, 1] = np.nan, "<5"
+    expected = np.mean(1 - (errors[1:] ** 2).mean(axis=0) / y[1:].var(axis=0))
+    assert regressor.score(chains, given) == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*no prediction")
+def test_an_unseen_element_gets_no_class():
+    smiles, labels = ["C" * n + end for n in range(1, 7) for end in "ON"], [0, 1] * 6
+    classifier = NeuralFormClassifier(epochs=1).fit(smiles, labels)
+    assert np.isnan(classifier.predict_proba(["CO", "C[Pt]"])[:, 0]).tolist() == [False, True]
+    assert classifier.score([*smiles, "C[Pt]"], [*labels, 0]) == classifier.score(smiles, labels)
+    with pytest.raises(ValueError, match="Row 1: training never had the element Pt"):
+        classifier.predict(["CO", "C[Pt]"])
+
+
 def test_a_missing_cell_or_a_second_column_is_named(fitted):
     with pytest.raises(ValueError, match=r"Leave out the rows \[1\]"):
         fitted.predict(pd.Series(["CC", pd.NA], dtype="string"))

@@ -3,6 +3,7 @@
 `X` is a list or one column of SMILES or of meshes, a list of paths, a batch or a `Dataset`. A share
 of the training data is held out for validation. A member that cannot be read is an error here,
 because a pipeline has no way to drop its row; only `fit` leaves out such a path, with a warning.
+A member that the model cannot speak for gets NaN and a warning, and `score` leaves it out.
 """
 
 import dataclasses
@@ -10,7 +11,7 @@ import os
 import reprlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -45,7 +46,8 @@ from sklearn.base import (  # noqa: E402
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.metrics import accuracy_score, r2_score  # noqa: E402
+from sklearn.utils import check_consistent_length, check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d  # noqa: E402
 
@@ -146,7 +148,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit_values(self, X: Any, y: Any, weights: Any) -> Self:
         y, bounds = _without_bounds(y)
-        values = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", dtype=np.float32)
+        values = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", dtype=np.float64)
         self._target_shape = values.shape[1:]
         values = values.reshape(len(values), -1)
         names = tuple(f"y{column}" for column in range(values.shape[1]))
@@ -159,6 +161,12 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
     def _apply(self, method: Callable[[Model, Dataset], Any], X: Any) -> Any:
         model = self._fitted()
         return method(model, _readable(X, model._as_dataset(X, self.channel_axis)))
+
+    def _likeliest(self, X: Any, chances: HostArray) -> HostArray:
+        """No label can stand for none, so here a refused member is an error."""
+        if np.isnan(chances).any():
+            _refuse("members like those of training", self._apply(Model.refusals, X))
+        return self.classes_[chances.argmax(axis=1)]  # type: ignore[no-any-return]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -194,8 +202,13 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
 
     def predict(self, X: Any) -> HostArray:
         """The likeliest class of each member."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]  # type: ignore[no-any-return]
+        return self._likeliest(X, self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the labels that is right."""
+        chances = self.predict_proba(X)
+        found, is_scored = self.classes_[chances.argmax(axis=1)], ~np.isnan(chances[:, 0])
+        return _scored(accuracy_score, column_or_1d(y), found, sample_weight, is_scored)
 
 
 class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore[misc]
@@ -217,6 +230,18 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
         methods = Model.predict, *[Model.uncertainty] * return_std
         found = [np.reshape(self._apply(own, X), (-1, *self._target_shape)) for own in methods]
         return tuple(found) if return_std else found[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The mean R² of the targets, each over its values that are known and are no bounds."""
+        (y, bounds), found = _without_bounds(y), self.predict(X)
+        true = np.asarray(y, np.float64).reshape(len(y), -1)
+        true = true if bounds is None else np.where(bounds, np.nan, true)
+        each = [
+            _scored(r2_score, labels, own, sample_weight, ~(np.isnan(labels) | np.isnan(own)))
+            for labels, own in zip(true.T, found.reshape(len(found), -1).T, strict=True)
+            if not np.isnan(labels).all()
+        ]
+        return float(np.mean(each))
 
 
 class NeuralFormSegmenter(_NeuralFormEstimator):
@@ -252,7 +277,7 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
 
     def predict(self, X: Any) -> list[HostArray]:
         """For each mesh, the likeliest class of each simplex."""
-        return [self.classes_[chances.argmax(axis=1)] for chances in self.predict_proba(X)]
+        return [self._likeliest(X, chances) for chances in self.predict_proba(X)]
 
     def transform(self, X: Any) -> list[HostArray]:
         """For each mesh, the learned features `(simplices, features)`."""
@@ -322,11 +347,24 @@ def _is_classes(y: Any) -> bool:
     return count == 2 or (is_few and 2 * count <= len(values))
 
 
+def _scored(
+    metric: Callable[..., float], true: HostArray, found: HostArray, weights: Any, rows: HostArray
+) -> float:
+    check_consistent_length(true, found, weights)
+    weights = None if weights is None else np.asarray(weights)[rows]
+    return float(metric(true[rows], found[rows], sample_weight=weights))
+
+
 def _readable(X: Any, dataset: Dataset) -> Dataset:
-    if rows := sorted(dataset.skipped.keys() - (X.skipped if isinstance(X, Dataset) else ())):
-        row = rows[0]
-        raise ValueError(
-            f"Expected readable {dataset.kind}, but {len(rows)} are not. Row {row}: "
-            f"{dataset.skipped[row].rstrip('.')}. Leave out the rows {reprlib.repr(rows)}."
-        )
+    known = X.skipped if isinstance(X, Dataset) else {}
+    if new := {row: reason for row, reason in dataset.skipped.items() if row not in known}:
+        _refuse(f"readable {dataset.kind}", new)
     return dataclasses.replace(dataset, skipped={})
+
+
+def _refuse(expected: str, reasons: Mapping[int, str]) -> NoReturn:
+    rows = sorted(reasons)
+    raise ValueError(
+        f"Expected {expected}, but {len(rows)} are not. Row {rows[0]}: "
+        f"{reasons[rows[0]].rstrip('.')}. Leave out the rows {reprlib.repr(rows)}."
+    )

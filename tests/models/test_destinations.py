@@ -41,7 +41,7 @@ def test_the_working_folder_survives_as_the_destination(
 
 def test_an_interruption_at_any_rename_restores_the_old_model(model_folder, tmp_path, monkeypatch):
     folder = shutil.copytree(model_folder, tmp_path / "copy")
-    model, before, rename = models.load(folder), snapshot(folder), Path.rename
+    model, before, rename = models.load(V1 / "default"), snapshot(folder), Path.rename
     for failing in range(len(before) + 3):
         countdown = iter(range(failing, -99, -1))
 
@@ -181,3 +181,11 @@ def test_a_changed_bit_of_any_packed_array_is_noticed(tmp_path, monkeypatch):
         with pytest.raises(ValueError, match="is damaged"):
             data.read_dataset(tmp_path)
         file.write_bytes(whole)
+
+
+def test_saving_a_loaded_model_in_place_keeps_its_report_and_pictures(model_folder, tmp_path):
+    folder = shutil.copytree(model_folder, tmp_path / "model")
+    before = snapshot(folder)
+    models.load(folder).save(folder, overwrite=True)
+    assert snapshot(folder) == before
+    assert len(list(folder.glob("*.png"))) == 2

@@ -57,14 +57,6 @@ FILES = {
 
             def __call__(self, weights, features, noise=None):
                 return features @ weights["weight"] + weights["bias"]
-
-            def scores(self, outputs, labels, predictions, owners):
-                return {"mae": float(abs(labels - predictions).mean())}
-
-            def by_row(self, dataset, values):
-                return np.split(values, np.flatnonzero(np.diff(self.owners(dataset.meshes))) + 1)
-
-            draw = write = None
         """,
     "models._presets.toy": """
         from cochains._nn.encoders.toy import EdgeVectors
@@ -152,7 +144,7 @@ def test_validation_labels_enter_only_after_their_last_score(new_files, polyline
     assert clean.losses[:6] == other.losses[:6]
     assert other.losses[6] > 2 * clean.losses[6]
     assert (len(other.scores), other.best_epoch) == (6, 8)
-    assert other.held_out[0]["mae"] == other.scores[-1] == pytest.approx(5, abs=0.1)
+    assert other.held_out[0]["rmse"] == other.scores[-1] == pytest.approx(5, abs=0.1)
 
 
 def test_the_rate_rises_falls_and_does_so_again_for_refitting():

@@ -38,10 +38,10 @@ def test_predict_will_not_replace_its_input(cli, model_folder, tmp_path):
 
 def test_a_prediction_depends_on_the_molecule_alone(model_folder):
     model = models.load(model_folder)
-    together = model.predict(["OCCc1ccccc1", "C1C", "[Na+]", "c1ccc(CCO)cc1"])[:, 0]
+    together = model.predict(["OCCc1ccccc1", "C1C", "O", "c1ccc(CCO)cc1"])[:, 0]
     assert np.isnan(together).tolist() == [False, True, False, False]
     assert together[0] == pytest.approx(together[3], abs=1e-6)
-    assert together[2] == pytest.approx(model.predict(["[Na+]"])[0, 0], abs=1e-6)
+    assert together[2] == pytest.approx(model.predict(["O"])[0, 0], abs=1e-6)
 
 
 def test_embed_writes_what_the_head_sees(predict, model_folder, molecules):

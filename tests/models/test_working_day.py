@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from cochains import data, models
-from cochains._nn import gauges
+from cochains._nn import uncertainty
 from cochains.backends.torch import Predictor, as_mesh
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor
 from cochains.models._fitting import Fit
@@ -30,8 +30,8 @@ def test_a_calibrated_interval_holds_nine_tenths_of_new_labels(rng):
         spread = rng.uniform(0.1, 1, (count, 2))
         return rng.normal(0, spread, (4, count, 2)), rng.laplace(0, 3 * spread + [0, 5])
 
-    found, (each, labels) = gauges.calibration(*drawn(2000)), drawn(20_000)
-    is_held = np.abs(each.mean(axis=0) - labels) < 1.645 * gauges.deviations(found, each)
+    found, (each, labels) = uncertainty.deviation_scales(*drawn(2000)), drawn(20_000)
+    is_held = np.abs(each.mean(axis=0) - labels) < 1.645 * uncertainty.deviations(found, each)
     np.testing.assert_allclose(is_held.mean(axis=0), 0.9, atol=0.02)
 
 

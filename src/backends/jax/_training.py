@@ -114,11 +114,11 @@ class JaxEngine:
     def _sharded(self, examples: Examples) -> Examples:
         """One padded part for each device, laid end to end; indices stay local to their part."""
         count, head = self._devices.size, self._objective.network.head
-        parts = [examples.share(head, n, count) for n in range(count)] if count > 1 else [examples]
+        parts = [examples.shard(head, n, count) for n in range(count)] if count > 1 else [examples]
         batches, shards = self._buckets._pad_alike([part.meshes for part in parts]), []
         for part, (meshes, mask) in zip(parts, batches, strict=True):
-            rows = head.rows(meshes)
-            labels = padded(part.targets, rows), padded(part.shares, rows)
+            rows = len(head.owners(meshes))
+            labels = padded(part.targets, rows), padded(part.importance, rows)
             shards.append(Examples(meshes, *labels, padded(part.noise, len(mask)), mask))
         if count == 1:
             return shards[0]
@@ -151,7 +151,7 @@ class JaxEngine:
 
         def evaluate(meshes: Mesh) -> HostArray:
             outputs = _outputs(network, *placed, buckets.pad(meshes)[0])
-            return np.asarray(outputs)[: network.head.rows(meshes)]
+            return np.asarray(outputs)[: len(network.head.owners(meshes))]
 
         return evaluate
 

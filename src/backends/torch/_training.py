@@ -91,7 +91,7 @@ class TorchEngine:
 
     def _own_part(self, examples: Examples) -> Examples:
         if self._processes > 1:
-            examples = examples.share(self._objective.network.head, self._rank, self._processes)
+            examples = examples.shard(self._objective.network.head, self._rank, self._processes)
         tensors = (None if a is None else as_tensor(a, None, self._device) for a in examples[1:])
         return Examples(self._as_mesh(examples.meshes), *tensors)
 
@@ -101,7 +101,7 @@ class TorchEngine:
     def step(self, examples: Examples, averaging: float, pace: float = 1.0) -> None:
         weights: list[torch.Tensor] = list(self._weights.values())
         loss, self._statistics = self._module(self._statistics, self._own_part(examples))
-        # DistributedDataParallel averages gradients, and the shares already sum to one.
+        # DistributedDataParallel averages gradients, and the labels' weights already sum to one.
         (loss if self._processes == 1 else loss * self._processes).backward()
         if self._objective.clip is not None:
             nn.utils.clip_grad_norm_(weights, self._objective.clip)

@@ -38,14 +38,15 @@ def run(args: argparse.Namespace) -> None:
         require_unread(args.out / file, files_read(args.model, args.data))
     dataset = model.read(args.data, smiles=args.smiles)
     report_skipped(dataset.skipped)
-    found = [own for own in model.explain(not_empty(dataset), output=output) if own is not None]
+    explained = model.explain(not_empty(dataset), output=output)
+    found = {row: shares for row, shares in enumerate(explained) if shares is not None}
     with filling(args.out, _TABLE, earlier) as draft:
         draft.mkdir()
-        lines = (line for own in map(_lines, dataset.rows.tolist(), found) for line in own)
+        lines = (line for own in map(_lines, found, found.values()) for line in own)
         write_table(draft / _TABLE, ["row", "part", "atom", "other_atom", "name", "share"], lines)
         try:
-            for member, shares in enumerate(found[: max(args.pictures, 0)]):
-                _draw(draft, model, dataset[[member]], shares, name)
+            for row in list(found)[: max(args.pictures, 0)]:
+                _draw(draft, model, dataset[dataset.rows == row], found[row], name)
         except ModuleNotFoundError as error:
             warnings.warn(f"No pictures were drawn. {error}", stacklevel=1)
     print(f"Wrote the shares of {name} for {len(found):,} molecules to {args.out}.")
@@ -66,7 +67,7 @@ def _lines(row: int, shares: Any) -> Iterator[list[Any]]:
     from cochains.data import symbols_of
 
     symbols = symbols_of(shares.elements)
-    yield [row, "baseline", "", "", "", f"{shares.baseline:.8g}"]
+    yield [row, "baseline", "", "", "", f"{shares.baseline:.15g}"]
     for atom, share in enumerate(shares.atoms.tolist()):
         yield [row, "atom", atom, "", symbols[atom], f"{share:.8g}"]
     for (a, b), share in zip(shares.ends.tolist(), shares.bonds.tolist(), strict=True):

@@ -28,5 +28,5 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(reading_report(dataset) | scores, indent=2))
     else:
-        by_target = scores.pop("by_target")
+        by_target, _ = scores.pop("by_target"), scores.pop("rows_refused")
         print(*score_lines(f"{scores.pop('rows_scored'):,} rows", scores, by_target), sep="\n")

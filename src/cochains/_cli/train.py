@@ -159,6 +159,8 @@ def _summary(report: dict[str, Any], out: Path) -> str:
         lines.append("For surfaces, --invariance similarity or intrinsic is usually far better.")
     if report["preset"] == "space":
         lines.append("It sees positions and no bonds; --preset molecules does the opposite.")
+    if refused := report["test_rows_refused"]:
+        lines.append(f"{refused:,} test row(s) are unlike all training rows, and are not scored.")
     if report["censored"]:
         lines.append(f"{report['censored']:,} labels are bounds, which train but are not scored.")
     for part in ("valid", "test"):

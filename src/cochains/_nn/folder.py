@@ -13,11 +13,12 @@ import safetensors.numpy
 from cochains._base.storage import read_versioned, versioned
 from cochains._migrations.models import MODEL_VERSION, upgraded_model
 
+from .coverage import Coverage
 from .interfaces import Recipe
 from .layers import Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs
-from .trained import Source, Trained, members_of, with_member
+from .trained import MoleculeOrigin, Trained, members_of, with_member
 
 CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
@@ -34,7 +35,7 @@ def to_files(trained: Trained) -> dict[str, bytes]:
     for weights, statistics in trained.members:
         own = prefixed("weights", weights) | prefixed("statistics", statistics)
         arrays = with_member(arrays, own)
-    data = serialised({**arrays, **prefixed("gauges", trained.gauges)})
+    data = serialised({**arrays, **prefixed("gauges", trained.calibration)})
     config = {
         "preset": trained.preset,
         "invariance": trained.invariance,
@@ -42,6 +43,7 @@ def to_files(trained: Trained) -> dict[str, bytes]:
         "recipe": trained.recipe.described(),
         **trained.network.described(),
         "outputs": dataclasses.asdict(trained.outputs),
+        "coverage": dataclasses.asdict(trained.coverage),
         "weights_sha256": hashlib.sha256(data).hexdigest(),
     }
     return {WEIGHTS: data, CONFIG: versioned(config, "model", MODEL_VERSION).encode()}
@@ -94,10 +96,18 @@ def rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
         or outputs.width != network.head.outputs
     ):
         raise ValueError(f"{CONFIG} describes another network than {WEIGHTS} holds")
-    recipe, source = Recipe.from_description(config["recipe"]), Source(**config["source"])
-    names: tuple[str, str] = config["invariance"], config["preset"]
-    gauges = under("gauges", arrays)
-    return Trained(recipe, network, outputs, *first, source, *names, tuple(others), gauges)
+    return Trained(
+        Recipe.from_description(config["recipe"]),
+        network,
+        outputs,
+        *first,
+        source=MoleculeOrigin(**config["source"]),
+        invariance=config["invariance"],
+        preset=config["preset"],
+        others=tuple(others),
+        calibration=under("gauges", arrays),
+        coverage=Coverage(**config.get("coverage", {})),
+    )
 
 
 def _shapes(arrays: Weights) -> dict[str, tuple[int, ...]]:

@@ -1,15 +1,14 @@
 """The way from data to predictions: a recipe of coordinates, an encoder, and a head.
 
 Each is a frozen dataclass of plain settings, alone in a file of `recipes`, `encoders` or `heads`.
-A stored model holds that file's name and those settings, so what a part computes must never
-change: add a new one.
+A stored model holds only that file's name and those settings. If a part computed something else in
+a later release, stored models would change their predictions: add a new part, or a migration.
 """
 
 import dataclasses
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from cochains.data import Dataset
 
 from .layers import Training, Weights
 from .lookup import class_in, name_of
-from .outputs import Outputs, loss
+from .outputs import loss
 
 
 class Part(metaclass=ABCMeta):  # noqa: B024
@@ -55,7 +54,10 @@ class Recipe(Part):
 
     @property
     def is_discrete(self) -> bool:
-        """Whether coordinates repeat exactly, so that equal simplices are worth sharing."""
+        """Whether many simplices have exactly the same coordinates, as the bonds of molecules do.
+
+        An integral is then computed once for each set of equal simplices.
+        """
         return False
 
     @property
@@ -83,11 +85,11 @@ class Recipe(Part):
         return type(self).augmented is not Recipe.augmented
 
     def prepared(self, dataset: Dataset) -> Dataset:
-        """The same members, with dear work attached that every fold of a run can share."""
+        """The same members, with costly results attached that depend on no split, like spectra."""
         return dataset
 
     def fitted(self, sample: Dataset) -> Self:
-        """With the settings that come from these training data."""
+        """A copy with the settings that are learned from training data, such as a mean."""
         return self
 
     def elements(self, dataset: Dataset) -> HostArray:
@@ -124,11 +126,11 @@ class Encoder(Part):
 
     @property
     def shareable(self) -> tuple[int, ...]:
-        """The degrees in which equal simplices give equal results."""
+        """The degrees in which a simplex's result depends on its own coordinates alone."""
         return ()
 
     def forms(self, weights: Weights) -> Iterable[Form]:
-        """The learned forms, if it has any that stand alone."""
+        """The learned forms on Rⁿ that it integrates, for `Model.forms`."""
         return ()
 
     @abstractmethod
@@ -137,7 +139,7 @@ class Encoder(Part):
     def cochains(
         self, weights: Weights, meshes: Mesh, noise: Array | None = None
     ) -> Iterable[tuple[Cochain, str]]:
-        """The cochains whose readouts, of these kinds, are the features."""
+        """Pairs of a cochain and a kind of `readout`. The features are those readouts, in order."""
         raise ValueError(
             "This model's features are no sums over simplices, so they have no shares."
         )
@@ -152,26 +154,22 @@ class Encoder(Part):
         return xp.concat(features, axis=1) if len(features) > 1 else features[0]
 
 
-class Written(NamedTuple):
-    """What a head has written: a line that says so, and why some rows have no result."""
-
-    summary: str
-    failed: Mapping[int, str]
-
-
 class Head(Part):
-    """Turns features into outputs, and knows how those are learned, scored, drawn and written.
+    """Turns features into outputs, and says how far those are from the labels.
 
-    Features, outputs, labels and predictions have a row for each member, or with a `degree` for
-    each simplex of that degree. `owners` gives the member of each row, counting from zero.
+    Features and outputs have a row for each member of a batch. If the head has a `degree`, they
+    have a row for each simplex of that degree instead.
 
     Attributes:
+        outputs: How many numbers it gives in each row.
+        dropout: The chance that a feature is zeroed in training.
+        smoothing: The share of each class label that is spread evenly over all classes.
         least_members: The smallest mini-batch that it can train on.
-        pictures: The names of all the files that `draw` may write.
     """
 
+    dropout: float = 0.0
+    smoothing: float = 0.0
     least_members: ClassVar[int] = 1
-    pictures: ClassVar[tuple[str, ...]] = ()
 
     if TYPE_CHECKING:
 
@@ -180,15 +178,9 @@ class Head(Part):
         @property
         def outputs(self) -> int: ...
 
-    def rows(self, meshes: Mesh) -> int:
-        return len(meshes) if self.degree is None else meshes.complex.count(self.degree)
-
     def owners(self, meshes: Mesh) -> HostArray:
+        """The member of the batch that each row belongs to."""
         return np.arange(len(meshes)) if self.degree is None else meshes.complex.owners(self.degree)
-
-    def noise_width(self, width: int) -> int:
-        """How many uniform numbers each member needs in training, given `width` features."""
-        return 0
 
     @abstractmethod
     def initial(self, width: int, rng: np.random.Generator) -> tuple[Weights, Weights]:
@@ -197,63 +189,13 @@ class Head(Part):
     def normalised(
         self, weights: Weights, statistics: Weights, features: Array, training: Training | None
     ) -> tuple[Array, Weights]:
-        """The features as `embed` gives them, and the new running statistics."""
+        """The features as `Model.embed` gives them, and the new running statistics."""
         return features, statistics
 
     @abstractmethod
     def __call__(self, weights: Weights, features: Array, noise: Array | None = None) -> Array:
         """Logits or standardised values `(rows, outputs)`, from normalised features."""
 
-    def shifted(self, weights: Weights, amount: float) -> Weights:
-        """The weights that add `amount` to every output; for `Schedule.majority_ratio` alone."""
-        raise NotImplementedError
-
-    def supervision(
-        self, outputs: Outputs, labels: HostArray, owners: HostArray
-    ) -> tuple[HostArray, HostArray]:
-        """The targets `(rows, outputs)`, and each label's share `(rows, targets)` of the loss."""
-        known = ~np.isnan(labels)
-        return outputs.encode(labels), (known / np.float32(known.sum())).astype(np.float32)
-
-    def loss(self, task: str, values: Array, targets: Array, shares: Array) -> Array:
-        """The sum over the rows. Padding has no share."""
-        return loss(task, values, targets, shares)
-
-    @abstractmethod
-    def scores(
-        self, outputs: Outputs, labels: HostArray, predictions: HostArray, owners: HostArray
-    ) -> dict[str, float | None]:
-        """The metrics, None where undefined. The first one chooses among epochs and folds."""
-
-    @abstractmethod
-    def draw(
-        self,
-        folder: Path,
-        outputs: Outputs,
-        dataset: Dataset,
-        labels: HostArray,
-        predictions: HostArray,
-    ) -> None:
-        """Save pictures of the predictions for the test members, which `dataset` holds."""
-
-    @abstractmethod
-    def by_row(self, dataset: Dataset, values: HostArray) -> Any:
-        """Predictions or features as `Model` returns them, with an entry for each input row."""
-
-    def require_destination(self, out: Path) -> None:
-        """Raise before any work if `write` cannot take this path."""
-
-    @abstractmethod
-    def write(
-        self,
-        out: Path,
-        dataset: Dataset,
-        values: HostArray,
-        outputs: Outputs | None,
-        require_unread: Callable[[Path], None],
-        more: Mapping[str, HostArray],
-    ) -> Written:
-        """Write predictions, or with no `outputs` features, and `more` numbers for each member.
-
-        `require_unread` raises for a file that is an input; `out` itself has passed it.
-        """
+    def loss(self, task: str, values: Array, targets: Array, importance: Array) -> Array:
+        """The sum of each label's error times its `importance`, which is zero for padding."""
+        return loss(task, values, targets, importance)

@@ -31,7 +31,7 @@ class Network:
     @property
     def noise_width(self) -> int:
         """How many uniform numbers each member needs in a training step."""
-        return self.encoder.noise_width + self.head.noise_width(self.encoder.width)
+        return self.encoder.noise_width + (self.encoder.width if self.head.dropout else 0)
 
     def initial(self, rng: np.random.Generator) -> tuple[Weights, Weights]:
         """Random weights, and the running statistics to start from."""

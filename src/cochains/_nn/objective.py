@@ -20,17 +20,17 @@ class Examples(NamedTuple):
     meshes: Mesh
     targets: Array
     """(rows, outputs): values, zeros and ones, or a one-hot class; zero where missing."""
-    shares: Array
+    importance: Array
     """(rows, targets): each label's weight in the loss; zero where missing."""
     noise: Array
     mask: Array | None = None
 
-    def share(self, head: Head, number: int, count: int) -> "Examples":
+    def shard(self, head: Head, number: int, count: int) -> "Examples":
         """What one of `count` devices gets of examples on the host."""
         rows = head.owners(self.meshes) % count == number
         meshes, noise = self.meshes[number::count], self.noise[number::count]
         mask = np.ones(len(meshes), bool)
-        return Examples(meshes, self.targets[rows], self.shares[rows], noise, mask)
+        return Examples(meshes, self.targets[rows], self.importance[rows], noise, mask)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Objective:
         """The loss of these examples, and the new running statistics."""
         training = Training(examples.noise, examples.mask, total)
         outputs, statistics = self.network(weights, statistics, examples.meshes, training)
-        loss = self.network.head.loss(self.task, outputs, examples.targets, examples.shares)
+        loss = self.network.head.loss(self.task, outputs, examples.targets, examples.importance)
         return loss, statistics
 
 

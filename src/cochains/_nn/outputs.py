@@ -36,19 +36,19 @@ class Outputs:
     def width(self) -> int:
         return len(self.classes[0] if self.task == "multiclass" else self.names)
 
-    def encode(self, values: HostArray) -> HostArray:
-        """Labels `(rows, targets)` as the loss compares them with the outputs."""
-        if self.task == "multiclass":
-            values = values == np.arange(self.width)
-        elif self.task == "regression":
-            values = (values - np.array(self.centre)) / np.array(self.scale)
-        return np.nan_to_num(values.astype(np.float32))
+    def encode(self, labels: HostArray, guesses: HostArray, smoothing: float) -> HostArray:
+        """Labels `(rows, targets)` as the loss compares them with the outputs; zero if missing.
 
-    def smoothed(self, targets: HostArray, share: float) -> HostArray:
-        """Encoded labels with this share spread evenly over the classes (Szegedy et al., 2016)."""
-        if not (share and self.classes):
-            return targets
-        return targets * (1 - share) + share / len(self.classes[0])
+        Args:
+            labels: Values, or the indices of classes.
+            guesses: What is taken from the standardised values before they are narrowed.
+            smoothing: The share that is spread evenly over the classes (Szegedy et al., 2016).
+        """
+        if self.task == "regression":
+            targets = (labels - np.array(self.centre)) / np.array(self.scale) - guesses
+            return np.nan_to_num(targets.astype(np.float32))
+        chances = labels == (np.arange(self.width) if self.task == "multiclass" else 1)
+        return chances.astype(np.float32) * (1 - smoothing) + smoothing / len(self.classes[0])
 
     def decode(self, outputs: HostArray) -> HostArray:
         """Outputs as probabilities, or as values in the targets' units."""
@@ -66,8 +66,8 @@ class Outputs:
         return (predictions >= 0.5).astype(np.int64)
 
 
-def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
-    """Squared error or cross-entropy, added up with the weights `shares`."""
+def loss(task: str, outputs: Array, targets: Array, importance: Array) -> Array:
+    """Squared error or cross-entropy, each term times its `importance`, added up."""
     library = ops(outputs)
     xp = library.xp
     if task == "regression":
@@ -76,7 +76,7 @@ def loss(task: str, outputs: Array, targets: Array, shares: Array) -> Array:
         terms = library.activate("softplus", outputs) - targets * outputs
     else:
         terms = -targets * log_softmax(outputs)
-    return xp.sum(terms * shares)
+    return xp.sum(terms * importance)
 
 
 def residuals(outputs: Array, targets: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Self
 
 from cochains._base.arrays import Array
 
+from .coverage import Coverage
 from .interfaces import Recipe
 from .layers import Weights, prefixed, under
 from .network import Network
@@ -13,7 +14,7 @@ from .outputs import Outputs
 
 
 @dataclass(frozen=True)
-class Source:
+class MoleculeOrigin:
     """How the training molecules were read, so that new ones are read alike."""
 
     conformers: bool = False
@@ -28,7 +29,8 @@ class Trained:
 
     Attributes:
         others: The weights and statistics of an ensemble's further members.
-        gauges: For an ensemble, the arrays of `gauges.py`.
+        calibration: For an ensemble, the arrays of `uncertainty.py`.
+        coverage: Which rows it can speak for.
     """
 
     recipe: Recipe
@@ -36,11 +38,12 @@ class Trained:
     outputs: Outputs
     weights: Weights
     statistics: Weights
-    source: Source = Source()
+    source: MoleculeOrigin = MoleculeOrigin()
     invariance: str = "none"
     preset: str = "neighbourhood"
     others: tuple[tuple[Weights, Weights], ...] = ()
-    gauges: Weights = dataclasses.field(default_factory=dict)
+    calibration: Weights = dataclasses.field(default_factory=dict)
+    coverage: Coverage = dataclasses.field(default_factory=Coverage)
 
     @property
     def members(self) -> tuple[tuple[Weights, Weights], ...]:
@@ -57,7 +60,7 @@ class Trained:
             raise ValueError(f"Expected a `member` below {count}, the size of this ensemble.")
         weights, statistics = self.members[number or 0]
         return dataclasses.replace(
-            self, weights=weights, statistics=statistics, others=(), gauges={}
+            self, weights=weights, statistics=statistics, others=(), calibration={}
         )
 
 

@@ -8,22 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from cochains._base.arrays import HostArray
 from cochains._base.storage import contents, filling, locked, require_unread, require_writable
-from cochains._nn import heads
-from cochains._nn.folder import CONFIG, WEIGHTS, holds_model, to_files
-from cochains._nn.interfaces import Head
-from cochains._nn.lookup import class_in, names_in
+from cochains._nn.folder import CONFIG, WEIGHTS, holds_model, read_folder, to_files
 from cochains._nn.trained import Trained
 
 from ._checkpoint import checkpoint_path
+from ._member_results import PARITY, ROC
+from ._report import results_for
+from ._results import Found
+from ._simplex_results import PARTS
 
 REPORT, _CURVES = "report.json", "learning_curves.png"
-
-
-def model_files() -> list[str]:
-    """The names of all files that a model folder may have from us."""
-    kinds = (class_in(heads.__name__, name, Head) for name in names_in(heads.__name__))
-    return [CONFIG, WEIGHTS, REPORT, _CURVES, *(name for kind in kinds for name in kind.pictures)]
+# All the files that a model folder may have from us.
+_MODEL_FILES = CONFIG, WEIGHTS, REPORT, _CURVES, ROC, PARITY, PARTS
 
 
 def require_free(folder: Path, overwrite: bool) -> None:
@@ -63,7 +61,7 @@ def claimed(
         return
     folder, checkpoint, sources = Path(out), checkpoint_path(Path(out)), list(sources)
     require_free(folder, overwrite)
-    for file in (checkpoint, *(folder / name for name in model_files())):
+    for file in (checkpoint, *(folder / name for name in _MODEL_FILES)):
         require_unread(file, sources)
     with locked(folder, checkpoint.parent) if is_first_process() else contextlib.nullcontext():
         if checkpoint.exists() and not (resume or overwrite):
@@ -91,18 +89,37 @@ def save_model(
     draw: Callable[[Path], None] | None = None,
 ) -> None:
     require_free(folder, overwrite)
-    with filling(folder, CONFIG, model_files()) as draft:
+    files = to_files(trained)
+    # A report and pictures go with their model, so they leave only when another model comes.
+    is_again = draw is None and _stored_files(folder) == files
+    if report or not is_again:
+        files[REPORT] = (json.dumps(report, indent=2, ensure_ascii=False) + "\n").encode()
+    with filling(folder, CONFIG, files if is_again else _MODEL_FILES) as draft:
         draft.mkdir()
-        for name, data in to_files(trained).items():
+        for name, data in files.items():
             (draft / name).write_bytes(data)
-        text = json.dumps(report, indent=2, ensure_ascii=False)
-        (draft / REPORT).write_text(text + "\n", encoding="utf-8")
         if draw is not None:
             draw(draft)
 
 
-def draw_pictures(fold: dict[str, Any], draw_test: Callable[[Path], None], folder: Path) -> None:
-    """The learning curves of a fold, and its head's pictures of the test rows."""
+def _stored_files(folder: Path) -> dict[str, bytes] | None:
+    """The model that is there, as this release would write it."""
+    with contextlib.suppress(OSError, ValueError):
+        return to_files(read_folder(folder))
+    return None
+
+
+def stored_report(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged, since a model predicts without it."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / REPORT).read_bytes()))
+    return {}
+
+
+def draw_pictures(
+    fold: dict[str, Any], tested: Found, labels: HostArray, degree: int | None, folder: Path
+) -> None:
+    """The learning curves of a fold, and pictures of its test rows."""
     from cochains.plot import save_learning_curves
 
     curves = fold["curves"]
@@ -112,5 +129,6 @@ def draw_pictures(fold: dict[str, Any], draw_test: Callable[[Path], None], folde
         )
     except ModuleNotFoundError as error:
         warnings.warn(f"No pictures were drawn. {error}", stacklevel=2)
-    else:
-        draw_test(folder)
+        return
+    if len(tested.dataset):
+        results_for(degree).draw(folder, tested, labels)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._nn.shares import shares_of
+from cochains._nn.attribution import shares_of
 from cochains._nn.trained import Trained
 from cochains.data import Dataset
 

@@ -12,19 +12,23 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import one_of
 from cochains._complex.mesh import Mesh
-from cochains._nn import gauges
+from cochains._nn import uncertainty
+from cochains._nn.coverage import Coverage
 from cochains._nn.encoders.inputs import InputEncoder
+from cochains._nn.heads.members import MemberHead
 from cochains._nn.layers import Weights, under
 from cochains._nn.metrics import ERRORS
 from cochains._nn.network import Network
 from cochains._nn.objective import Engine, Examples, Objective, initial_state
 from cochains._nn.recipes.inputs import WithInputs
-from cochains._nn.trained import Source, Trained, members_of
+from cochains._nn.trained import MoleculeOrigin, Trained, members_of
 from cochains.data import Dataset
 
+from ._first_guess import first_guesses, without_first_guess
 from ._inputs import all_coordinates, chunk_size, chunks, shared_if_useful, spread
 from ._preset import Preset, Schedule
-from ._report import Scores, scored
+from ._report import results_for, scored
+from ._results import Scores
 from ._supervision import Supervision
 
 _LEAST_DRAWN = 500
@@ -82,10 +86,13 @@ class Fit:
         self._supervision = Supervision(dataset, self._targets, train, options.class_weight)
         self.outputs, self.networks = self._supervision.outputs, options.ensemble or 1
         self._recipe, self._network = preset.fitted(dataset, train, self.outputs)
+        self.results = results_for(self._targets.degree)
         self._require_fit(len(valid))
         if options.inputs:
             self._take_inputs(options.inputs)
-        self.head = self._network.head
+        self._guesses = first_guesses(self._recipe, self._network.head, dataset)
+        self._learned = without_first_guess(self._network)
+        self._head = self._learned.head
         self._kept = all_coordinates(self._recipe, dataset)
         if self._kept is not None:
             self._kept = shared_if_useful(self._recipe, self._network, self._kept)
@@ -94,10 +101,12 @@ class Fit:
         self._draws = [self._draw(train, ratio)]
         if self.schedule.validated_epochs < self.schedule.epochs:
             self._draws.append(self._draw(np.union1d(train, valid), ratio))
+        self._coverage = self._covered(np.union1d(*self._draws[-1][:2]))
+        self._refused = list(self._coverage.refusals(dataset))
         size = max(math.ceil((len(d.minority) + d.drawn) / d.steps) for d in self._draws)
         self._typical = self._batch(np.resize(spread(train, size), size))
         # The error of an AUROC comes from the smaller class, so most of the larger can go unseen.
-        majority, minority, drawn, _ = self._draw(valid, 2 * ratio)
+        majority, minority, drawn, _ = self._draw(valid[~self.is_refused(valid)], 2 * ratio)
         self._watched = np.union1d(spread(majority, drawn), minority)
 
     def _require_fit(self, validating: int) -> None:
@@ -113,9 +122,21 @@ class Fit:
         if options.metric is not None:
             labels, owners = self._supervision.labels(self._valid)
             guesses = np.zeros((len(labels), self.outputs.width))
-            one_of(
-                options.metric, "the `metric`", head.scores(self.outputs, labels, guesses, owners)
-            )
+            scores = self.results.scores(self.outputs, labels, guesses, owners)
+            one_of(options.metric, "the `metric`", scores)
+
+    def _covered(self, members: HostArray) -> Coverage:
+        values = None
+        if self.outputs.task == "regression" and self._targets.degree is None:
+            values = (self._targets.values[members] - self.outputs.centre) / self.outputs.scale
+        own = Coverage.of(
+            self._dataset[members], values, self._recipe.inputs, self._preset.invariance
+        )
+        return self._preset.covering(own)
+
+    def is_refused(self, members: HostArray) -> HostArray:
+        """Which of these members the model cannot speak for."""
+        return np.isin(members, self._refused)
 
     def _take_inputs(self, names: tuple[str, ...]) -> None:
         self._recipe = WithInputs.around(self._recipe, names, self._dataset[self._train])
@@ -131,7 +152,7 @@ class Fit:
             return dataclasses.replace(schedule, patience=None, refit=0.0)
         if preset.options.metric is not None:
             return dataclasses.replace(schedule, patience=schedule.patience or schedule.epochs)
-        # An ensemble's gauges are set on rows that it must not have seen.
+        # An ensemble is calibrated on rows that it must not have seen.
         return dataclasses.replace(schedule, refit=0.0) if preset.options.ensemble else schedule
 
     def _batch(self, members: HostArray) -> Mesh:
@@ -150,18 +171,20 @@ class Fit:
                 drawn = min(len(majority), max(int(ratio * len(minority)), _LEAST_DRAWN))
         count = len(minority) + drawn
         # Equal batches, and none so small that it has no variance to normalise.
-        steps = min(math.ceil(count / self.schedule.batch_size), count // self.head.least_members)
+        steps = min(math.ceil(count / self.schedule.batch_size), count // self._head.least_members)
         return _Draw(majority, minority, drawn, max(1, steps))
 
     def epochs(self, progress: Progress, member: int = 0) -> Iterator[None]:
         """Train one network on from `progress`, updating it, and pause after every epoch."""
         schedule = self.schedule
         settings = schedule.learning_rate, schedule.weight_decay, schedule.clip
-        objective = Objective(self._network, self.outputs.task, *settings)
+        objective = Objective(self._learned, self.outputs.task, *settings)
         self._member = member
         weights, statistics = self._network.initial(self._random(0))
         weights = self._preset.started(self._network, self.outputs, weights)
-        state = progress.state or initial_state(weights, statistics)
+        state = initial_state(weights, statistics)
+        # A checkpoint lists its arrays in another order, which would change how sums are rounded.
+        state = {name: (progress.state or state)[name] for name in state}
         self._engine.start(objective, state, self._typical)
         patience = schedule.patience or schedule.epochs
         while (done := len(progress.losses)) < min(schedule.epochs, progress.best_epoch + patience):
@@ -192,12 +215,15 @@ class Fit:
                 meshes = self._recipe.augmented(self._dataset[members], rng)
             else:
                 meshes = self._batch(members)
-            supervision = self._supervision.for_loss(self.head, members)
+            supervision = self._for_loss(members)
             # A young average forgets faster, or the random start would linger in it.
             averaging = max(schedule.averaging, 4 / (step + 4))
             pace = schedule.pace((step + 0.5) / len(groups))
             self._engine.step(Examples(meshes, *supervision, noise), averaging, pace)
         return self._engine.take_loss() / len(groups)
+
+    def _for_loss(self, members: HostArray) -> tuple[HostArray, HostArray]:
+        return self._supervision.for_loss(members, self._guesses, self._head.smoothing)
 
     def _validate(self, progress: Progress) -> None:
         epoch, average = len(progress.losses), under("average", progress.state)
@@ -210,15 +236,10 @@ class Fit:
             )
         if progress.held_out or not len(values):
             return
-        outputs, head, (labels, owners) = (
-            self.outputs,
-            self.head,
-            self._supervision.labels(self._watched),
-        )
-        error = float(
-            head.loss(outputs.task, values, *self._supervision.for_loss(head, self._watched))
-        )
-        scores = head.scores(outputs, labels, outputs.decode(values), owners)
+        labels, owners = self._supervision.labels(self._watched)
+        error = float(self._head.loss(self.outputs.task, values, *self._for_loss(self._watched)))
+        predictions = self._decoded(values, self._watched)
+        scores = self.results.scores(self.outputs, labels, predictions, owners)
         score = scores[metric := self._preset.options.metric or next(iter(scores))]
         progress.metric = "loss" if score is None else metric
         progress.scores.append(error if score is None else score)
@@ -237,13 +258,18 @@ class Fit:
         if drawn < len(majority):
             # Drawing only part of one class shifted the log-odds by a constant; shift them back.
             shift = (1 - 2 * self._targets.values[majority[0], 0]) * math.log(drawn / len(majority))
-            members = [(self.head.shifted(weights, shift), rest) for weights, rest in members]
+            assert isinstance(self._head, MemberHead)
+            members = [(self._head.shifted(weights, shift), rest) for weights, rest in members]
         data, preset = self._dataset, self._preset
-        source = Source(data.conformers, data.smiles_column, data._canonical or not data.conformers)
+        source = MoleculeOrigin(
+            data.conformers, data.smiles_column, data._canonical or not data.conformers
+        )
         parts = self._recipe, self._network, self.outputs, *members[0], source
-        return Trained(*parts, preset.invariance, preset.name, tuple(members[1:]))
+        return Trained(
+            *parts, preset.invariance, preset.name, tuple(members[1:]), coverage=self._coverage
+        )
 
-    def gauged(self, trained: Trained) -> Trained:
+    def calibrated(self, trained: Trained) -> Trained:
         """An ensemble with what it takes to say how far to trust it."""
         if self._preset.options.ensemble is None:
             return trained
@@ -254,27 +280,34 @@ class Fit:
                 [self._network.features(*trained.members[0], m)[0] for m in parts]
             )
 
-        found = gauges.reference(features(self._train), features(self._valid))
+        found = uncertainty.distance_scales(features(self._train), features(self._valid))
         if self.outputs.task == "regression":
-            found |= gauges.calibration(self._each(trained, self._valid), self.labels(self._valid))
-        return dataclasses.replace(trained, gauges=found)
+            each = self._each(trained, self._watched)
+            found |= uncertainty.deviation_scales(each, self.labels(self._watched))
+        return dataclasses.replace(trained, calibration=found)
 
     def predict(self, trained: Trained, members: HostArray) -> HostArray:
-        return np.asarray(self._each(trained, members).mean(axis=0))
+        """With NaN for the members that it cannot speak for."""
+        predictions = np.asarray(self._each(trained, members).mean(axis=0))
+        predictions[self.is_refused(members)[self._supervision.rows(members)[1]]] = np.nan
+        return predictions
 
     def scores(self, members: HostArray, found: HostArray) -> tuple[Scores, dict[str, Scores]]:
         labels, owners = self._supervision.labels(members)
-        return scored(self.head, self.outputs, labels, found, owners)
+        return scored(self._head.degree, self.outputs, labels, found, owners)
 
     def _each(self, trained: Trained, members: HostArray) -> HostArray:
         each = (self._evaluate(trained.member(n), members) for n in range(len(trained.members)))
-        return np.stack(list(map(self.outputs.decode, each)))
+        return np.stack([self._decoded(values, members) for values in each])
+
+    def _decoded(self, values: HostArray, members: HostArray) -> HostArray:
+        return self.outputs.decode(values + self._guesses[self._supervision.rows(members)[0]])
 
     def _evaluate(self, trained: Trained, members: HostArray) -> HostArray:
         if not len(members):
             return np.zeros((0, self.outputs.width), np.float32)
         evaluate = self._engine.evaluator(
-            self._network, trained.weights, trained.statistics, self._typical_chunk
+            self._learned, trained.weights, trained.statistics, self._typical_chunk
         )
         groups = chunks(self._dataset, members)
         return np.concatenate([evaluate(self._batch(group)) for group in groups])

@@ -14,7 +14,8 @@ from cochains.data import Dataset, Split
 
 from ._checkpoint import Checkpoint
 from ._fitting import Fit, Progress
-from ._report import best_fold
+from ._report import best_fold, results_for
+from ._results import Found
 
 _SECONDS_BETWEEN_CHECKPOINTS = 1.0
 
@@ -76,6 +77,7 @@ def _fold_report(fit: Fit, run: Checkpoint, last: Progress, split: Split) -> dic
         "by_target": {"valid": valid[1], "test": test[1]},
         "refitted": bool(last.held_out),
         "sizes": {name: len(part) for name, part in split._asdict().items()},
+        "test_rows_refused": int(fit.is_refused(split.test).sum()),
         "epochs": run.epochs,
         "best_epoch": last.best_epoch,
         "curves": {"loss": last.losses, "metric": last.metric, "valid": last.scores},
@@ -89,5 +91,9 @@ def write_out_of_fold(
     folds = list(map(int, run.predictions))
     tests = [splits[fold].test for fold in folds]
     more = {"fold": np.repeat(folds, list(map(len, tests)))}
-    found = dataset[np.concatenate(tests)], np.concatenate(list(run.predictions.values()))
-    trained.network.head.write(out, *found, trained.outputs, lambda _: None, more)
+    tested, values = dataset[np.concatenate(tests)], np.concatenate([*run.predictions.values()])
+    owners = trained.network.head.owners(tested.meshes)
+    refused = tested.rows[owners[np.isnan(values).any(axis=1)]].tolist()
+    reasons = dict.fromkeys(refused, "it has something that the training rows of its fold lack")
+    found = Found(tested, values, trained.outputs, more, reasons)
+    results_for(trained.network.head.degree).write(out, found, lambda _: None)

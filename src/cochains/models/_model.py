@@ -1,12 +1,13 @@
 """A trained model in use."""
 
+import dataclasses
 import itertools
 import json
 import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,31 +17,37 @@ from cochains._complex.mesh import Mesh
 from cochains._formats.paths.arrays import Layout
 from cochains._forms.form import Form
 from cochains._migrations.models import pickled_model
-from cochains._nn import gauges
+from cochains._nn import uncertainty
 from cochains._nn.folder import from_files, read_folder, rebuilt, to_files
-from cochains._nn.interfaces import Head
 from cochains._nn.layers import Weights, under
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, as_spelt, labels_for, listed_by_row, not_empty, read_rows
 
 from ._backends import evaluator_for
 from ._cutting import bond_contributions
-from ._destination import save_model
+from ._destination import save_model, stored_report
 from ._explaining import explanations
+from ._first_guess import first_guesses, without_first_guess
 from ._gradients import position_gradients
 from ._inputs import as_dataset, batches, reading_for, require_compatible, shared_if_useful
-from ._report import scored
+from ._member_results import MemberResults
+from ._report import results_for, scored
+from ._results import Found
+from ._simplex_results import SimplexResults
+
+_T = TypeVar("_T")
 
 
 class Model:
     """A trained model, from `train` or `load`. It needs neither Torch nor JAX.
 
     Wherever it takes `data`, that is a path, a `Dataset`, a batch, or a list of SMILES, of meshes
-    or of paths. Results have a row for each input row, in order, with NaN for one that is
-    unreadable. A model of labels on simplices gives a list, with an array for each mesh.
+    or of paths. Results have a row for each input row, in order. A row that is unreadable, or that
+    the model cannot speak for, has NaN, and `refusals` says why. A model of labels on simplices
+    gives a list, with an array for each mesh.
 
     Attributes:
-        report: The scores and curves of the run that trained it; empty after `load`.
+        report: The scores and curves of the run that trained it.
 
     Examples:
         >>> from cochains.estimators import NeuralFormRegressor
@@ -65,8 +72,8 @@ class Model:
         self.report = state["report"]
 
     @property
-    def _head(self) -> Head:
-        return self._trained.network.head
+    def _results(self) -> MemberResults | SimplexResults:
+        return results_for(self._trained.network.head.degree)
 
     @property
     def task(self) -> str:
@@ -134,60 +141,77 @@ class Model:
 
         For a multi-class target, the probability of each class, `(rows, classes)`.
         """
-        dataset = self.read(data)
-        return self._head.by_row(dataset, self._each(dataset, backend, device).mean(axis=0))
+        found = self._found(self.read(data), backend, device, with_trust=False)
+        return self._results.by_row(_warned(found).dataset, found.values)
+
+    def refusals(self, data: Any) -> dict[int, str]:
+        """By input row, why it is unreadable or unlike anything that the model was trained on."""
+        return dict(sorted(self._found(self.read(data), with_trust=False).failed.items()))
+
+    def _found(
+        self, dataset: Dataset, backend: str = "numpy", device: str = "cpu", with_trust: bool = True
+    ) -> Found:
+        """The predictions, and `with_trust` an ensemble's uncertainties and distances."""
+        trained, each, more = self._trained, self._each(dataset, backend, device), {}
+        values = each.mean(axis=0)
+        if with_trust and (calibration := trained.calibration):
+            spread = uncertainty.deviations(calibration, each)
+            if self.task == "multiclass":
+                spread = np.take_along_axis(spread, trained.outputs.choose(values), 1)
+            more = {f"uncertainty_{n}": own for n, own in zip(self.targets, spread.T, strict=True)}
+            features = self._features(dataset)
+            more["distance_to_training"] = uncertainty.distances(calibration, features)
+        refused = overflows(trained, dataset, values) | _uncovered(trained, dataset)
+        owners = trained.network.head.owners(dataset.meshes)
+        values[np.isin(dataset.rows[owners], list(refused))] = np.nan
+        return Found(dataset, values, trained.outputs, more, refused)
 
     def _each(self, dataset: Dataset, backend: str = "numpy", device: str = "cpu") -> HostArray:
         """Every network's predictions, `(networks, rows, outputs)`."""
         trained = self._trained
         if not len(dataset):
             return np.zeros((len(trained.members), 0, trained.outputs.width))
+        learned = dataclasses.replace(trained, network=without_first_guess(trained.network))
         parts = (
             shared_if_useful(trained.recipe, trained.network, meshes)
             for meshes in batches(trained.recipe, dataset)
         )
         first, numbers = next(parts), range(len(trained.members))
-        networks = [evaluator_for(backend, device, trained.member(n), first) for n in numbers]
+        networks = [evaluator_for(backend, device, learned.member(n), first) for n in numbers]
         outputs = [
-            [trained.outputs.decode(evaluate(meshes)) for evaluate in networks]
+            [evaluate(meshes) for evaluate in networks]
             for meshes in itertools.chain([first], parts)
         ]
-        return np.concatenate(outputs, axis=1)
+        guesses = first_guesses(trained.recipe, trained.network.head, dataset)
+        each = np.concatenate(outputs, axis=1) + guesses
+        return np.stack([trained.outputs.decode(own) for own in each])
 
     def uncertainty(self, data: Any) -> Any:
         """An ensemble's standard deviation for each entry of `predict`.
 
         For values it is calibrated, so that ± 1.645 of it held 90% of the validation labels.
         """
-        dataset, found = self.read(data), self._gauges()
-        return self._head.by_row(dataset, gauges.deviations(found, self._each(dataset)))
+        dataset, calibration = self.read(data), self._calibration()
+        deviations = uncertainty.deviations(calibration, self._each(dataset))
+        deviations[list(self._trained.coverage.refusals(dataset))] = np.nan
+        return self._results.by_row(dataset, deviations)
 
     def distance(self, data: Any) -> Any:
         """For an ensemble, how far each row's features lie from the nearest training row's.
 
         A training row has 0, and the median validation row 1. Shape `(rows,)`.
         """
-        dataset, found = self.read(data), self._gauges()
-        return self._head.by_row(dataset, gauges.distances(found, self._features(dataset)))
+        dataset, calibration = self.read(data), self._calibration()
+        distances = uncertainty.distances(calibration, self._features(dataset))
+        return self._results.by_row(dataset, distances)
 
-    def _gauges(self) -> Weights:
-        if not self._trained.gauges:
+    def _calibration(self) -> Weights:
+        if not self._trained.calibration:
             raise ValueError("Uncertainties and distances need a model trained with `ensemble`.")
-        return self._trained.gauges
-
-    def _results(self, dataset: Dataset, backend: str, device: str) -> tuple[HostArray, Weights]:
-        """The predictions, and an ensemble's further columns by name."""
-        each, found, more = self._each(dataset, backend, device), self._trained.gauges, {}
-        if found:
-            spread = gauges.deviations(found, each)
-            if self.task == "multiclass":
-                spread = np.take_along_axis(spread, self._trained.outputs.choose(each.mean(0)), 1)
-            more = {f"uncertainty_{n}": own for n, own in zip(self.targets, spread.T, strict=True)}
-            more["distance_to_training"] = gauges.distances(found, self._features(dataset))
-        return each.mean(axis=0), more
+        return self._trained.calibration
 
     def score(self, data: Any, *, target: Sequence[str] = ()) -> dict[str, Any]:
-        """The metrics on a labelled file or `Dataset`, with `by_target` and `rows_scored`.
+        """The metrics on a labelled file or `Dataset`; also `by_target` and counts of the rows.
 
         `target` names the columns of labels, if they are not called as in training.
         """
@@ -195,22 +219,20 @@ class Model:
         names = [target] if isinstance(target, str) else list(target or self.targets)
         if len(names) != len(self.targets):
             raise ValueError(f"Expected a `target` for each of {self.targets}, got {names}.")
-        labels, owners = (
-            labels_for(dataset, names, outputs.classes),
-            self._head.owners(dataset.meshes),
-        )
-        if len(labels) != len(owners) or np.isnan(labels).all():
+        labels, found = labels_for(dataset, names, outputs.classes), self._found(dataset)
+        if len(labels) != len(found.values) or np.isnan(labels).all():
             raise ValueError(
                 f"Expected labels of {', '.join(names)} like those of training, found none."
             )
-        scores, each = scored(self._head, outputs, labels, self._each(dataset).mean(axis=0), owners)
-        count = len(np.unique(owners[~np.isnan(labels).all(axis=1)]))
-        return {**scores, "by_target": each, "rows_scored": count}
+        scores = scores_of(self._trained, _warned(found), labels)
+        if not scores["rows_scored"]:
+            raise ValueError(f"This model can speak for no labelled row. {_first_refusal(found)}")
+        return scores
 
     def embed(self, data: Any) -> Any:
         """The learned features that the head sees, `(rows, features)`."""
         dataset = self.read(data)
-        return self._head.by_row(dataset, self._features(dataset))
+        return self._results.by_row(dataset, self._features(dataset))
 
     def _features(self, dataset: Dataset) -> HostArray:
         trained = self._trained
@@ -233,16 +255,18 @@ class Model:
             Shape `(bonds,)` in RDKit's order, as `cochains.plot.molecule` takes it.
         """
         molecule = not_empty(self.read([instance(smiles, str, "smiles")]))
+        for reason in _uncovered(self._trained, molecule).values():
+            raise ValueError(f"This model cannot speak for {smiles}: {reason}.")
         return bond_contributions(self._trained, molecule, smiles, self._checked(output))
 
     def explain(self, data: Any, *, output: int = 0) -> list[Any]:
-        """For each molecule, a value or a logit as a sum of shares; None for an unreadable row.
+        """For each molecule, a value or a logit as a sum of shares; None where there is none.
 
         Each has `baseline`, `atoms` and `bonds`, which add up to the prediction, the `ends` of the
         bonds, and the atoms' `elements`.
         """
         found = explanations(self._trained, dataset := self.read(data), self._checked(output))
-        return listed_by_row(dataset, list(found))
+        return self._listed(dataset, list(found))
 
     def gradient(
         self, data: Any, *, output: int = 0, backend: str | None = None, device: str = "cpu"
@@ -254,7 +278,13 @@ class Model:
         """
         dataset, output = self.read(data), self._checked(output)
         found = position_gradients(self._trained, dataset, output, backend, device)
-        return listed_by_row(dataset, found)
+        return self._listed(dataset, found)
+
+    def _listed(self, dataset: Dataset, results: list[_T]) -> list[_T | None]:
+        """The members' results by input row, with None where `predict` has NaN."""
+        refused = self._trained.coverage.refusals(dataset)
+        kept = [None if member in refused else own for member, own in enumerate(results)]
+        return listed_by_row(dataset, kept)
 
     def _checked(self, output: int) -> int:
         if integer(output, "output") >= (width := self._trained.outputs.width):
@@ -273,12 +303,45 @@ class Model:
         )
 
 
+def _uncovered(trained: Trained, dataset: Dataset) -> dict[int, str]:
+    return {int(dataset.rows[m]): why for m, why in trained.coverage.refusals(dataset).items()}
+
+
+def overflows(trained: Trained, dataset: Dataset, values: HostArray) -> dict[int, str]:
+    """The input rows whose predictions or features are not finite, with that reason."""
+    owners = trained.network.head.owners(dataset.meshes)
+    rows = dataset.rows[owners[~np.isfinite(values).all(axis=1)]]
+    return dict.fromkeys(rows.tolist(), "its coordinates overflow the model")
+
+
+def _first_refusal(found: Found) -> str:
+    row = min(found.refused)
+    return f"Row {row}: {found.refused[row]}."
+
+
+def _warned(found: Found) -> Found:
+    if found.refused:
+        message = f"{len(found.refused):,} row(s) get no prediction. {_first_refusal(found)}"
+        warnings.warn(message, stacklevel=3)
+    return found
+
+
+def scores_of(trained: Trained, found: Found, labels: HostArray) -> dict[str, Any]:
+    """What `Model.score` gives."""
+    head = trained.network.head
+    owners = head.owners(found.dataset.meshes)
+    scores, each = scored(head.degree, trained.outputs, labels, found.values, owners)
+    is_scored = ~(np.isnan(labels).all(axis=1) | np.isnan(found.values).any(axis=1))
+    counts = {"rows_scored": len(np.unique(owners[is_scored])), "rows_refused": len(found.refused)}
+    return {**scores, "by_target": each, **counts}
+
+
 def read_like(
     model: Model, path: Any, smiles: str | None, targets: Sequence[str], later: bool = False
 ) -> Dataset:
     """A file as the model's training data was read, with labels in these columns."""
     reading = reading_for(model._trained)._replace(later=later)
-    return read_rows(Path(path), smiles, reading, targets, model._head.degree)
+    return read_rows(Path(path), smiles, reading, targets, model._trained.network.head.degree)
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -291,4 +354,4 @@ def load(folder: str | os.PathLike[str]) -> Model:
         >>> models.load("model").predict(["CCO"]).shape
         (1, 1)
     """
-    return Model(read_folder(folder), {})
+    return Model(read_folder(folder), stored_report(Path(folder)))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
+from cochains._nn.coverage import Coverage
 from cochains._nn.encoders.forms import FormBlock
 from cochains._nn.interfaces import Head, Recipe
 from cochains._nn.layers import Weights
@@ -134,6 +135,10 @@ class Preset(ABC):
     def started(self, network: Network, outputs: Outputs, fresh: Weights) -> Weights:
         """The weights to start from, given random ones."""
         return fresh
+
+    def covering(self, own: Coverage) -> Coverage:
+        """The rows that the model can speak for, given those that this run's training covers."""
+        return own
 
     def overridden(self, settings: _T, *names: str) -> _T:
         """A dataclass with the options of these names in place of its own, where they are given."""

@@ -4,22 +4,39 @@ import dataclasses
 import math
 from typing import Any
 
+import numpy as np
+
 from cochains._base.arrays import HostArray
-from cochains._nn.interfaces import Head
 from cochains._nn.metrics import ERRORS, mean
 from cochains._nn.outputs import Outputs
 from cochains.data import Dataset, Targets, reading_report
 
-Scores = dict[str, float | None]
+from ._member_results import MemberResults
+from ._results import Scores
+from ._simplex_results import SimplexResults
+
+
+def results_for(degree: int | None) -> MemberResults | SimplexResults:
+    """What scores, draws and writes the results of a head of this degree."""
+    return MemberResults() if degree is None else SimplexResults(degree)
 
 
 def scored(
-    head: Head, outputs: Outputs, labels: HostArray, predictions: HostArray, owners: HostArray
+    degree: int | None,
+    outputs: Outputs,
+    labels: HostArray,
+    predictions: HostArray,
+    owners: HostArray,
 ) -> tuple[Scores, dict[str, Scores]]:
-    """The means over the targets, and each target's own scores. With no rows there are none."""
-    if not len(labels):
+    """The means over the targets, and each target's own scores.
+
+    Rows without a prediction do not count. With no rows there are no scores.
+    """
+    kept, results = ~np.isnan(predictions).any(axis=1), results_for(degree)
+    labels, predictions, owners = labels[kept], predictions[kept], owners[kept]
+    if np.isnan(labels).all():
         return {}, {}
-    together = head.scores(outputs, labels, predictions, owners)
+    together = results.scores(outputs, labels, predictions, owners)
     if len(outputs.names) == 1:
         return together, {outputs.names[0]: together}
     each = {}
@@ -28,7 +45,7 @@ def scored(
             f: getattr(outputs, f)[at : at + 1] for f in ("names", "classes", "centre", "scale")
         }
         own = dataclasses.replace(outputs, **fields), labels[:, [at]], predictions[:, [at]]
-        each[name] = head.scores(*own, owners)
+        each[name] = results.scores(*own, owners)
     return together, each
 
 
@@ -47,7 +64,7 @@ def run_report(
     # The folds that a checkpoint of version 1 had finished have no scores by target.
     by_target = {
         part: {
-            name: _averaged([f["by_target"][part][name] for f in folds if "by_target" in f])
+            name: _averaged([f.get("by_target", {}).get(part, {}).get(name, {}) for f in folds])
             for name in each
         }
         for part, each in folds[-1]["by_target"].items()
@@ -63,6 +80,7 @@ def run_report(
         "valid": _averaged([fold["valid"] for fold in folds]),
         "test": _averaged([fold["test"] for fold in folds]),
         "by_target": by_target,
+        "test_rows_refused": sum(fold.get("test_rows_refused", 0) for fold in folds),
         "kept_fold": kept,
         "folds": folds,
     }
@@ -71,5 +89,5 @@ def run_report(
 def _averaged(each: list[Scores]) -> Scores:
     return {
         name: mean([score for own in each if (score := own.get(name)) is not None])
-        for name in each[-1]
+        for name in max(each, key=len)
     }

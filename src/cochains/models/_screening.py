@@ -18,59 +18,70 @@ from cochains._nn.layers import Weights
 from cochains.data import Dataset, listed_dataset
 
 from ._inputs import reading_for
-from ._model import Model
+from ._model import Model, overflows
+from ._results import Found
 
 _ROWS_IN_PIECE, _CONFORMERS_IN_PIECE = 1000, 32
 # With fewer pieces for each, starting the processes takes longer than they save.
 _PIECES_FOR_PROCESS = 3
 
 
-class _Found(NamedTuple):
+class _Piece(NamedTuple):
+    """The results for a run of rows, without their meshes, which would be slow to send back."""
+
     rows: HostArray
     skipped: dict[int, str]
+    refused: dict[int, str]
     values: HostArray
     more: Weights
 
 
 def screen(
     model: Model, path: Path, smiles: str | None, embed: bool, backend: str, device: str
-) -> tuple[Dataset, HostArray, Weights]:
-    """What a head writes: the data set, its predictions or features, and further columns."""
+) -> Found:
+    """The predictions for a file, or its features."""
     # A column of inputs is read whole, since all its cells show what a comma means.
     later = (backend, device) == ("numpy", "cpu") and not model._trained.recipe.inputs
     dataset = model._read(path, smiles, later)
     if not (dataset._is_unread and len(dataset.table)):
-        return dataset, *_results(model, dataset, embed, backend, device)
+        return _found(model, dataset, embed, backend, device)
     texts = dataset.table[str(dataset.smiles_column)]
     size = _CONFORMERS_IN_PIECE if dataset.conformers else _ROWS_IN_PIECE
     pieces = [(start, texts[start : start + size]) for start in range(0, len(texts), size)]
-    rows, skipped, values, more = zip(
-        *_mapped(functools.partial(_piece, model, embed), pieces), strict=True
-    )
-    reasons = {row: reason for own in skipped for row, reason in own.items()}
-    return (
-        dataclasses.replace(dataset, rows=np.concatenate(rows), skipped=reasons),
-        np.concatenate(values),
-        {name: np.concatenate([own[name] for own in more]) for name in more[0]},
+    done = list(_mapped(functools.partial(_piece, model, embed), pieces))
+    rows = np.concatenate([own.rows for own in done])
+    skipped = {row: reason for own in done for row, reason in own.skipped.items()}
+    return Found(
+        dataclasses.replace(dataset, rows=rows, skipped=skipped),
+        np.concatenate([own.values for own in done]),
+        None if embed else model._trained.outputs,
+        {name: np.concatenate([own.more[name] for own in done]) for name in done[0].more},
+        {row: reason for own in done for row, reason in own.refused.items()},
     )
 
 
-def _results(
+def _found(
     model: Model, dataset: Dataset, embed: bool, backend: str = "numpy", device: str = "cpu"
-) -> tuple[HostArray, Weights]:
-    return (model._features(dataset), {}) if embed else model._results(dataset, backend, device)
+) -> Found:
+    if not embed:
+        return model._found(dataset, backend, device)
+    features = model._features(dataset)
+    return Found(dataset, features, None, refused=overflows(model._trained, dataset, features))
 
 
-def _piece(model: Model, embed: bool, piece: tuple[int, list[str]]) -> _Found:
+def _piece(model: Model, embed: bool, piece: tuple[int, list[str]]) -> _Piece:
     start, texts = piece
-    dataset = listed_dataset(texts, reading_for(model._trained))
-    skipped = {start + row: reason for row, reason in dataset.skipped.items()}
-    return _Found(start + dataset.rows, skipped, *_results(model, dataset, embed))
+    found = _found(model, listed_dataset(texts, reading_for(model._trained)), embed)
+    skipped, refused = (
+        {start + row: reason for row, reason in reasons.items()}
+        for reasons in (found.dataset.skipped, found.refused)
+    )
+    return _Piece(start + found.dataset.rows, skipped, refused, found.values, found.more)
 
 
 def _mapped(
-    job: Callable[[tuple[int, list[str]]], _Found], pieces: list[tuple[int, list[str]]]
-) -> Iterator[_Found]:
+    job: Callable[[tuple[int, list[str]]], _Piece], pieces: list[tuple[int, list[str]]]
+) -> Iterator[_Piece]:
     processes = min(os.cpu_count() or 1, len(pieces) // _PIECES_FOR_PROCESS, 32)
     if processes < 2:
         yield from map(job, pieces)

@@ -6,7 +6,6 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import ranges
-from cochains._nn.interfaces import Head
 from cochains._nn.outputs import Outputs
 from cochains.data import Dataset, Targets, class_index
 
@@ -22,19 +21,19 @@ class Supervision:
         class_weight: str | Mapping[str, float] | None,
     ) -> None:
         self._complex, self._targets = dataset.meshes.complex, targets
-        rows = self._rows(train)[0]
+        rows = self.rows(train)[0]
         self.outputs = _outputs_of(targets, targets.values[rows])
         self._weights = None
         if class_weight is not None or targets.weights is not None:
             weights = _class_weights(targets, rows, class_weight)
             if targets.weights is not None:
-                weights *= targets.weights[self._rows(np.arange(len(dataset)))[1], None]
+                weights *= targets.weights[self.rows(np.arange(len(dataset)))[1], None]
             usual = weights[rows][~np.isnan(targets.values[rows])].mean()
             if not usual > 0:
                 raise ValueError("Expected a positive weight among the training rows, got none.")
             self._weights = (weights / usual).astype(np.float32)
 
-    def _rows(self, members: HostArray) -> tuple[HostArray, HostArray]:
+    def rows(self, members: HostArray) -> tuple[HostArray, HostArray]:
         """These members' rows of labels, and the position among them of each row's owner."""
         positions = np.arange(len(members))
         if self._targets.degree is None:
@@ -44,16 +43,27 @@ class Supervision:
 
     def labels(self, members: HostArray) -> tuple[HostArray, HostArray]:
         """The labels that scores compare with, and their owners."""
-        rows, owners = self._rows(members)
+        rows, owners = self.rows(members)
         return self._targets.exact(rows), owners
 
-    def for_loss(self, head: Head, members: HostArray) -> tuple[HostArray, HostArray]:
-        """The targets, followed by their bounds if there are any, and each label's share."""
-        (rows, owners), bounds = self._rows(members), self._targets.bounds
-        targets, shares = head.supervision(self.outputs, self._targets.values[rows], owners)
+    def for_loss(
+        self, members: HostArray, guesses: HostArray, smoothing: float
+    ) -> tuple[HostArray, HostArray]:
+        """The targets, followed by their bounds if there are any, and each label's importance.
+
+        `guesses` has the first guess for every row of the data, which the targets leave out.
+        """
+        (rows, owners), bounds = self.rows(members), self._targets.bounds
+        labels = self._targets.values[rows]
+        targets = self.outputs.encode(labels, guesses[rows], smoothing)
+        importance = (~np.isnan(labels)).astype(np.float32)
+        if self._targets.degree is not None:
+            # Every mesh counts alike, whatever its size.
+            importance /= np.maximum(np.bincount(owners, importance.sum(axis=1)), 1)[owners, None]
+        importance /= importance.sum(dtype=np.float64)
         if bounds is not None:
             targets = np.hstack([targets, bounds[rows]], dtype=np.float32)
-        return targets, shares if self._weights is None else shares * self._weights[rows]
+        return targets, importance if self._weights is None else importance * self._weights[rows]
 
 
 def _outputs_of(targets: Targets, labels: HostArray) -> Outputs:

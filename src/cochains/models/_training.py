@@ -43,10 +43,11 @@ from ._destination import claimed, draw_pictures, save_model
 from ._fitting import Fit, Progress
 from ._folds import run_folds, write_out_of_fold
 from ._inputs import require_compatible
-from ._model import Model
+from ._model import Model, scores_of
 from ._options import Options
 from ._preset import Preset, preset_for
-from ._report import best_fold, run_report
+from ._report import best_fold, results_for, run_report
+from ._results import Found
 from ._tuning import FineTuning
 
 _WITHOUT_TEST = (9, 1, 0)
@@ -158,7 +159,7 @@ def train(
             return Fit(engine, preset, prepared, splits[fold].train, splits[fold].valid)
 
         if out_of_fold is not None:
-            fit_of(len(run.folds) % len(splits)).head.require_destination(Path(out_of_fold))
+            results_for(targets.degree).require_destination(Path(out_of_fold))
         try:
             run_folds(fit_of, splits, run, path, progress)
         except FloatingPointError as error:
@@ -166,13 +167,19 @@ def train(
                 path.unlink(missing_ok=True)
             raise ValueError(*error.args) from error
         fit = fit_of(kept := best_fold(run.folds))
-        trained = fit.gauged(fit.trained(run.kept))
-        tested = prepared[splits[kept].test], fit.labels(splits[kept].test)
-        if test is not None:
-            scores, fold = Model(trained, {}).score(test), run.folds[kept]
+        trained, fold = fit.calibrated(fit.trained(run.kept)), run.folds[kept]
+        if test is None:
+            members = splits[kept].test
+            values = run.predictions.get(str(kept))
+            values = fit.predict(trained, members) if values is None else values
+            tested, labels = Found(prepared[members], values, trained.outputs), fit.labels(members)
+        else:
+            tested = Model(trained, {})._found(test)
+            labels = labels_for(test, targets.names, targets.classes or ())
+            scores = scores_of(trained, tested, labels)
             fold["by_target"]["test"] = scores.pop("by_target")
-            fold["sizes"]["test"], fold["test"] = scores.pop("rows_scored"), scores
-            tested = test, labels_for(test, targets.names, targets.classes or ())
+            fold["sizes"]["test"] = scores.pop("rows_scored")
+            fold["test_rows_refused"], fold["test"] = scores.pop("rows_refused"), scores
         report = run_report(dataset, targets, run.folds, kept) | {
             "split": splitter.named(split),
             "test_rows_pooled": pooled_members(dataset, splits),
@@ -183,8 +190,7 @@ def train(
             "train_seconds": time.perf_counter() - started,
         }
         if folder is not None and path is not None:
-            draw_test = functools.partial(_draw_test, trained, *tested)
-            draw = functools.partial(draw_pictures, run.folds[kept], draw_test)
+            draw = functools.partial(draw_pictures, fold, tested, labels, targets.degree)
             save_model(folder, trained, report, overwrite, draw)
         if out_of_fold is not None:
             write_out_of_fold(Path(out_of_fold), trained, dataset, splits, run)
@@ -212,7 +218,7 @@ def fitted_model(
             for _ in fit.epochs(progress := Progress(), member):
                 pass
             arrays = with_member(arrays, progress.best)
-        return Model(fit.gauged(fit.trained(arrays)), {})
+        return Model(fit.calibrated(fit.trained(arrays)), {})
 
 
 def starting_point(options: Options) -> Trained | None:
@@ -277,9 +283,3 @@ def _warn_of_repeats(dataset: Dataset, split: Split, test: Dataset | None) -> No
             f"flatters the scores: test row {repeats[0][1]}, for one, repeats row {repeats[0][0]}.",
             stacklevel=3,
         )
-
-
-def _draw_test(trained: Trained, test: Dataset, labels: HostArray, folder: Path) -> None:
-    if len(test):
-        predictions = Model(trained, {})._each(test).mean(axis=0)
-        trained.network.head.draw(folder, trained.outputs, test, labels, predictions)

@@ -4,6 +4,7 @@ import dataclasses
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
+from cochains._nn.coverage import Coverage
 from cochains._nn.interfaces import Recipe
 from cochains._nn.layers import Weights
 from cochains._nn.network import Network
@@ -55,6 +56,15 @@ class FineTuning(Preset):
         keeps_head = len(set(meanings)) == 1 and network == stored.network
         kept = (name for name in fresh if keeps_head or name.startswith("encoder/"))
         return {**fresh, **{name: stored.weights[name] for name in kept}}
+
+    def covering(self, own: Coverage) -> Coverage:
+        # The encoder still knows its earlier elements, but not what each adds to a new sum.
+        if own.charges:
+            return own
+        earlier = self._stored.coverage
+        labels = tuple(sorted({*own.labels, *earlier.labels}))
+        allows_rare = own.allows_rare or earlier.allows_rare
+        return dataclasses.replace(own, labels=labels, allows_rare=allows_rare)
 
     def schedule(self, members: int) -> Schedule:
         usual = self._usual.schedule(members)

@@ -16,12 +16,11 @@ from cochains._nn.outputs import Outputs
 from cochains._nn.recipes.space import Space
 from cochains.data import Dataset, Targets
 
+from .._first_guess import element_counts
 from .._options import Options
 from .._preset import Preset, Schedule
 
 _RECIPE = Space(reach=4.5, arm=2.3)
-# A target grows with size if the counts of the elements leave less than this of its deviation.
-_MOST_LEFT = 0.25
 _EXAMPLES = 400_000
 
 
@@ -67,11 +66,9 @@ class SpacePreset(Preset):
     ) -> Head:
         """Sums, if counting the elements goes most of the way to every target."""
         if outputs.task == "regression" and isinstance(recipe, Space) and not self.options.inputs:
-            elements, _, owners = recipe.atoms(dataset[train])
-            each = [np.bincount(owners, elements == z, len(train)) for z in recipe.counted]
             values = (self.targets.values[train] - outputs.centre) / outputs.scale
-            head = SumHead((), outputs.width).fitted(np.column_stack(each), values)
-            self._is_extensive = max(head.spread) < _MOST_LEFT and len(train) > 3 * len(each)
+            head = SumHead((), outputs.width).fitted(element_counts(recipe, dataset[train]), values)
+            self._is_extensive = head.explains(len(train))
             if self._is_extensive:
                 return head
         return _smooth_head(outputs)

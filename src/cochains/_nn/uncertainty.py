@@ -14,7 +14,7 @@ _AXES = 32
 _BLOCK_ENTRIES = 2**22
 
 
-def calibration(each: HostArray, labels: HostArray) -> dict[str, HostArray]:
+def deviation_scales(each: HostArray, labels: HostArray) -> dict[str, HostArray]:
     """What makes ± 1.645 `deviations` cover 90% of these labels, `(rows, targets)`.
 
     The members' variance misses the errors that they share, so its mean is added to it as a floor.
@@ -32,32 +32,34 @@ def calibration(each: HostArray, labels: HostArray) -> dict[str, HostArray]:
     return {"floor": floor, "factor": np.array(factors) / _NORMAL_QUANTILE}
 
 
-def deviations(gauges: Weights, each: HostArray) -> HostArray:
+def deviations(calibration: Weights, each: HostArray) -> HostArray:
     """From the predictions `(members, rows, outputs)`. For probabilities, their plain deviation."""
-    return np.asarray(gauges.get("factor", 1) * np.sqrt(each.var(axis=0) + gauges.get("floor", 0)))
+    return np.asarray(
+        calibration.get("factor", 1) * np.sqrt(each.var(axis=0) + calibration.get("floor", 0))
+    )
 
 
-def reference(train: HostArray, held_out: HostArray) -> dict[str, HostArray]:
+def distance_scales(train: HostArray, held_out: HostArray) -> dict[str, HostArray]:
     """The training rows' features on their main axes, in units of the others' median distance."""
     centre = train.mean(axis=0, dtype=np.float64)
     axes = np.linalg.eigh((train - centre).T @ (train - centre))[1][:, -_AXES:]
-    gauges = {"centre": centre, "axes": axes, "unit": np.ones(1)}
-    gauges["known"] = _reduced(gauges, train).astype(np.float32)
-    apart = distances(gauges, held_out)
-    apart = apart[apart > 1e-3 * np.abs(gauges["known"]).max()]
-    return gauges | {"unit": np.array([np.median(apart) if len(apart) else 1.0])}
+    calibration = {"centre": centre, "axes": axes, "unit": np.ones(1)}
+    calibration["known"] = _reduced(calibration, train).astype(np.float32)
+    apart = distances(calibration, held_out)
+    apart = apart[apart > 1e-3 * np.abs(calibration["known"]).max()]
+    return calibration | {"unit": np.array([np.median(apart) if len(apart) else 1.0])}
 
 
-def distances(gauges: Weights, features: HostArray) -> HostArray:
+def distances(calibration: Weights, features: HostArray) -> HostArray:
     """From each row of features to the nearest training row."""
-    points, known = _reduced(gauges, features), gauges["known"]
+    points, known = _reduced(calibration, features), calibration["known"]
     halves, step = np.sum(known * known, axis=1) / 2, max(1, _BLOCK_ENTRIES // len(known))
     blocks = np.split(points.astype(np.float32), range(step, len(points), step))
     nearest = np.concatenate([(block @ known.T - halves).argmax(axis=1) for block in blocks])
-    return np.asarray(np.linalg.norm(points - known[nearest], axis=1) / gauges["unit"])
+    return np.asarray(np.linalg.norm(points - known[nearest], axis=1) / calibration["unit"])
 
 
-def _reduced(gauges: Weights, features: HostArray) -> HostArray:
+def _reduced(calibration: Weights, features: HostArray) -> HostArray:
     """The coordinates along the axes, and the length of what they leave."""
-    along = (centred := features - gauges["centre"]) @ gauges["axes"]
-    return np.column_stack([along, np.linalg.norm(centred - along @ gauges["axes"].T, axis=1)])
+    along = (centred := features - calibration["centre"]) @ calibration["axes"]
+    return np.column_stack([along, np.linalg.norm(centred - along @ calibration["axes"].T, axis=1)])
