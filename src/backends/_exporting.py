@@ -21,7 +21,9 @@ def present_as(
         keywords: Further arguments of the constructor.
     """
     module._kind = block
-    module.__doc__ = f"{inspect.getdoc(block)}\n\n{inspect.cleandoc(module.__doc__ or '')}"
+    # What follows the first line, "Examples:", belongs under it.
+    examples = inspect.cleandoc(module.__doc__ or "").replace("\n", "\n    ")
+    module.__doc__ = f"{inspect.getdoc(block)}\n\n{examples}"
     making, calling = inspect.signature(block.__init__), inspect.signature(block.__call__)
     own, _weights, *inputs = calling.parameters.values()
     signatures = {

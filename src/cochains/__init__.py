@@ -21,6 +21,7 @@ from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
 from ._geometry.accumulation import accumulate
+from ._geometry.neighbours import neighbours
 from ._geometry.paths import lift_paths
 from ._geometry.pointwise import pointwise_products
 from ._hodge.heat import HeatKernel
@@ -87,6 +88,7 @@ __all__ = [
     "lift_paths",
     "link",
     "mass_matrix",
+    "neighbours",
     "norm",
     "orient",
     "pair",

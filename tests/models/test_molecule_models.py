@@ -2,8 +2,10 @@
 
 import itertools
 
+import equinox as eqx
 import numpy as np
 import pytest
+import scipy.spatial
 from rdkit import Chem
 from rdkit.Chem import AllChem
 from scipy.spatial.transform import Rotation
@@ -14,6 +16,8 @@ from cochains._complex.padding import Buckets
 from cochains._nn.encoders import bonds
 from cochains._nn.layers import under
 from cochains._nn.recipes.bonds import Bonds
+from cochains.backends import jax as ccj
+from cochains.backends import torch as cct
 from cochains.models._presets.molecules import MoleculesPreset
 
 PAIRS = {
@@ -93,6 +97,66 @@ def test_conformers_do_not_depend_on_the_spelling_and_show_the_hand(solid):
     assert np.ptp(solid.embed(PAIRS["mirror images"]), axis=0).max() > 1e-3
 
 
+# Each list holds the spellings of one substance.
+MIXTURES = [
+    ["C[C@H](N)O |&1:1|", "C[C@@H](N)O |&1:1|", "C[C@@H](N)O |o1:1|", "CC(N)O"],
+    ["C[C@H](N)O", "C[C@H](N)O |a:1|"],
+    [
+        "C[C@H](N)[C@H](O)F |&1:1,3|",
+        "C[C@@H](N)[C@@H](O)F |&1:1,3|",
+        "F[C@@H](O)[C@H](C)N |o2:1,3|",
+    ],
+    ["C[C@H](N)[C@@H](O)F |&1:1,3|", "C[C@@H](N)[C@H](O)F |&1:1,3|"],
+    ["C[C@H](N)[C@H](O)F"],
+    ["C[C@H](N)[C@H](O)F |a:1,&1:3|", "C[C@H](N)[C@@H](O)F |a:1,&1:3|", "C[C@H](N)C(O)F"],
+    ["C[C@@H](O)[C@@H](O)C |&1:1,3|", "C[C@H](O)[C@H](O)C |&1:1,3|", "C[C@@H](O)[C@@H](O)C"],
+    ["C[C@@H]1C[C@H]1O |&1:1,3|", "C[C@H]1C[C@@H]1O |&1:1,3|"],
+    ["C[C@@H]1C[C@H]1O |&1:1,&2:3|", "C[C@@H]1C[C@@H]1O |&1:1,&2:3|", "CC1CC1O"],
+    ["C[C@H]1CC[C@@H](C)CC1 |&1:1|", "C[C@H]1CC[C@H](C)CC1 |&1:4|", "CC1CCC(C)CC1"],
+]
+
+
+@pytest.mark.parametrize("name", ["flat", "solid"])
+def test_a_mixture_is_one_substance_whichever_member_is_written(request, name):
+    each = [request.getfixturevalue(name).embed(texts) for texts in MIXTURES]
+    assert [np.ptp(own, axis=0).max() < 1e-4 for own in each] == [True] * len(each)
+    assert np.abs(each[2][0] - each[3][0]).max() > 1e-4
+    if name == "flat":
+        assert scipy.spatial.distance.pdist([own[0] for own in each], "chebyshev").min() > 1e-4
+
+
+def test_an_sdf_keeps_its_racemates(flat, tmp_path):
+    texts = MIXTURES[2][:2] + MIXTURES[0][:2]
+    dataset = data.read_dataset(write_sdf(tmp_path / "a.sdf", map(embedded, texts)))
+    np.testing.assert_allclose(flat.embed(dataset), flat.embed(texts), atol=1e-4)
+    np.testing.assert_allclose(flat.embed(dataset.table["smiles"]), flat.embed(texts), atol=1e-4)
+
+
+def test_atoms_far_from_the_origin_keep_their_places(solid, tmp_path):
+    molecule = embedded("CC(=O)N")
+    points = molecule.GetConformer().GetPositions().round(4)
+    frames = write_xyz(tmp_path / "a.xyz", molecule, [points, points + np.array([5e5, 5e6, -3e4])])
+    molecule.GetConformer().SetPositions(points + 9e4)
+    data.read_dataset(write_sdf(tmp_path / "a.sdf", [molecule])).save(tmp_path / "packed")
+    near, far = solid.embed(data.read_dataset(frames))
+    (packed,) = solid.embed(data.read_dataset(tmp_path / "packed"))
+    np.testing.assert_allclose([far, packed], [near, near], atol=1e-4)
+
+
+def test_moved_atoms_meet_their_new_neighbours(solid, tmp_path):
+    molecule = embedded("CCO")
+    points = molecule.GetConformer().GetPositions()
+    frames = data.read_dataset(write_xyz(tmp_path / "a.xyz", molecule, [4 * points, points]))
+    solid.save(tmp_path / "model")
+    apart, together = (solid.meshes(frames[[n]]) for n in (0, 1))
+    moved, expected = apart.with_points(together.points), solid.predict(frames[[1]])
+    on_torch = cct.Predictor.load(tmp_path / "model")
+    np.testing.assert_allclose(on_torch(cct.as_mesh(moved)).detach(), expected, rtol=1e-4)
+    on_jax, state = ccj.Predictor.load(tmp_path / "model")
+    found = eqx.filter_jit(on_jax)(ccj.as_mesh(moved), state)[0]
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
 def test_an_sdf_in_any_order_of_atoms_is_its_smiles(flat, tmp_path, rng):
     some = [smiles for pair in list(PAIRS.values())[::2] for smiles in pair]
     shuffled = (
@@ -150,7 +214,7 @@ def test_the_layers_integrals_are_those_of_the_core(flat):
         weights, cc.integrate(first, meshes, exact_to=0).values, meshes
     )
     expected = cc.integrate(form, meshes, exact_to=1).values
-    np.testing.assert_allclose(flux, expected, atol=1e-5)
+    np.testing.assert_allclose(flux.values, expected, atol=1e-5)
     np.testing.assert_allclose(divergence, -meshes.complex.boundary(1) @ expected, atol=1e-5)
     assert np.abs(expected).max() > 0.1
 

@@ -40,14 +40,12 @@ def test_an_ensemble_averages_its_members_and_says_how_far_to_trust_them(
 ):
     report, folder = train(molecules, "--target", "size", "--ensemble", 3, *QUICK)
     model, new = models.load(folder), ["CCO", "Brc1ccc(cc1)P(=O)(I)[Si]([Se])B(F)F"]
-    meshes, outputs = as_mesh(model.meshes(new)), model._trained.outputs
-    each = [
-        outputs.decode(Predictor.load(folder, member=n)(meshes).detach().numpy()) for n in range(3)
-    ]
+    meshes = as_mesh(model.meshes(new))
+    each = [Predictor.load(folder, member=n)(meshes).detach().numpy() for n in range(3)]
     np.testing.assert_allclose(model.predict(new), np.mean(each, axis=0), rtol=1e-5)
     assert (report["ensemble"], report["epochs"], np.ptp(each, axis=0).min() > 1e-3) == (3, 6, True)
     with pytest.raises(ValueError, match="`member` below 3"):
-        Predictor.load(folder)
+        Predictor.load(folder, member=3)
 
     dataset = data.read_dataset(molecules)
     (split,) = data.split_dataset(dataset, data.select_targets(dataset, "size"))

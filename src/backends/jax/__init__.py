@@ -14,7 +14,9 @@ from ._meshes import as_mesh
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
 from ._predictor import Predictor
+from ._space import SpaceBlock
 from ._training import JaxEngine as JaxEngine
+from ._weights import named_weights, with_weights
 
 __all__ = [
     "Buckets",
@@ -24,7 +26,10 @@ __all__ = [
     "NeuralForm",
     "PathBlock",
     "Predictor",
+    "SpaceBlock",
     "as_mesh",
+    "named_weights",
+    "with_weights",
 ]
 
 _publish(__name__)

@@ -46,5 +46,9 @@ class EctLayer(eqx.Module, EctMixin):
         """The thresholds `(T,)`."""
         return jnp.asarray(self._thresholds)
 
+    def _constants(self) -> dict[str, jax.Array]:
+        fixed = {"vectors": self.directions} if self.vectors is None else {}
+        return fixed | {"thresholds": self.thresholds}
+
     def __call__(self, mesh: Mesh, *, key: Any = None) -> jax.Array:
         return self._transform(mesh)  # type: ignore[no-any-return]

@@ -9,10 +9,9 @@ import jax
 import jax.numpy as jnp
 
 from cochains._complex.mesh import Mesh
-from cochains._nn.folder import read_folder
+from cochains._nn import predictor
 from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
-from cochains._nn.predictor import form_network, with_network, with_plain_network
 
 from ._wrapper import drawn
 
@@ -36,6 +35,7 @@ class Predictor(eqx.nn.StatefulLayer):
     statistics: eqx.nn.StateIndex[dict[str, jax.Array]]
     inference: bool
     _network: Network = eqx.field(static=True)
+    _origin: predictor.Origin | None = eqx.field(static=True, repr=False)
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Predictor(eqx.nn.StatefulLayer):
         head: Sequence[int] = (64, 32),
         key: jax.Array,
     ) -> None:
-        network = form_network(
+        network = predictor.form_network(
             ambient_dim,
             degree,
             outputs,
@@ -64,33 +64,35 @@ class Predictor(eqx.nn.StatefulLayer):
             exact_to,
             head,
         )
-        self._adopt(network, *drawn(network.initial, key), inference=False)
+        self._adopt(network, *drawn(network.initial, key), None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return with_plain_network(vars(self))
+        return predictor.for_pickling(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(with_network(state))
+        vars(self).update(predictor.from_pickle(state))
 
     def _adopt(
-        self, network: Network, weights: Weights, statistics: Weights, inference: bool
+        self,
+        network: Network,
+        weights: Weights,
+        statistics: Weights,
+        origin: predictor.Origin | None,
     ) -> None:
         weights, statistics = jax.tree.map(lambda a: jnp.asarray(a, float), (weights, statistics))
         fields = {"weights": weights, "statistics": eqx.nn.StateIndex(statistics)}
-        for name, value in (fields | {"inference": inference, "_network": network}).items():
-            object.__setattr__(self, name, value)
+        vars(self).update(fields, inference=origin is not None, _network=network, _origin=origin)
 
     @classmethod
     def load(
         cls, folder: str | os.PathLike[str], *, member: int | None = None
     ) -> tuple[Self, eqx.nn.State]:
-        """The network in a model folder, in inference mode, and its state."""
-        trained = read_folder(folder).member(member)
+        """The model in a folder, in inference mode, and its state; as for Torch."""
 
         def adopted() -> Any:
-            predictor = object.__new__(cls)
-            predictor._adopt(trained.network, trained.weights, trained.statistics, inference=True)
-            return predictor
+            made = object.__new__(cls)
+            made._adopt(*predictor.loaded(folder, member))
+            return made
 
         return eqx.nn.make_with_state(adopted)()
 
@@ -107,12 +109,12 @@ class Predictor(eqx.nn.StatefulLayer):
         Members where `mask` is false stay out of the batch statistics. A `key` is needed only to
         train a loaded model that has dropout.
         """
-        statistics = state.get(self.statistics)
+        model = self._network, self._origin, self.weights, state.get(self.statistics)
         if self.inference:
-            return self._network(self.weights, statistics, meshes)[0], state
+            return predictor.predicted(*model, meshes, None)[0], state
         shape, dtype = (len(meshes), self._network.noise_width), meshes.points.dtype
         if shape[1] and key is None:
             raise TypeError("Expected a key for this model's dropout, or inference mode.")
         noise = jnp.zeros(shape, dtype) if key is None else jax.random.uniform(key, shape, dtype)
-        outputs, updated = self._network(self.weights, statistics, meshes, Training(noise, mask))
+        outputs, updated = predictor.predicted(*model, meshes, Training(noise, mask))
         return outputs, state.set(self.statistics, dict(updated))

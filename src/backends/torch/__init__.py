@@ -12,7 +12,9 @@ from ._meshes import as_mesh, collate
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
 from ._predictor import Predictor
+from ._space import SpaceBlock
 from ._training import TorchEngine as TorchEngine
+from ._weights import named_weights, with_weights
 
 __all__ = [
     "EctLayer",
@@ -21,8 +23,11 @@ __all__ = [
     "NeuralForm",
     "PathBlock",
     "Predictor",
+    "SpaceBlock",
     "as_mesh",
     "collate",
+    "named_weights",
+    "with_weights",
 ]
 
 _publish(__name__)

@@ -7,10 +7,9 @@ from typing import Any, Self
 import torch
 
 from cochains._complex.mesh import Mesh
-from cochains._nn.folder import read_folder
+from cochains._nn import predictor
 from cochains._nn.layers import Training, Weights
 from cochains._nn.network import Network
-from cochains._nn.predictor import form_network, with_network, with_plain_network
 
 from ._wrapper import NamedWeights, seeded_by_torch
 
@@ -54,7 +53,7 @@ class Predictor(NamedWeights):
         exact_to: int | None = 5,
         head: Sequence[int] = (64, 32),
     ) -> None:
-        network = form_network(
+        network = predictor.form_network(
             ambient_dim,
             degree,
             outputs,
@@ -66,11 +65,17 @@ class Predictor(NamedWeights):
             exact_to,
             head,
         )
-        self._adopt(network, *network.initial(seeded_by_torch()))
+        self._adopt(network, *network.initial(seeded_by_torch()), None)
 
-    def _adopt(self, network: Network, weights: Weights, statistics: Weights) -> None:
+    def _adopt(
+        self,
+        network: Network,
+        weights: Weights,
+        statistics: Weights,
+        origin: predictor.Origin | None,
+    ) -> None:
         super().__init__()
-        self._network, dtype = network, torch.get_default_dtype()
+        self._network, self._origin, dtype = network, origin, torch.get_default_dtype()
         self._keep(weights)
         self._statistic_names = tuple(statistics)
         for name, statistic in statistics.items():
@@ -78,31 +83,40 @@ class Predictor(NamedWeights):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], *, member: int | None = None) -> Self:
-        """The network in a model folder, in evaluation mode. Feed it `Model.meshes(data)`."""
-        trained = read_folder(folder).member(member)
-        predictor = cls.__new__(cls)
-        predictor._adopt(trained.network, trained.weights, trained.statistics)
-        return predictor.eval()
+        """The model in a folder, in evaluation mode.
+
+        It takes `Model.meshes(data)`. It gives values in their targets' units, as `Model.predict`
+        does, or logits whose sigmoid or softmax is what that gives.
+
+        Args:
+            folder: A model folder.
+            member: One network of an ensemble, in place of their mean.
+        """
+        made = cls.__new__(cls)
+        made._adopt(*predictor.loaded(folder, member))
+        return made.eval()
+
+    def _statistics(self) -> dict[str, torch.Tensor]:
+        return {name: getattr(self, name) for name in self._statistic_names}
 
     def forward(self, meshes: Mesh, mask: torch.Tensor | None = None) -> torch.Tensor:
         """The outputs. Members where `mask` is false stay out of the batch statistics."""
-        weights = self._weights()
-        statistics = {name: getattr(self, name) for name in self._statistic_names}
-        if not self.training:
-            return self._network(weights, statistics, meshes)[0]  # type: ignore[no-any-return]
-        like = next(iter(weights.values()))
-        shape = (meshes.complex.batch_size or 1, self._network.noise_width)
-        training = Training(torch.rand(shape, dtype=like.dtype, device=like.device), mask)
-        outputs, updated = self._network(weights, statistics, meshes, training)
-        for name, statistic in statistics.items():
+        weights, statistics, training = self._weights(), self._statistics(), None
+        if self.training:
+            like = next(iter(weights.values()))
+            shape = (meshes.complex.batch_size or 1, self._network.noise_width)
+            training = Training(torch.rand(shape, dtype=like.dtype, device=like.device), mask)
+        arguments = weights, statistics, meshes, training
+        outputs, updated = predictor.predicted(self._network, self._origin, *arguments)
+        for name, statistic in statistics.items() if self.training else ():
             statistic.copy_(updated[name])
         return outputs  # type: ignore[no-any-return]
 
     def __getstate__(self) -> dict[str, Any]:
-        return with_plain_network(super().__getstate__())  # type: ignore[no-untyped-call]
+        return predictor.for_pickling(super().__getstate__())  # type: ignore[no-untyped-call]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(with_network(state))  # type: ignore[no-untyped-call]
+        super().__setstate__(predictor.from_pickle(state))  # type: ignore[no-untyped-call]
 
     def extra_repr(self) -> str:
         return repr(self._network)

@@ -34,6 +34,48 @@ class Marks(NamedTuple):
     values: Array = None
     owners: Array = None
 
+    def corners(self, values: Array) -> list[Array]:
+        """For each place in a tuple, the rows of `values` at the vertices there."""
+        return [ops(values).take(values, self.rows[:, i]) for i in range(self.rows.shape[1])]
+
+    def sum_at(self, corner: int, values: Array, count: int) -> Array:
+        """For each of `count` vertices, the sum of `values` of the tuples with it at `corner`."""
+        return ops(values).segment_sum(values, self.rows[:, corner], count)
+
+    def spanned(self, g: Array) -> Array:
+        """k! ∫ dg₁ ∧ … ∧ dg_k over the simplex of each tuple's last k + 1 vertices.
+
+        That is the signed volume that its edges span, with g as the coordinates.
+
+        Args:
+            g: `(vertices, k, *channels)`, with k up to 3.
+
+        Examples:
+            >>> g = np.array([[0, 0], [2, 0], [0, 3]])
+            >>> cc.Marks(np.array([[0, 1, 2], [0, 2, 1]])).spanned(g)
+            array([ 6, -6])
+        """
+        if g.ndim < 2 or not 0 < g.shape[1] < min(self.rows.shape[1], 4):
+            raise ValueError(
+                "Expected g of shape (vertices, k, *channels), with k from 1 to 3 and below the "
+                f"length of a tuple, got {tuple(g.shape)}."
+            )
+        library = ops(g)
+        first, *ends = library.xp.unstack(library.take(g, self.rows[:, -1 - g.shape[1] :].T))
+        return _determinant([library.xp.unstack(end - first, axis=1) for end in ends])
+
+
+def _determinant(matrix: Sequence[tuple[Array, ...]]) -> Array:
+    """By Laplace's expansion, whose gradient is right at singular matrices too."""
+    first, *others = matrix
+    if not others:
+        return first[0]
+    terms = [
+        entry * _determinant([row[:i] + row[i + 1 :] for row in others])
+        for i, entry in enumerate(first)
+    ]
+    return terms[0] - terms[1] if len(terms) == 2 else terms[0] - terms[1] + terms[2]
+
 
 def marks_on(complex: SimplicialComplex, rows: HostArray, values: Array = None) -> Marks:
     """The marks with these rows on consecutive vertices, in the order of the members already."""

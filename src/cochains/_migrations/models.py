@@ -31,7 +31,17 @@ def _from_version_1(config: Config) -> Config:
     return config | {"recipe": recipe, "invariance": "none", "preset": preset}
 
 
+def _without_reach(recipe: Config) -> Config:
+    """Atoms in space once came with their neighbours, which the encoder now finds."""
+    if "inner" in recipe:
+        return recipe | {"inner": _without_reach(recipe["inner"])}
+    gone = ("reach", "arm") if recipe["name"] == "space" else ()
+    return {name: value for name, value in recipe.items() if name not in gone}
+
+
 def _from_version_2(config: Config) -> Config:
+    if "recipe" in config:
+        config = config | {"recipe": _without_reach(config["recipe"])}
     return config
 
 

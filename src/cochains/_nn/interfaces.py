@@ -129,6 +129,10 @@ class Encoder(Part):
         """The degrees in which a simplex's result depends on its own coordinates alone."""
         return ()
 
+    def at_rest(self, meshes: Mesh) -> Mesh:
+        """The batch with dear work attached that holds only while no point moves."""
+        return meshes
+
     def forms(self, weights: Weights) -> Iterable[Form]:
         """The learned forms on Rⁿ that it integrates, for `Model.forms`."""
         return ()

@@ -1,17 +1,27 @@
 """What the Torch and the JAX `Predictor` have in common."""
 
+import functools
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+
+from cochains._base.arrays import Array, ops
+from cochains._base.checks import instance
 from cochains._base.storage import read_versioned, versioned
+from cochains._complex.mesh import Mesh
 from cochains._forms.neural import checked_widths
 from cochains._migrations.models import MODEL_VERSION, pickled_network, upgraded_model
 
 from .encoders.forms import FormBlock, FormEncoder
-from .folder import with_tuples
+from .folder import CONFIG, read_folder, to_files, with_tuples
 from .heads.members import MemberHead
+from .layers import Training, Weights, prefixed, under
 from .network import Network
+from .outputs import Outputs, log_softmax
 
 
 def form_network(
@@ -32,15 +42,109 @@ def form_network(
     return Network(FormEncoder(ambient_dim, (block,)), MemberHead(checked_widths(head), outputs))
 
 
-def with_plain_network(state: dict[str, Any]) -> dict[str, Any]:
-    """A predictor's attributes for pickling, with a version and with no private class."""
-    return state | {"_network": versioned(state["_network"].described(), "model", MODEL_VERSION)}
+@dataclass(frozen=True)
+class Origin:
+    """What a loaded predictor keeps of its folder, beside the network and its arrays.
+
+    Attributes:
+        config: The text of `config.json`.
+        members: The number of networks. The arrays of all but the first have a prefix.
+        outputs: As `config` has them.
+    """
+
+    config: str
+    members: int
+    outputs: Outputs
+
+    @classmethod
+    def of(cls, config: str, members: int) -> Self:
+        return cls(config, members, Outputs(**with_tuples(_upgraded(config))["outputs"]))
 
 
-def with_network(state: dict[str, Any]) -> dict[str, Any]:
+def loaded(
+    folder: str | os.PathLike[str], member: int | None
+) -> tuple[Network, Weights, Weights, Origin]:
+    """A folder's network, its weights and statistics in the order of their names, and the rest."""
+    trained = read_folder(folder)
+    trained = trained if member is None else trained.member(member)
+    weights, statistics = (
+        {
+            f"member{number}/{name}" if number else name: own[name]
+            for number, own in enumerate(members)
+            for name in sorted(own)
+        }
+        for members in zip(*trained.members, strict=True)
+    )
+    origin = Origin.of(to_files(trained)[CONFIG].decode(), len(trained.members))
+    return trained.network, weights, statistics, origin
+
+
+def predicted(
+    network: Network,
+    origin: Origin | None,
+    weights: Weights,
+    statistics: Weights,
+    meshes: Mesh,
+    training: Training | None,
+) -> tuple[Array, Weights]:
+    """Logits, or values in the targets' units, and the new running statistics."""
+    if instance(meshes, Mesh, "meshes").ambient_dim != network.encoder.ambient_dim:
+        raise ValueError(
+            f"Expected meshes with {network.encoder.ambient_dim} coordinates, got "
+            f"{meshes.ambient_dim}. A loaded model takes what `Model.meshes(data)` gives."
+        )
+    if origin is None:
+        return network(weights, statistics, meshes, training)
+    each, updated = [], {}
+    for number in range(origin.members):
+        own = _of_member(number, weights), _of_member(number, statistics)
+        outputs, new = network(*own, meshes, training)
+        each.append(outputs)
+        updated.update(prefixed(f"member{number}", new) if number else new)
+    return _combined(origin.outputs, each), updated
+
+
+def _of_member(number: int, arrays: Weights) -> Weights:
+    if number:
+        return under(f"member{number}", arrays)
+    return {name: array for name, array in arrays.items() if not name.startswith("member")}
+
+
+def _combined(outputs: Outputs, each: list[Array]) -> Array:
+    """The mean of the networks' values, or the logits of the mean of their probabilities."""
+    library = ops(each[0])
+    if outputs.task == "regression":
+        mean = library.at_least_single(sum(each) / len(each))
+        scale = library.table(np.array, outputs.scale, like=mean)
+        return mean * scale[None, :] + library.table(np.array, outputs.centre, like=mean)[None, :]
+    if len(each) == 1:
+        return each[0]
+
+    def log_of_sum(logarithms: list[Array]) -> Array:
+        return functools.reduce(library.xp.logaddexp, logarithms)
+
+    if outputs.task == "multiclass":
+        return log_of_sum([log_softmax(logits) for logits in each])
+    yes = log_of_sum([-library.activate("softplus", -logits) for logits in each])
+    return yes - log_of_sum([-library.activate("softplus", logits) for logits in each])
+
+
+def for_pickling(state: dict[str, Any]) -> dict[str, Any]:
+    """A predictor's attributes, with a version and with no private class."""
+    network, origin = state["_network"].described(), state["_origin"]
+    origin = origin and (origin.config, origin.members)
+    return state | {"_network": versioned(network, "model", MODEL_VERSION), "_origin": origin}
+
+
+def from_pickle(state: dict[str, Any]) -> dict[str, Any]:
     """The inverse."""
-    if isinstance(stored := state["_network"], str):
-        parts = read_versioned(stored, "model", MODEL_VERSION, Path("the pickle"))
-    else:
-        parts = pickled_network(stored)
-    return state | {"_network": Network.from_description(with_tuples(upgraded_model(parts)))}
+    stored, origin = state["_network"], state.get("_origin")
+    parts = (
+        _upgraded(stored) if isinstance(stored, str) else upgraded_model(pickled_network(stored))
+    )
+    network = Network.from_description(with_tuples(parts))
+    return state | {"_network": network, "_origin": origin and Origin.of(*origin)}
+
+
+def _upgraded(config: str) -> dict[str, Any]:
+    return upgraded_model(read_versioned(config, "model", MODEL_VERSION, Path("the pickle")))

@@ -26,6 +26,7 @@ from ._conformers import Placed, conformer, conformer_as_spelt
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, holds_molecules, quiet_rdkit
 from ._source import MoleculeReading, Source
+from ._stereo import forget_lone_centres
 
 
 def read(source: Source) -> Dataset | None:
@@ -126,7 +127,7 @@ class Molecules:
         place: Callable[[Any, str], Placed] | None,
         is_computed: bool,
     ) -> None:
-        self._is_computed = is_computed
+        self._chem, self._is_computed = chem, is_computed
         self._atoms, self._parse, self._place = Atoms(chem), parse, place
         self._positions: list[Placed] = []
         self._skipped: dict[int, str] = {}
@@ -134,7 +135,7 @@ class Molecules:
     def read(self, texts: Iterable[str]) -> None:
         for row, text in enumerate(texts):
             try:
-                molecule = self._parse(text)
+                molecule = forget_lone_centres(self._chem, self._parse(text))
                 refuse_above(MAX_ATOMS, molecule.GetNumAtoms(), "atoms in a molecule", "Trim it.")
                 if self._place:
                     self._positions.append(self._place(molecule, text))
@@ -155,6 +156,8 @@ class Molecules:
         if self._place:
             points = np.concatenate([np.zeros((0, 3)), *(p.positions for p in self._positions)])
         meshes, chain, marks = graph_batch(points, bonds, owners, len(rows)), None, {}
+        if self._place:
+            meshes = meshes.with_points(points)
         if reading.rings:
             meshes, chain, labels = _fill_rings(meshes, labels, *self._atoms.rings())
         else:
@@ -181,16 +184,17 @@ class Molecules:
         atoms, sizes = self._atoms.rings()
         places, sides = ranges(np.zeros_like(sizes), sizes), self._atoms.stereo.sides()
         following = np.arange(len(atoms)) - places + (places + 1) % np.repeat(sizes, sizes)
+        centres = self._atoms.stereo.centres()
         tables: dict[str, Any] = {
             "bonds": (bonds, orders[:, None]),
             "rings": (np.column_stack([atoms, atoms[following]]), places[:, None]),
-            "centres": (self._atoms.stereo.centres(),),
+            "centres": (centres[:, :5], centres[:, 5:]),
             "sides": (sides[:, :3], sides[:, 3:]),
         }
         if self._positions:
             counts = [len(placed.hydrogens) for placed in self._positions]
             firsts = np.repeat(starts_of(np.array(self._atoms.sizes)), counts)
-            values = np.concatenate([placed.hydrogens for placed in self._positions], dtype="f4")
+            values = np.concatenate([placed.hydrogens for placed in self._positions])
             tables["hydrogens"] = firsts[:, None], values
         return {name: marks_on(complex, *own) for name, own in tables.items()}
 

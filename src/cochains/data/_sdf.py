@@ -14,6 +14,7 @@ from ._dataset import Dataset
 from ._molecules import Molecules, computed
 from ._smiles import quiet_rdkit
 from ._source import MoleculeReading, Source, joined
+from ._stereo import canonical_smiles
 
 
 def read(source: Source) -> Dataset | None:
@@ -53,7 +54,7 @@ def _parsed(
         if molecule is None or not molecule.GetNumAtoms():
             smiles.append("")
             raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
-        smiles.append(chem.MolToSmiles(molecule))
+        smiles.append(canonical_smiles(chem, molecule))
         is_flat.append(_is_drawing(molecule))
         return molecule
 

@@ -5,6 +5,10 @@ stands in for a hydrogen or a lone pair, which lie on its side of the other thre
 
 A double bond or a ring has two *sides*. Each of its stereo atoms gives the edge from its
 substituent on one side to that on the other, and the sum of these is a 1-chain up to sign.
+
+The centres of a *group*, such as `|&1:1,3|` in CXSMILES, are known only up to inverting them all at
+once: the substance is a racemate, or one enantiomer and nobody knows which. Their tetrahedra are a
+3-chain up to sign.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,6 +28,7 @@ class Stereo:
         self._is_clockwise = {tags.CHI_TETRAHEDRAL_CW: True, tags.CHI_TETRAHEDRAL_CCW: False}
         self._is_cis = dict.fromkeys((kinds.STEREOZ, kinds.STEREOCIS), True)
         self._is_cis |= dict.fromkeys((kinds.STEREOE, kinds.STEREOTRANS), False)
+        self._chem = chem
         self._centres: list[list[int]] = []
         self._sides: list[list[int]] = []
 
@@ -33,21 +38,28 @@ class Stereo:
         start: int,
         atoms: Iterable[int],
         double_bonds: Iterable[Sequence[int]],
-        rings: Iterable[Sequence[int]],
+        rings: Sequence[Sequence[int]],
     ) -> None:
         """Take in a molecule, of whose atoms only the given ones may be stereocentres."""
         found = ((atom, self._corners(molecule.GetAtomWithIdx(atom))) for atom in atoms)
         centres = {atom: corners for atom, corners in found if corners}
-        self._centres += ([start + v for v in (atom, *rest)] for atom, rest in centres.items())
+        groups = [
+            {atom: centres.pop(atom) for atom in group if atom in centres}
+            for group in relative_groups(self._chem, molecule)
+        ]
+        for group in (centres, *groups):
+            for place, (atom, corners) in enumerate(group.items()):
+                in_group = (0, 0) if group is centres else (place, 1)
+                self._centres.append([*(start + v for v in (atom, *corners)), *in_group])
         chains = [self._across_bond(molecule.GetBondBetweenAtoms(*ends)) for ends in double_bonds]
-        chains += [_across_ring(ring, centres) for ring in rings] if len(centres) > 1 else []
+        chains += [_across_ring(r, own) for own in (centres, *groups) if own for r in rings]
         for chain in chains:
             if len(chain) > 1:
                 self._sides += ([*(start + v for v in row), n] for n, row in enumerate(chain))
 
     def centres(self) -> HostArray:
-        """`(centres, 5)`: each stereocentre, and then the corners of its tetrahedron."""
-        return np.array(self._centres, np.int64).reshape(-1, 5)
+        """`(centres, 7)`: an atom, its tetrahedron, its place in its group, and 1 if it has one."""
+        return np.array(self._centres, np.int64).reshape(-1, 7)
 
     def sides(self) -> HostArray:
         """`(edges, 4)`: a stereo atom, its edge's tail and head, and its place in its chain."""
@@ -71,6 +83,51 @@ class Stereo:
             other = next(v for v in _neighbours(atom) if v not in (named, partner.GetIdx()))
             edges.append([atom.GetIdx(), *((other, named) if is_cis or edges else (named, other))])
         return edges
+
+
+def relative_groups(chem: ModuleType, molecule: Any) -> list[list[int]]:
+    """The atoms of each group, unless inverting them changes nothing, as in a meso form."""
+    groups = []
+    for group in molecule.GetStereoGroups() or ():
+        if group.GetGroupType() != chem.StereoGroupType.STEREO_ABSOLUTE:
+            atoms, inverted = [atom.GetIdx() for atom in group.GetAtoms()], chem.Mol(molecule)
+            for atom in atoms:
+                inverted.GetAtomWithIdx(atom).InvertChirality()
+            if _without_groups(chem, inverted) != _without_groups(chem, molecule):
+                groups.append(atoms)
+    return groups
+
+
+def _without_groups(chem: ModuleType, molecule: Any) -> str:
+    plain = without_atom_maps(chem, molecule)
+    plain.SetStereoGroups([])
+    # RDKit remembers which way a ring's centres face each other, and would write that.
+    plain.ClearComputedProps(includeRings=False)
+    return str(chem.MolToSmiles(plain))
+
+
+def without_atom_maps(chem: ModuleType, molecule: Any) -> Any:
+    """An editable copy without the numbers that reactions give to atoms."""
+    plain = chem.RWMol(molecule)
+    for atom in plain.GetAtoms():
+        atom.SetAtomMapNum(0)
+    return plain
+
+
+def forget_lone_centres(chem: ModuleType, molecule: Any) -> Any:
+    """The molecule, in which a centre that is alone in its group is as if it were not given."""
+    lone = [group[0] for group in relative_groups(chem, molecule) if len(group) == 1]
+    for atom in lone:
+        molecule.GetAtomWithIdx(atom).SetChiralTag(chem.ChiralType.CHI_UNSPECIFIED)
+    if lone:
+        chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
+    return molecule
+
+
+def canonical_smiles(chem: ModuleType, molecule: Any) -> str:
+    """With its groups, and the same whichever of their enantiomers was written."""
+    groups_alone = chem.CXSmilesFields.CX_ENHANCEDSTEREO
+    return str(chem.MolToCXSmiles(molecule, chem.SmilesWriteParams(), groups_alone))
 
 
 def _neighbours(atom: Any) -> list[int]:

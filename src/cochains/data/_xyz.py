@@ -50,7 +50,7 @@ def read(source: Source) -> Dataset | None:
     owners = np.repeat(np.arange(len(sizes)), np.array(sizes, np.int64))
     points, no_bonds = np.reshape(positions, (-1, 3)), np.zeros((0, 2), np.int64)
     return Dataset(
-        meshes=graph_batch(points, no_bonds, owners, len(sizes)),
+        meshes=graph_batch(points, no_bonds, owners, len(sizes)).with_points(points),
         table=_table(found),
         rows=readable_rows(len(found), skipped),
         skipped=skipped,

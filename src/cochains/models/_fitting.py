@@ -25,7 +25,7 @@ from cochains._nn.trained import MoleculeOrigin, Trained, members_of
 from cochains.data import Dataset
 
 from ._first_guess import first_guesses, without_first_guess
-from ._inputs import all_coordinates, chunk_size, chunks, shared_if_useful, spread
+from ._inputs import all_coordinates, at_rest, chunk_size, chunks, spread
 from ._preset import Preset, Schedule
 from ._report import results_for, scored
 from ._results import Scores
@@ -95,7 +95,7 @@ class Fit:
         self._head = self._learned.head
         self._kept = all_coordinates(self._recipe, dataset)
         if self._kept is not None:
-            self._kept = shared_if_useful(self._recipe, self._network, self._kept)
+            self._kept = at_rest(self._recipe, self._network, self._kept)
         self.schedule = self._schedule()
         ratio = self.schedule.majority_ratio
         self._draws = [self._draw(train, ratio)]

@@ -140,6 +140,7 @@ def all_coordinates(recipe: Recipe, dataset: Dataset) -> Mesh | None:
     return dataset.meshes.with_points(points)
 
 
-def shared_if_useful(recipe: Recipe, network: Network, meshes: Mesh) -> Mesh:
+def at_rest(recipe: Recipe, network: Network, meshes: Mesh) -> Mesh:
+    """A batch whose points will not move, with the work done that depends on them alone."""
     degrees = network.encoder.shareable if recipe.is_discrete else ()
-    return meshes.share_equal_simplices(*degrees) if degrees else meshes
+    return network.encoder.at_rest(meshes.share_equal_simplices(*degrees) if degrees else meshes)

@@ -29,7 +29,7 @@ from ._destination import save_model, stored_report
 from ._explaining import explanations
 from ._first_guess import first_guesses, without_first_guess
 from ._gradients import position_gradients
-from ._inputs import as_dataset, batches, reading_for, require_compatible, shared_if_useful
+from ._inputs import as_dataset, at_rest, batches, reading_for, require_compatible
 from ._member_results import MemberResults
 from ._report import results_for, scored
 from ._results import Found
@@ -173,7 +173,7 @@ class Model:
             return np.zeros((len(trained.members), 0, trained.outputs.width))
         learned = dataclasses.replace(trained, network=without_first_guess(trained.network))
         parts = (
-            shared_if_useful(trained.recipe, trained.network, meshes)
+            at_rest(trained.recipe, trained.network, meshes)
             for meshes in batches(trained.recipe, dataset)
         )
         first, numbers = next(parts), range(len(trained.members))

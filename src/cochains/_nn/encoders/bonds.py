@@ -12,13 +12,12 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer, one_of
-from cochains._complex.cochain import Cochain
+from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
-from cochains._forms.exterior import minors
 from cochains._forms.form import Form
 from cochains._forms.perceptron import Perceptron
-from cochains._geometry.pointwise import wedge_of
+from cochains._verbs.calculus import boundary, d
 
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, member_dropout, perceptron, prefixed, under
@@ -125,7 +124,7 @@ class BondEncoder(Encoder):
             for kind in filter(_CELLS.__contains__, kinds):
                 cells = meshes.attachments[kind]
                 integrals = _CELLS[kind][1](library.linear(x, own[f"{kind}/in"]), cells)
-                at_atoms = library.segment_sum(integrals, cells.rows[:, 0], h.shape[0])
+                at_atoms = cells.sum_at(0, integrals, h.shape[0])
                 hidden = hidden + library.linear(at_atoms, own[f"{kind}/out"])
             h = h + library.linear(
                 library.activate_fresh("relu", hidden), own["1/weight"], own["1/bias"]
@@ -133,35 +132,32 @@ class BondEncoder(Encoder):
         values = library.activate_fresh("relu", perceptron(weights, "output", 1, "relu")(h))
         yield from ((Cochain(meshes, 0, values), kind) for kind in self.readouts)
         if self._has_bonds:
-            yield Cochain(meshes, 1, flux), "l1"
+            yield flux, "l1"
 
 
 def _normalised(h: Array) -> Array:
     return h * (ops(h).xp.mean(h * h, axis=1, keepdims=True) + 1e-3) ** -0.5
 
 
-def _corners(values: Array, rows: Array) -> list[Array]:
-    return [ops(values).take(values, rows[:, corner]) for corner in range(rows.shape[1])]
-
-
-def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Array, Array]:
+def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Cochain, Array]:
     """∫ f dg over each bond, by its middle, and the sum of these on the way out of each atom."""
-    library, ends, count = ops(h), meshes.complex._level(1).rows, h.shape[0]
-    f, g = (_corners(library.linear(h, own), ends) for own in (weights["f"] / 2, weights["g"]))
-    # Padding leaves the marks longer than the edges.
-    orders = library.cast(meshes.attachments["bonds"].values[: ends.shape[0], :], h)
-    middle = f[0] + f[1] + library.linear(orders, weights["orders"])
-    flux = library.activate_fresh("relu", middle) * (g[1] - g[0])
-    out, back = (library.segment_sum(flux, ends[:, end], count) for end in (0, 1))
-    return flux, out - back
+    library = ops(h)
+    f, g = [Cochain(meshes, 0, library.linear(h, weights[name])) for name in "fg"]
+    orders = library.cast(meshes.attachments["bonds"].values, h)
+    middle = sum(Marks(meshes.complex._level(1).rows).corners(f.values)) / 2 + library.linear(
+        orders, weights["orders"]
+    )
+    flux = library.activate_fresh("relu", middle) * d(g).values
+    return Cochain(meshes, 1, flux), -boundary(Chain(meshes, 1, flux)).values
 
 
-def _halves(values: Array) -> tuple[Array, Array]:
-    return values[:, : values.shape[1] // 2], values[:, values.shape[1] // 2 :]
+def _in_parts(g: Array, count: int) -> Array:
+    """The columns as that many functions for each form, `(atoms, count, forms)`."""
+    return ops(g).xp.reshape(g, (g.shape[0], count, g.shape[1] // count))
 
 
 def _over_chains(values: Array, chains: Marks) -> Array:
-    """For each edge, the sum over the edges of its chain."""
+    """For each cell, the sum over the cells of its chain. Its first value is its place there."""
     library, count = ops(values), values.shape[0]
     places = library.move(chains.values[:, 0], values)
     firsts = library.move(library.xp.arange(count), values) - places
@@ -170,13 +166,14 @@ def _over_chains(values: Array, chains: Marks) -> Array:
 
 def _on_angles(g: Array, angles: Marks) -> Array:
     """∫ dg₁ ∧ dg₂ over the triangle of two bonds, which has no orientation."""
-    xp, (centre, *ends) = ops(g).xp, _corners(g, angles.rows)
-    return xp.abs(xp.tanh(wedge_of(*(_halves(end - centre) for end in ends))))
+    xp = ops(g).xp
+    return xp.abs(xp.tanh(angles.spanned(_in_parts(g, 2))))
 
 
 def _on_rings(g: Array, rings: Marks) -> Array:
     """∮ g₁ dg₂ around a ring, either way."""
-    xp, areas = ops(g).xp, wedge_of(*map(_halves, _corners(g, rings.rows)))
+    xp, (tail, head) = ops(g).xp, rings.corners(_in_parts(g, 2))
+    areas = tail[:, 0, :] * head[:, 1, :] - tail[:, 1, :] * head[:, 0, :]
     return xp.abs(xp.tanh(_over_chains(areas, rings) / 2))
 
 
@@ -185,16 +182,22 @@ def _on_sides(g: Array, sides: Marks) -> Array:
 
     Which side is which drops out, and the sign tells cis from trans.
     """
-    tail, head = _corners(g, sides.rows[:, 1:])
-    own = ops(g).xp.tanh(head - tail)
+    own = ops(g).xp.tanh(sides.spanned(_in_parts(g, 1)))
     return own * (_over_chains(own, sides) - own)
 
 
 def _on_centres(g: Array, centres: Marks) -> Array:
-    """∫ dg₁ ∧ dg₂ ∧ dg₃ over a stereocentre's tetrahedron, whose sign a mirror reverses."""
-    xp, corners = ops(g).xp, ops(g).take(g, centres.rows[:, 1:].T)
-    shape = (3, centres.rows.shape[0], g.shape[1] // 3, 3)
-    return xp.tanh(minors(xp.reshape(corners[1:, ...] - corners[:1, ...], shape))[..., 0])
+    """∫ dg₁ ∧ dg₂ ∧ dg₃ over a stereocentre's tetrahedron, whose sign a mirror reverses.
+
+    In a racemate it is multiplied by the same at the other centres, so only relative signs remain.
+    """
+    library, xp = ops(g), ops(g).xp
+    triples = xp.matrix_transpose(xp.reshape(g, (g.shape[0], g.shape[1] // 3, 3)))
+    own = xp.tanh(centres.spanned(triples))
+    if not centres.values.shape[1]:
+        return own
+    is_relative = library.move(centres.values[:, 1:], g) > 0
+    return xp.where(is_relative, own * (_over_chains(own, centres) - own), own)
 
 
 # How many functions g each form has, and its integrals.

@@ -42,6 +42,9 @@ class InputEncoder(Encoder):
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
         return self.inner.initial(rng)
 
+    def at_rest(self, meshes: Mesh) -> Mesh:
+        return self.inner.at_rest(self._own(meshes)).with_points(meshes.points)
+
     def cochains(
         self, weights: Weights, meshes: Mesh, noise: Array | None = None
     ) -> Iterable[tuple[Cochain, str]]:

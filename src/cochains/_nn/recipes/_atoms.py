@@ -1,9 +1,8 @@
-"""Features of atoms, from the ten integer labels that `cochains.data` gives each, and angles."""
+"""Features of atoms, from the ten integer labels that `cochains.data` gives each."""
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._complex.rows import ranges
 
 _CARBON, _NITROGEN, _OXYGEN, _FLUORINE, _PHOSPHORUS, _SULPHUR = 6, 7, 8, 9, 15, 16
 _HEAVY_HALOGENS = (17, 35, 53)
@@ -103,12 +102,3 @@ def own_features(labels: HostArray) -> HostArray:
         *(_in_ring_of(sizes, size) for size in range(3, 9)),
     ]
     return np.hstack([element_features(element), np.stack(columns, axis=1)], dtype=np.float32)
-
-
-def angles_of(edges: HostArray, count: int) -> HostArray:
-    """A row (centre, end, end) for each two edges that meet, in the order of the centres."""
-    arms = np.concatenate([edges, edges[:, ::-1]])
-    centres, ends = arms[np.argsort(arms[:, 0], kind="stable")].T
-    after = np.arange(1, len(centres) + 1)
-    later = np.cumsum(np.bincount(centres, minlength=count))[centres] - after
-    return np.column_stack([centres.repeat(later), ends.repeat(later), ends[ranges(after, later)]])

@@ -1,20 +1,22 @@
 """Atoms by what they are and what lies near, with bonds, angles, rings and stereochemistry."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
 
 from cochains._base.arrays import HostArray
+from cochains._base.arrays.near import angles_of
+from cochains._complex.cochain import Cochain
 from cochains._complex.marks import marks_on
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
 from cochains.data import Dataset, with_marks
 
 from ..interfaces import Recipe
-from ._atoms import angles_of, atom_types, own_features
+from ._atoms import atom_types, own_features
 from .neighbourhood import HOPS, log_walk_counts
 
 # Single, aromatic, double and triple. Any other bond is none of them.
@@ -60,10 +62,10 @@ class Bonds(Recipe):
         points = np.concatenate([own, potential, *counts], axis=1, dtype=np.float32)
         if self.centre:
             points -= np.array(self.centre, np.float32)
-        marks = {name: found[name] for name in ("rings", "centres", "sides")}
-        marks["bonds"] = bonds._replace(values=(bonds.values == _ORDERS).astype(np.float32))
-        marks["angles"] = marks_on(complex, angles_of(bonds.rows, len(labels)))
-        return Mesh._unchecked(complex, points, None, marks)
+        attachments: dict[str, Any] = {name: found[name] for name in ("rings", "centres", "sides")}
+        attachments["bonds"] = Cochain(complex, 1, (bonds.values == _ORDERS).astype(np.float32))
+        attachments["angles"] = marks_on(complex, angles_of(bonds.rows, len(labels)))
+        return Mesh._unchecked(complex, points, None, attachments)
 
 
 def _potential(bonds: HostArray, labels: HostArray) -> HostArray:

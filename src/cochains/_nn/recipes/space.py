@@ -1,37 +1,36 @@
-"""Atoms in space, hydrogens included, with the pairs and the triples that lie close together."""
+"""Atoms in space, hydrogens included."""
 
 import dataclasses
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-import scipy.spatial
 
 from cochains._base.arrays import HostArray
 from cochains._complex.closure import vertex_level
+from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
-from cochains._complex.marks import marks_on
 from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
 from cochains._complex.rows import starts_of
 from cochains.data import Dataset
 
 from ..interfaces import Recipe
-from ._atoms import angles_of, element_features
+from ._atoms import element_features
+
+# In ångström. A molecule that is near the origin stays where its file has it.
+_STEP = 64.0
 
 
 @dataclass(frozen=True)
-class Space(Recipe):
+class AtomsInSpace(Recipe):
     """A point is an atom's position and its element. Atoms keep the order of their file.
 
     Attributes:
-        reach: Atoms nearer than this, in ångström, are a pair.
-        arm: Two pairs this short, with an atom in common, span a triangle.
         hydrogens: Whether the training data had `"all"` their hydrogens, `"some"` or `"none"`.
         counted: The atomic numbers that get a last coordinate each, by which they are counted.
     """
 
-    reach: float
-    arm: float
     hydrogens: str = "some"
     counted: tuple[int, ...] = ()
 
@@ -69,16 +68,11 @@ class Space(Recipe):
         elements, positions, owners = self.atoms(dataset)
         level = vertex_level(np.arange(len(owners)))._replace(owners=owners)
         complex = SimplicialComplex._from_levels((level,), len(dataset))
-        # A fourth coordinate keeps the members out of each other's reach.
-        tree = scipy.spatial.KDTree(np.column_stack([positions, 2 * self.reach * owners]))
-        pairs = tree.query_pairs(self.reach, output_type="ndarray").astype(np.int64)
-        pairs = pairs[np.lexsort(pairs.T[::-1])]
-        is_arm = np.linalg.norm(positions[pairs[:, 1]] - positions[pairs[:, 0]], axis=1) < self.arm
-        tables = {"pairs": pairs, "angles": angles_of(pairs[is_arm], len(owners))}
+        # Far from the origin float32 is coarse, so each member first moves by whole steps.
+        means = readout(Cochain(complex, 0, positions.astype(np.float64)), "mean")
+        positions = positions - _STEP * np.round(means / _STEP)[owners]
         columns = [positions, element_features(elements), elements[:, None] == self.counted]
-        points = np.concatenate(columns, axis=1, dtype=np.float32)
-        marks = {name: marks_on(complex, rows) for name, rows in tables.items()}
-        return Mesh._unchecked(complex, points, None, marks)
+        return Mesh._unchecked(complex, np.concatenate(columns, axis=1, dtype=np.float32))
 
     def atoms(self, dataset: Dataset) -> tuple[HostArray, HostArray, HostArray]:
         """The element, the position and the member of each atom."""
@@ -92,7 +86,7 @@ class Space(Recipe):
         owners = np.sort(np.concatenate([own[2], members]))
         is_vertex = np.ones(len(owners), bool)
         is_vertex[starts_of(np.bincount(owners))[members] + values[:, 3].astype(np.int64)] = False
-        elements, positions = np.ones(len(owners), np.int64), np.empty((len(owners), 3), np.float32)
+        elements, positions = np.ones(len(owners), np.int64), np.empty((len(owners), 3))
         elements[is_vertex], positions[is_vertex] = own[:2]
         positions[~is_vertex] = values[:, :3]
         return elements, positions, owners

@@ -13,14 +13,16 @@ from cochains._nn.heads.sums import SumHead
 from cochains._nn.interfaces import Head, Recipe
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
-from cochains._nn.recipes.space import Space
+from cochains._nn.recipes.space import AtomsInSpace
 from cochains.data import Dataset, Targets
 
 from .._first_guess import element_counts
 from .._options import Options
 from .._preset import Preset, Schedule
 
-_RECIPE = Space(reach=4.5, arm=2.3)
+_RECIPE = AtomsInSpace()
+# In ångström.
+_REACH, _ARM = 4.5, 2.3
 _EXAMPLES = 400_000
 
 
@@ -49,10 +51,12 @@ class SpacePreset(Preset):
     def invariances(self) -> tuple[str, ...]:
         return ("rigid",)
 
-    def recipe(self) -> Space:
+    def recipe(self) -> AtomsInSpace:
         return _RECIPE
 
-    def fitted(self, dataset: Dataset, train: HostArray, outputs: Outputs) -> tuple[Space, Network]:
+    def fitted(
+        self, dataset: Dataset, train: HostArray, outputs: Outputs
+    ) -> tuple[AtomsInSpace, Network]:
         # A rare element must be counted too, so this looks at all the members.
         recipe = _RECIPE.fitted(dataset[train])
         network = self.network(recipe(dataset[train[:1]]), outputs)
@@ -65,7 +69,8 @@ class SpacePreset(Preset):
         self, recipe: Recipe, like: Head, dataset: Dataset, train: HostArray, outputs: Outputs
     ) -> Head:
         """Sums, if counting the elements goes most of the way to every target."""
-        if outputs.task == "regression" and isinstance(recipe, Space) and not self.options.inputs:
+        is_value = outputs.task == "regression"
+        if is_value and isinstance(recipe, AtomsInSpace) and not self.options.inputs:
             values = (self.targets.values[train] - outputs.centre) / outputs.scale
             head = SumHead((), outputs.width).fitted(element_counts(recipe, dataset[train]), values)
             self._is_extensive = head.explains(len(train))
@@ -75,7 +80,7 @@ class SpacePreset(Preset):
 
     def network(self, sample: Mesh, outputs: Outputs) -> Network:
         width, readouts = self.options.channels or 48, ("sum", "mean")
-        sizes = sample.ambient_dim, 0, _RECIPE.reach, _RECIPE.arm, width, 2
+        sizes = sample.ambient_dim, 0, _REACH, _ARM, width, 2
         encoder = SpaceEncoder(*sizes, readouts, triangles=self.options.degree is None)
         return Network(encoder, _smooth_head(outputs))
 
