@@ -28,6 +28,7 @@ from ._hodge.heat import HeatKernel
 from ._hodge.hodge import hodge_decomposition, hodge_eigenvectors
 from ._hodge.metrics import hodge_star_matrix, mass_matrix
 from ._migrations.aliases import install_aliases as _install_aliases
+from ._topology.curving import curve
 from ._topology.homology import betti_numbers, cohomology, homology, potential
 from ._topology.maps import SimplicialMap
 from ._topology.orientation import boundary_complex, orient
@@ -70,6 +71,7 @@ __all__ = [
     "codifferential",
     "cohomology",
     "cup",
+    "curve",
     "d",
     "eigenforms",
     "flat",

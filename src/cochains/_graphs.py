@@ -14,6 +14,7 @@ import scipy.sparse
 from cochains._base.arrays import Array, HostArray, is_array, ops, to_numpy
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
 
@@ -172,6 +173,7 @@ class Graph:
         if self.frame is not None and name in self.frame:
             return self.frame[name]
         if name == "euclidean" and isinstance(self.source, Mesh):
+            require_straight(self.source, "Euclidean lengths")
             points, rows = _floats(self.source.points, "points"), self.complex.simplices(1)
             sides = points[rows[:, 1]] - points[rows[:, 0]]
             # Scaling by a power of two is exact, and keeps the squares within range.

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import DTypeLike
 
 from cochains._base.arrays import ops, to_numpy
@@ -38,7 +39,10 @@ def as_mesh(mesh: _Movable, dtype: DTypeLike | None = None, device: Any = None) 
         return jnp.asarray(source, dtype=dtype, device=device)
 
     if isinstance(mesh, Attachment):
-        return mesh._moved(mesh.complex._map_tables(convert), convert, jnp.zeros(0, dtype or float))
+        own = mesh.complex
+        is_kept = isinstance(own, SimplicialComplex) and _has_wide_labels(own)
+        like = jnp.zeros(0, dtype or float)
+        return mesh._moved(own if is_kept else own._map_tables(convert), convert, like)
     points = instance(mesh, Mesh, "mesh").points
     return mesh._moved(convert(ops(points).floating(points), dtype or float), convert)
 
@@ -47,10 +51,24 @@ def _rebuild_values(kind: type[SimplexValues], degree: int, children: Any) -> Si
     return kind._unchecked(children[0], degree, children[1])
 
 
+def _has_wide_labels(complex: SimplicialComplex) -> bool:
+    """Whether a vertex has a label that JAX's default integers would wrap around."""
+    labels = complex._level(0).rows
+    is_wide = isinstance(labels, np.ndarray) and labels.dtype == np.int64
+    return is_wide and labels.size > 0 and labels.flat[-1] >= 2**31
+
+
+def _rebuild_complex(static: SimplicialComplex | int | None, levels: Any) -> SimplicialComplex:
+    if isinstance(static, SimplicialComplex):
+        return static
+    return SimplicialComplex._from_levels(tuple(levels), static)
+
+
+# A complex with wide labels stays on the host, as a constant of the compiled function.
 jax.tree_util.register_pytree_node(
     SimplicialComplex,
-    lambda complex: (complex._levels, complex._members),
-    lambda members, levels: SimplicialComplex._from_levels(tuple(levels), members),
+    lambda own: ((), own) if _has_wide_labels(own) else (own._levels, own._members),
+    _rebuild_complex,
 )
 jax.tree_util.register_pytree_node(
     Mesh,

@@ -10,6 +10,7 @@ from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 from cochains._base.limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLICES, refuse_above
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh, complex_of
 from cochains._complex.rows import ranges, row_ranks, starts_of
@@ -40,6 +41,7 @@ def clique_complex(graph: Any, max_dim: int) -> Any:
         >>> cc.io.clique_complex([[0, 1], [1, 2], [2, 0], [2, 3]], max_dim=2).counts
         (4, 4, 1)
     """
+    require_straight(graph, "`clique_complex`")
     max_dim = integer(max_dim, "max_dim")
     is_networkx = "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
     given = from_networkx(graph) if is_networkx else complex_of(graph)

@@ -13,6 +13,7 @@ from cochains._complex.batching import partition
 from cochains._complex.closure import vertex_labels
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows, starts_of
 
@@ -39,6 +40,7 @@ def fill_cycles(mesh: Mesh, cycles: Any) -> tuple[Mesh, Chain]:
         >>> filled.complex.counts, faces.values.shape
         ((5, 8, 4), (4, 1))
     """
+    require_straight(mesh, "`fill_cycles`")
     complex = instance(mesh, Mesh, "mesh").complex
     tails, sizes = _flattened(cycles)
     cycle = np.repeat(np.arange(len(sizes)), sizes)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cochains._base.arrays import Array, ops
+from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.constants import move_axis
 
 from .complex import SimplicialComplex
 from .host import gather
-from .lagrange import faces_with_nodes, inner_nodes, lagrange_slopes, lagrange_values
+from .lagrange import all_nodes, faces_with_nodes, inner_nodes, lagrange_slopes, lagrange_values
 from .mesh import Mesh
 
 
@@ -38,16 +38,40 @@ def node_rows(
     return library.xp.concat([library.move(column, columns[0]) for column in columns], axis=1)
 
 
+def _in_own_order(nodes: Array, simplices: Array, order: int) -> Array:
+    """`node_rows` as it would be if each simplex's vertices ascended in the order of its row."""
+    library, dim = ops(nodes), simplices.shape[1] - 1
+    xp, simplices = library.xp, library.move(simplices, nodes)
+    ranks = xp.sum(xp.astype(simplices[:, :, None] > simplices[:, None, :], nodes.dtype), axis=2)
+    # A node's barycentric coordinates are the digits of its key, in base order + 1.
+    digits = library.index_table(all_nodes, dim, order, like=nodes)
+    keys = xp.sum(digits[None, ...] * (order + 1) ** ranks[:, None, :], axis=2)
+    table = library.index_table(_sorted_keys, dim, order, like=nodes)
+    columns = library.take(table[1, :], xp.searchsorted(table[0, :], keys))
+    return xp.take_along_axis(nodes, columns, axis=1)
+
+
+def _sorted_keys(dim: int, order: int) -> HostArray:
+    """The keys of `all_nodes`, ascending, above the position of each."""
+    keys = all_nodes(dim, order) @ (order + 1) ** np.arange(dim + 1)
+    return np.stack([np.sort(keys), np.argsort(keys)])
+
+
 class SimplexMaps:
     """The `dim`-simplices of a mesh at some positions, or all, as maps from a reference simplex.
 
-    The methods take barycentric coordinates `(q, m or 1, dim + 1)` of ascending vertices.
+    The methods take barycentric coordinates `(q, m or 1, dim + 1)`. They weigh the vertices in
+    ascending order, or else as `complex.simplices` lists them.
     """
 
-    def __init__(self, mesh: Mesh, dim: int, positions: Array | None = None) -> None:
+    def __init__(
+        self, mesh: Mesh, dim: int, positions: Array | None = None, *, ascending: bool = True
+    ) -> None:
         positions = np.arange(mesh.complex.count(dim)) if positions is None else positions
         library = ops(mesh.points)
         rows = node_rows(mesh.complex, mesh._nodes, dim, positions)
+        if not ascending:
+            rows = _in_own_order(rows, gather(mesh.complex._level(dim).rows, positions), mesh.order)
         nodes = library.take(library.floating(mesh.points), rows.T)
         # Offsets keep their digits wherever the mesh lies.
         self._origins, self._offsets = nodes[:1, ...], nodes - nodes[:1, ...]
@@ -63,6 +87,27 @@ class SimplexMaps:
         if not slopes:
             return self.points(barycentric)[None, ...][:0, ...]
         return ops(self._offsets).xp.stack([self._weighed(slope) for slope in slopes])
+
+    def gradients(self, barycentric: Array) -> Array:
+        """`(q, m, dim, n)`: those of all barycentric coordinates but the first, dual to `edges`."""
+        edges = move_axis(self.edges(barycentric), 0, -2)
+        return ops(edges).xp.linalg.solve(edges @ edges.mT, edges)
+
+    def inverse(self, points: Array, guess: Array, steps: int = 2) -> Array:
+        """The barycentric coordinates of points `(q, m, n)`, by Newton's method.
+
+        From a guess that is right, two steps give the first three derivatives in the points.
+        """
+        library = ops(self._offsets)
+        xp, barycentric = library.xp, self._cast(guess)
+        for _ in range(steps):
+            reached = self._weighed(lagrange_values(barycentric, self._order))
+            gaps = (self._cast(points) - self._origins - reached)[..., None]
+            along = (self.gradients(barycentric) @ gaps)[..., 0]
+            barycentric = barycentric + xp.concat(
+                [-xp.sum(along, axis=-1)[..., None], along], axis=-1
+            )
+        return barycentric
 
     def _cast(self, barycentric: Array) -> Array:
         return ops(self._offsets).cast(barycentric, self._offsets)

@@ -11,6 +11,7 @@ from cochains._base.checks import instance, integer
 from .attachments import Attachment
 from .closure import Level
 from .complex import SimplicialComplex
+from .curved import require_straight
 from .marks import Marks
 from .mesh import Mesh, Shared
 
@@ -51,6 +52,7 @@ class Buckets:
             raise ValueError(f"Expected margin > 0 and growth > 1, got {margin} and {growth}.")
         if isinstance(typical, Attachment):
             typical = Mesh._unchecked(typical.complex, None)
+        require_straight(typical, "padding")
         members = len(instance(typical, Mesh, "typical"))
         self.batch_size = members if batch_size is None else integer(batch_size, "batch_size", 1)
         self._depth = max(len(typical.complex._levels), 1)
@@ -92,6 +94,7 @@ class Buckets:
         return [self._pad_to(meshes, sizes) for meshes in batches]
 
     def _require_fit(self, batch: Mesh | Attachment) -> None:
+        require_straight(batch, "padding")
         fits = len(batch) <= self.batch_size and batch.complex.dim < self._depth
         if not fits or (isinstance(batch, Mesh) and not set(self._shared) <= set(batch._shared)):
             raise ValueError(

@@ -8,6 +8,7 @@ import numpy as np
 from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh, complex_of
 
 from .values import machine_numbers, named_cochains, proper_rows
@@ -48,6 +49,7 @@ def to_networkx(
         >>> list(cc.io.to_networkx(flow.complex, {"flow": flow}, directed=True).edges(data="flow"))
         [(1, 0, 0.5), (1, 2, 2.0)]
     """
+    require_straight(space, "NetworkX")
     complex = complex_of(space)
     networkx = require("networkx", extra="graphs")
     graph = networkx.DiGraph() if directed else networkx.Graph()

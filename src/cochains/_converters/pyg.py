@@ -10,6 +10,7 @@ from cochains._base.optional import require
 from cochains._complex.batching import batch, partition, vertex_points
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import starts_of
 
@@ -115,6 +116,7 @@ def to_pyg(mesh: Mesh, *, x: Any = None, edge_attr: Any = None) -> Any:
         ([[0, 1], [1, 0]], [7, -7])
     """
     pyg, torch = require("torch_geometric.data", extra="pyg"), require("torch", extra="pyg")
+    require_straight(mesh, "PyG")
     complex = instance(mesh, Mesh, "mesh").complex
     if complex.dim > 2:
         raise ValueError(f"Expected a mesh of dimension at most 2 for PyG, got {complex.dim}.")

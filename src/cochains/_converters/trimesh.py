@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from cochains._base.optional import require
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
 
 from .values import points_in_space, proper_rows
@@ -40,6 +41,7 @@ def to_trimesh(mesh: Mesh) -> Any:
         >>> cc.io.to_trimesh(triangle).faces.tolist()
         [[0, 1, 2]]
     """
+    require_straight(mesh, "trimesh")
     points = points_in_space(mesh)
     if mesh.complex.dim != 2:
         raise ValueError(

@@ -71,6 +71,7 @@ class ElementForm(PiecewiseForm):
     def on_cells(self, cells: Cells) -> Array:
         nodes, top = cells._nodes, self._complex.dim
         is_plain = self._is_same(cells) and cells._dim == top and cells._shift is None
+        is_plain = is_plain and (self.mesh.order == 1 or not self._degree)
         if not (is_plain and isinstance(nodes, np.ndarray) and nodes.shape[1] == 1):
             return super().on_cells(cells)
         # With the same nodes in every simplex, one matrix product evaluates them all.

@@ -8,13 +8,15 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, common_ops, ops, to_numpy
 from cochains._base.constants import cast_like, divide, is_exact
-from cochains._complex.incidence import is_maximal
+from cochains._complex.curved import SimplexMaps, require_straight
 from cochains._complex.mesh import Mesh
-from cochains._forms.cells import Cells, contract, oriented_volumes
+from cochains._complex.rows import find_rows
+from cochains._forms.cells import Cells, contract, curved_integrals, oriented_volumes
+from cochains._forms.exterior import pulled_components
 from cochains._forms.form import Composite, Form
 from cochains._forms.operands import NoExactIntegralError
 from cochains._forms.quadrature import rule_arrays
-from cochains._geometry.location import Locator, Simplices
+from cochains._geometry.location import Locator, locator_of
 from cochains._geometry.volumes import ascending_corners, barycentric_gradients, exact_points
 
 Formula = Callable[[int, Array, Array], Array]
@@ -25,7 +27,8 @@ class PiecewiseForm(Form):
     """A form that is a polynomial of degree `order` in each maximal simplex of a mesh.
 
     On the mesh's own simplices it is evaluated in a coface, with no search, so under `jit` too.
-    Other points are located on the host.
+    Other points are located on the host. On a curved mesh it is the form that it would be on the
+    straight simplices with the same corners, carried over to the curved ones.
 
     Args:
         mesh: The mesh as the user gave it, by which its own cells are recognised.
@@ -60,15 +63,45 @@ class PiecewiseForm(Form):
         return corners, barycentric_gradients(corners)
 
     def on_cells(self, cells: Cells) -> Array:
-        return self._piecewise(self._in_cells, cells)
+        return self._piecewise(self._carried_over, cells)
+
+    def _maps(self, top: int, positions: Array) -> SimplexMaps:
+        return SimplexMaps(self.mesh.with_points(self._vertices), top, positions)
+
+    def _straightening(self, top: int, positions: Array, barycentric: Array) -> Array:
+        """`(q, m, n, n)`: the Jacobian of the map from each curved simplex to the straight one."""
+        xp, corners = ops(barycentric).xp, self._frame(top, positions)[0]
+        chords = xp.stack([corner - corners[0] for corner in corners[1:]], axis=-1)
+        gradients = self._maps(top, positions).gradients(barycentric)
+        return cast_like(chords[None, ...] @ gradients, barycentric)
+
+    def _carried_over(self, top: int, positions: Array, barycentric: Array) -> Array:
+        values = self._in_cells(top, positions, barycentric)
+        if self.mesh.order == 1 or not self._degree:
+            return values
+        jacobian = cast_like(self._straightening(top, positions, barycentric), values)
+        return pulled_components(values, jacobian, self._degree)
+
+    def _carried_partials(self, top: int, positions: Array, barycentric: Array) -> Array:
+        partials = self._partials_in_cells(top, positions, barycentric)
+        if self.mesh.order == 1 or not top:
+            return partials
+        jacobian = cast_like(self._straightening(top, positions, barycentric), partials)
+        return pulled_components(partials[..., 0], jacobian, 1)[..., None]
 
     def _gradient(self) -> Form:
+        if self._degree:
+            require_straight(self.mesh, f"the partial derivatives of a {self._degree}-form")
         return _Partials(self)
 
     def _like(self) -> Array:
         return None if isinstance(self._vertices, np.ndarray) else self._vertices
 
     def exact_integral(self, cells: Cells) -> Array:
+        if self.mesh.order > 1 and self._degree:
+            if self._own_positions(cells) is None:
+                raise NoExactIntegralError("These are not simplices of the form's own curved mesh")
+            return curved_integrals(self.on_cells, cells, self.order)
         corners, k = cells.points, self._degree
         library = ops(corners)
         corners = exact_points(corners) if is_exact(self._vertices) else library.floating(corners)
@@ -77,7 +110,7 @@ class PiecewiseForm(Form):
         else:
             corners = library.floating(corners)
             nodes, weights = rule_arrays(self.order, k, corners)
-        if not self._is_own(cells) and corners.shape[1]:
+        if k and corners.shape[1] and self._own_positions(cells) is None:
             host = _floats(corners)
             simplices = self._locator().locate(host.mean(axis=0), self._members(cells, 1))[0]
             if not all(self._locator().holds(simplices, corner) for corner in host):
@@ -89,8 +122,8 @@ class PiecewiseForm(Form):
     def _piecewise(self, formula: Formula, cells: Cells) -> Array:
         points = cells.points
         common_ops(points, self._vertices, "the points and the form's values")
-        if self._is_own(cells):
-            return self._in_cofaces(formula, cells)
+        if (positions := self._own_positions(cells)) is not None:
+            return self._in_cofaces(formula, cells, positions)
         xp, leading = ops(points).xp, tuple(points.shape[:-1])
         flat = xp.reshape(points, (math.prod(leading), points.shape[-1]))
         values = self._where_found(formula, flat, self._members(cells, math.prod(leading[:-1])))
@@ -101,27 +134,39 @@ class PiecewiseForm(Form):
         ours, theirs = self.mesh, cells.mesh
         return bool(theirs and theirs.points is ours.points and theirs.complex is ours.complex)
 
-    def _is_own(self, cells: Cells) -> bool:
-        """Whether the cells are simplices of this form's mesh, as far as can be told."""
+    def _own_positions(self, cells: Cells) -> Array | None:
+        """Where the cells stand in this form's mesh, if they do, as far as can be told."""
         ours, theirs = self.mesh, cells.mesh
         if theirs is None or not self._degree <= cells._dim <= ours.complex.dim:
-            return False
+            return None
         if self._is_same(cells):
-            return True
-        if (theirs.points.shape, theirs.complex.counts) != (ours.points.shape, ours.complex.counts):
-            return False
-        arrays = [ours.points, theirs.points, *[m.complex._level(0).rows for m in (ours, theirs)]]
-        if not all(map(_is_readable, arrays)):
-            return True
-        first, second = _floats(ours.points), _floats(theirs.points)
-        rounding = max(np.finfo(first.dtype).eps, np.finfo(second.dtype).eps)
-        return np.allclose(first, second, rounding, 0) and ours.complex == theirs.complex
+            return cells.positions
+        if (theirs.points.shape, theirs.order) != (ours.points.shape, ours.order):
+            return None
+        labels = [mesh.complex._level(0).rows for mesh in (ours, theirs)]
+        is_alike = theirs.complex.counts == ours.complex.counts
+        if all(map(_is_readable, [ours.points, theirs.points])):
+            first, second = _floats(ours.points), _floats(theirs.points)
+            rounding = max(np.finfo(first.dtype).eps, np.finfo(second.dtype).eps)
+            if not np.allclose(first, second, rounding, 0):
+                return None
+        elif is_alike:
+            return cells.positions
+        if not all(map(_is_readable, [*labels, cells.positions])):
+            return cells.positions if is_alike else None
+        if is_alike and ours.complex == theirs.complex:
+            return cells.positions
+        # A region, the boundary, or any other part that kept the points.
+        rows = np.sort(theirs.complex.simplices(cells._dim)[to_numpy(cells.positions)], axis=1)
+        found = find_rows(np.sort(self._complex.simplices(cells._dim), axis=1), rows)
+        return None if (found < 0).any() else found
 
-    def _in_cofaces(self, formula: Formula, cells: Cells) -> Array:
-        points, own = cells.points, self._is_same(cells)
+    def _in_cofaces(self, formula: Formula, cells: Cells, index: Array) -> Array:
+        assert cells.mesh is not None
+        points, own = cells.points, cells.mesh.points is self.mesh.points
         library, xp = ops(points), ops(points).xp
-        index = library.move(cells.positions, points)
-        rows = library.take(library.move(self._complex._level(cells._dim).rows, points), index)
+        index, rows = library.move(index, points), cells.mesh.complex._level(cells._dim).rows
+        rows = library.take(library.move(rows, points), library.move(cells.positions, points))
         result = None
         for top, table in self._cofaces(cells._dim):
             found = library.take(library.move(table, points), index)
@@ -168,9 +213,14 @@ class PiecewiseForm(Form):
         corners, gradients = (
             cast_like(xp.stack(a, axis=1), points) for a in self._frame(top, positions)
         )
-        edges = (corners - corners[:, :1, :])[None, ...]
-        gap = points - corners[None, :, 0, :] - xp.sum(guess[..., None] * edges, axis=2)
-        barycentric = guess + xp.sum(gradients[None, ...] * gap[:, :, None, :], axis=-1)
+        if top and self.mesh.order > 1:
+            maps = self._maps(top, positions)
+            gap = points - cast_like(maps.points(guess), points)
+            barycentric = cast_like(maps.inverse(points, guess), points)
+        else:
+            edges = (corners - corners[:, :1, :])[None, ...]
+            gap = points - corners[None, :, 0, :] - xp.sum(guess[..., None] * edges, axis=2)
+            barycentric = guess + xp.sum(gradients[None, ...] * gap[:, :, None, :], axis=-1)
         if meant is None or is_exact(points) or not top:
             return barycentric
         slack = 64 * xp.finfo(points.dtype).eps * xp.max(xp.abs(corners), axis=(1, 2))
@@ -191,7 +241,8 @@ class PiecewiseForm(Form):
         dims, parts = locator.dims[found], []
         for top in np.unique(dims).tolist() or [self._complex.dim]:
             rows = np.flatnonzero(dims == top)
-            positions, guess = self._known["positions"][found[rows]], weights[None, rows, : top + 1]
+            positions = locator.simplices.positions[found[rows]]
+            guess = weights[None, rows, : top + 1]
             if is_exact(points):
                 guess = np.broadcast_to(np.eye(1, top + 1, dtype=int), guess.shape)
             here, guess = library.take(points, rows)[None, ...], library.cast(guess, points)
@@ -202,21 +253,9 @@ class PiecewiseForm(Form):
 
     def _locator(self) -> Locator:
         if "locator" not in self._known:
-            points, complex = _floats(self._vertices), self._complex
-            positions, rows, members = [], [], []
-            for top in range(self._degree, complex.dim + 1):
-                positions.append(np.flatnonzero(is_maximal(complex, top)))
-                slots = [*range(top + 1), *[0] * (complex.dim - top)]
-                rows.append(np.sort(complex.simplices(top)[positions[-1]], axis=1)[:, slots])
-                members.append(complex.owners(top)[positions[-1]])
-            vertices = np.concatenate(rows)
-            given = _floats(self.mesh.points[:0, ...]).dtype
-            precision = float(max(np.finfo(points.dtype).eps, np.finfo(given).eps))
-            corners = points.astype(np.float64)[vertices]
-            self._known["positions"] = np.concatenate(positions)
-            self._known["locator"] = Locator(
-                Simplices(vertices, corners, np.concatenate(members), precision)
-            )
+            host = self.mesh._moved(_floats(self._vertices), to_numpy)
+            precision = np.finfo(_floats(self.mesh.points[:0, ...]).dtype).eps
+            self._known["locator"] = locator_of(host, self._degree, float(precision))
         return self._known["locator"]  # type: ignore[no-any-return]
 
 
@@ -224,7 +263,7 @@ class _Partials(Composite):
     form: PiecewiseForm
 
     def on_cells(self, cells: Cells) -> Array:
-        return self.form._piecewise(self.form._partials_in_cells, cells)
+        return self.form._piecewise(self.form._carried_partials, cells)
 
 
 def _is_readable(array: Array) -> bool:

@@ -69,7 +69,7 @@ class WhitneyForm(PiecewiseForm):
         return WhitneyDerivative(self) if has_cofaces else super().derivative()
 
     def exact_integral(self, cells: Cells) -> Array:
-        points = cells.points
+        points = cells._floating().points if cells._is_curved else cells.points
         if not self._is_same(cells) or ops(points) is not ops(self._values):
             return super().exact_integral(cells)
         # The basis is dual to the simplices, and summing it up would lose digits on slivers.

@@ -1,14 +1,22 @@
 """Where a form is evaluated: points, with the simplices that they lie in."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from cochains._base.arrays import Array, ops
 from cochains._base.constants import cast_like, move_axis
+from cochains._base.limits import MAX_EXACT_TO
+from cochains._complex.curved import SimplexMaps
 from cochains._complex.mesh import Mesh
 
 from .exterior import minors
+from .operands import NoExactIntegralError
+from .quadrature import QuadratureRule, rule_arrays
+
+# Terms of a higher degree that curvature adds to an integrand are lost in rounding.
+_FELT_DEGREE = 20
 
 
 class Cells:
@@ -16,7 +24,8 @@ class Cells:
 
     `Form.on_cells` gets the nodes of a quadrature rule, and `Form.exact_integral` the k + 1
     corners of what is to be integrated over. Loose points, `Cells(points)`, lie in no simplex:
-    they may have any shape `(..., n)`, and the other attributes are None.
+    they may have any shape `(..., n)`, and the other attributes are None. In a curved simplex,
+    which its corners do not span, `at` follows the curve and `exact_integral` gets no `points`.
 
     >>> square = cc.Mesh([[0, 1, 2], [2, 3, 0]], [[0.0, 0], [3, 0], [3, 3], [0, 3]])
     >>> centres = cc.Cells.of(square, 2).at(np.full((1, 3), 1 / 3))
@@ -32,6 +41,7 @@ class Cells:
         self._nodes: Array = None
         self._left_mesh = False
         self._shift: Array = None
+        self._hides_corners = False
 
     @staticmethod
     def of(mesh: Mesh, dim: int, positions: Array | None = None) -> "Cells":
@@ -44,6 +54,7 @@ class Cells:
     @property
     def points(self) -> Array:
         """Shape `(q, m, n)`."""
+        self._refuse_hidden()
         return self._points if self._rows is None else corners_of(self._points, self._rows)
 
     @property
@@ -72,6 +83,9 @@ class Cells:
         """Shape `(q, m or 1, dim + 1)`: the weights of a simplex's vertices, in its own order."""
         if self._mesh is None or self._shift is None:
             return None if self._mesh is None else self._unshifted()
+        if self._dim and self._mesh.order > 1:
+            maps, nodes = self._maps(), self._unshifted()
+            return maps.inverse(maps.points(nodes) + self._shift, nodes)
         library, shift = ops(self._shift), self._shift
         corners = cast_like(Cells.of(self._mesh, self._dim, self._positions).points, shift)
         edges = move_axis(corners[1:, ...] - corners[:1, ...], 0, 1)
@@ -85,10 +99,54 @@ class Cells:
         return cells._interpolated(ops(cells._points).cast(nodes, cells._points))
 
     def _interpolated(self, nodes: Array) -> "Cells":
-        library, is_whole = ops(self._points), self._nodes is None
-        cells = self._with(library.combine(nodes, self.points))
-        cells._nodes = nodes[:, None, :] if is_whole else library.combine(nodes, self._nodes)
+        inner = self._weights_at(nodes)
+        cells = self._with(
+            self._maps().points(inner)
+            if self._is_curved
+            else ops(self._points).combine(nodes, self.points)
+        )
+        cells._nodes = inner
         return cells
+
+    def _weights_at(self, nodes: Array) -> Array:
+        """The `barycentric` coordinates of `at(nodes)`."""
+        if self._nodes is None:
+            return nodes[:, None, :]
+        return ops(self._points).combine(nodes, self._nodes)
+
+    @property
+    def _is_curved(self) -> bool:
+        return self._dim > 0 and (mesh := self.mesh) is not None and mesh.order > 1
+
+    def _maps(self) -> SimplexMaps:
+        assert self._mesh is not None
+        return SimplexMaps(self._mesh, self._dim, self._positions, ascending=False)
+
+    def _edges_at(self, nodes: Array) -> Array:
+        """`(k, q or 1, m, n)`: the derivatives of `at(nodes)` along the edges from corner 0."""
+        if not self._is_curved:
+            return edges_of(self.points)[:, None, ...]
+        edges = self._maps().edges(self._weights_at(nodes))
+        if self._nodes is None:
+            return edges
+        steps = edges_of(self._nodes)[:, None, :, 1:, None]
+        return ops(edges).xp.sum(steps * move_axis(edges, 0, -2)[None, ...], axis=-2)
+
+    def _exactness(self, degree: int) -> int:
+        """That of the rule which integrates a form with components of this degree."""
+        order = self._mesh.order if self._mesh and self._is_curved else 1
+        composed = min(degree * order, max(degree, _FELT_DEGREE))
+        return max(degree, min(composed + self._dim * (order - 1), MAX_EXACT_TO))
+
+    def _without_corners(self) -> "Cells":
+        """The same, for formulas that may take a simplex for the span of its corners."""
+        cells = self._with(self._points, self._rows)
+        cells._hides_corners = self._is_curved
+        return cells
+
+    def _refuse_hidden(self) -> None:
+        if self._hides_corners:
+            raise NoExactIntegralError("This form has no exact integral over curved simplices")
 
     def _unshifted(self) -> Array:
         if self._nodes is not None:
@@ -120,12 +178,17 @@ class Cells:
         """A smaller simplex in each, with the barycentric `corners` of shape `(m, k+1, k+1)`."""
         whole = move_axis(self._floating().points, 0, 1)
         corners = ops(whole).cast(corners, whole)
-        cells = self._with(move_axis(ops(whole).matmul(corners, whole), 0, 1))
+        cells = self._with(
+            self._maps().points(move_axis(corners, 0, 1))
+            if self._is_curved
+            else move_axis(ops(whole).matmul(corners, whole), 0, 1)
+        )
         cells._nodes = move_axis(corners, 0, 1)
         return cells
 
     def _indexed(self) -> tuple[Array, Array]:
         """A table of points, and the rows `(m, q)` that pick these from it."""
+        self._refuse_hidden()
         if self._rows is not None:
             return self._points, self._rows
         library, (width, count, n) = ops(self._points), self._points.shape
@@ -175,6 +238,21 @@ def oriented_volumes(corners: Array) -> Array:
 def contract(means: Array, volumes: Array) -> Array:
     """Pair mean components `(simplices, *channels, C)` with oriented volumes `(simplices, C)`."""
     return ops(volumes).row_dot(means, volumes)
+
+
+def curved_integrals(
+    components: Callable[[Cells], Array], cells: Cells, rule: QuadratureRule | int
+) -> Array:
+    """Σ_q w_q ω(∂₁φ, …, ∂_kφ) / k! at the nodes of a rule, where φ parametrises each simplex."""
+    cells, k = cells._floating(), cells._dim
+    library = ops(cells._points)
+    nodes, weights = rule_arrays(rule, k, cells._points)
+    values, blades = components(cells._interpolated(nodes)), minors(cells._edges_at(nodes))
+    blades = library.xp.reshape(
+        blades, (*blades.shape[:2], *[1] * (values.ndim - 3), blades.shape[2])
+    )
+    densities = library.xp.sum(values * blades, axis=-1)
+    return library.combine(library.cast(weights, densities), densities) / math.factorial(k)
 
 
 def in_precision_of(points: Array, values: Array) -> Array:

@@ -1,5 +1,6 @@
 """The de Rham map: integrating forms over simplices and chains."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, overload
@@ -8,14 +9,14 @@ import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import Array, ops
-from cochains._base.checks import instance
+from cochains._base.checks import instance, integer
 from cochains._base.deadline import deadline
 from cochains._complex.cochain import Chain, Cochain, weigh
 from cochains._complex.complex import require_same_complex
 from cochains._complex.mesh import Mesh
 
-from .cells import Cells
-from .form import Form, FormLike, as_form
+from .cells import Cells, curved_integrals
+from .form import Form, FormLike, as_form, components_at
 from .quadrature import QuadratureRule, rule_arrays
 
 # Numbers held by one chunk of evaluations, taking each to be at least as wide as a small layer.
@@ -25,6 +26,8 @@ _LEAST_WIDTH = 128
 _ACCELERATOR_FACTOR = 128
 # A form that reads cells holds values for all of them, and so does the gradient of each chunk.
 _MOST_CHUNKS = 32
+# An exact integral over curved simplices chooses its own rule.
+_TYPICAL_NODES = 16
 
 _SHARED_GRADIENT = (
     "This mesh shares equal simplices, so it has no gradient in its points. Use "
@@ -81,7 +84,8 @@ def integrate(
     """∫_σ ω for every k-simplex σ of a mesh, where k is the degree of ω.
 
     By quadrature this is Σ_I ε_I(σ) Σ_q w_q f_I(p_q), with ε_I the k×k minors of σ's edges over
-    k!. It is differentiable in the points and in whatever the form depends on.
+    k!. It is differentiable in the points and in whatever the form depends on. On a curved
+    mesh the edges are tangents at each node, and the rule is raised to stay as exact.
 
     Args:
         form: A form on the mesh's Rⁿ.
@@ -132,7 +136,9 @@ def integrate(
 def chosen_rule(exact_to: int | None, rule: QuadratureRule | None) -> QuadratureRule | int | None:
     if exact_to is not None and rule is not None:
         raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
-    return exact_to if rule is None else instance(rule, QuadratureRule, "rule")
+    if rule is not None:
+        return instance(rule, QuadratureRule, "rule")  # type: ignore[no-any-return]
+    return None if exact_to is None else integer(exact_to, "exact_to")
 
 
 def form_on(form: FormLike, mesh: Mesh) -> Form:
@@ -163,6 +169,8 @@ def _over_chain(form: Form, mesh: Mesh, rule: QuadratureRule | int | None, chain
 
 def over_cells(form: Form, cells: Cells, rule: QuadratureRule | int | None) -> Array:
     """Integrals over the simplices with these corners: by a rule, to that exactness, or exact."""
+    if cells._is_curved:
+        return _over_curved_cells(form, cells, rule)
     if rule is None:
         return in_chunks(form.exact_integral, form, cells, form.degree + 1)
     cells = cells._floating()
@@ -174,6 +182,17 @@ def over_cells(form: Form, cells: Cells, rule: QuadratureRule | int | None) -> A
     )
 
 
+def _over_curved_cells(form: Form, cells: Cells, rule: QuadratureRule | int | None) -> Array:
+    if rule is None:
+        return in_chunks(
+            lambda part: form.exact_integral(part._without_corners()), form, cells, _TYPICAL_NODES
+        )
+    exactly = cells._exactness(rule) if isinstance(rule, int) else rule
+    count = rule_arrays(exactly, form.degree, cells._floating()._points)[0].shape[0]
+    components = functools.partial(components_at, form)
+    return in_chunks(lambda part: curved_integrals(components, part, exactly), form, cells, count)
+
+
 def in_chunks(
     compute: Callable[[Cells], Array], form: Form, cells: Cells, evaluations: int
 ) -> Array:
@@ -182,12 +201,12 @@ def in_chunks(
     library = ops(points)
     numbers = _CHUNK_NUMBERS * (1 if library.is_on_cpu(points) else _ACCELERATOR_FACTOR)
     size = max(1, numbers // (evaluations * max(form._width(), _LEAST_WIDTH)))
-    if not form._reads_cells() and cells._rows is not None:
+    if not (form._reads_cells() or cells._is_curved) and cells._rows is not None:
         # The simplices are told by their corners alone, which spares a gather.
         return library.map_pieces(
             lambda rows: compute(Cells(points, rows)), cells._rows, size, points
         )
-    size = max(size, count // _MOST_CHUNKS)
+    size = max(size, count // _MOST_CHUNKS if form._reads_cells() else 1)
     if count <= size:
         return compute(cells)
     index = library.move(library.xp.arange(count), points)[:, None]

@@ -25,7 +25,7 @@ from cochains._base.constants import (
 )
 from cochains._base.limits import MAX_EXACT_TO, refuse_above
 
-from .cells import Cells, contract, oriented_volumes
+from .cells import Cells, contract, curved_integrals, oriented_volumes
 from .centres import Expansions, Sampling, described_if_far, readable
 from .explicit import ExplicitForm
 from .exterior import component_count, index_columns
@@ -199,6 +199,9 @@ class PolynomialForm(ExplicitForm):
 
     def exact_integral(self, cells: Cells) -> Array:
         """The integrals by formula: fractions where all is exact, and otherwise floats."""
+        if cells._is_curved:
+            rule = cells._exactness(total_degree(self._exponents))
+            return curved_integrals(self.on_cells, cells, rule)
         corners = cells.points
         if isinstance(corners, np.ndarray) and isinstance(self._rounded, np.ndarray):
             corners, coefficients = in_one_library(

@@ -13,11 +13,15 @@ from .exterior import minors
 from .form import Form, Product, components_at
 from .integration import in_chunks
 from .metric import Metric
+from .monomials import total_degree
 from .operands import NoExactIntegralError
 from .quadrature import QuadratureRule, rule_arrays
 
 # Up to this many minors, volumes come from them; the Gram matrix loses half the digits of a sliver.
 _MOST_MINORS = 4096
+# The length of a curved edge, or the area of a curved face, is the integral of a square root. So
+# many more degrees get it to rounding, for a simplex that turns through up to about 30°.
+_ROOT_DEGREE = 14
 
 
 def volume_integrals(
@@ -29,56 +33,47 @@ def volume_integrals(
     metric: Metric | None = None,
 ) -> Array:
     """∫_σ f dV over the k-simplices, or over their images under a map."""
-    if metric is not None:
-        return _in_metric(form, mesh, k, rule, metric if map is None else metric._pulled_back(map))
-    cells = Cells.of(mesh, k)._floating()
-    library = ops(mesh.points)
-    polynomial = form._as_polynomial() if rule is None and map is None else None
+    if metric is not None and map is not None:
+        metric, map = metric._pulled_back(map), None
+    cells, library = Cells.of(mesh, k)._floating(), ops(mesh.points)
+    is_euclidean = map is None and metric is None
+    polynomial = form._as_polynomial() if rule is None and is_euclidean else None
     if rule is None and polynomial is None and k > 0:
         raise NoExactIntegralError(
-            "Only polynomials on flat simplices have an exact integral against volume"
+            "Only polynomials have an exact integral against volume, with no `map` or `metric`"
         )
+    if cells._is_curved and not isinstance(rule, QuadratureRule):
+        degree = rule or (0 if polynomial is None else total_degree(polynomial._exponents))
+        rule, polynomial = cells._exactness(degree) + _ROOT_DEGREE * (k < mesh.ambient_dim), None
     nodes, weights = rule_arrays(0 if rule is None else rule, k, cells._points)
     partials = None if map is None else map._gradient()
 
     def over(part: Cells) -> Array:
-        corners = part.points
-        edges = edges_of(corners)
+        part = part._with(part.points)
         if polynomial is not None:
-            return contract(polynomial._means(corners), _volumes(edges))
-        places = part._with(corners).at(nodes)
+            return contract(polynomial._means(part.points), _volumes(edges_of(part.points)))
+        places, edges = part.at(nodes), part._edges_at(nodes)
+        if partials is not None:
+            slopes = components_at(partials, places)[..., 0]
+            if slopes.ndim != 4:
+                raise ValueError("Expected a map with values (points, n). Stack on the last axis.")
+            edges = library.matmul(slopes[None, ...], edges[..., None])[..., 0]
         values = components_at(form, places)
-        if partials is None:
-            return contract(library.combine(library.cast(weights, values), values), _volumes(edges))
-        slopes = components_at(partials, places)[..., 0]
-        if slopes.ndim != 4:
-            raise ValueError("Expected a map with values (points, n). Stack on the last axis.")
-        pushed = library.matmul(slopes[None, ...], edges[:, None, :, :, None])[..., 0]
-        sizes = library.xp.reshape(_volumes(pushed), (*values.shape[:2], *[1] * (values.ndim - 2)))
+        sizes = _volumes(edges) if metric is None else _volumes_in(metric, places, edges)
+        sizes = library.xp.reshape(sizes, (*sizes.shape[:2], *[1] * (values.ndim - 2)))
         return library.combine(library.cast(weights, values), values * sizes)[..., 0]
 
-    both = form if map is None else Product(form, map, operator.mul, 0)
+    other = map if metric is None else metric._rows
+    both = form if other is None else Product(form, other, operator.mul, 0)
     return in_chunks(over, both, cells, nodes.shape[0])
 
 
-def _in_metric(
-    form: Form, mesh: Mesh, k: int, rule: QuadratureRule | int | None, metric: Metric
-) -> Array:
-    """The volume of edges e is √|det g(e_i, e_j)| / k!."""
-    if rule is None and k:
-        raise NoExactIntegralError("An integral against a metric's volume has no exact value here")
-    cells, library = Cells.of(mesh, k)._floating(), ops(mesh.points)
-    nodes, weights = rule_arrays(rule or 0, k, cells._points)
-
-    def over(part: Cells) -> Array:
-        places, edges = part._with(part.points).at(nodes), move_axis(edges_of(part.points), 0, 1)
-        matrices, values = components_at(metric._rows, places), components_at(form, places)
-        grams = library.matmul(library.matmul(edges[None, ...], matrices), edges.mT[None, ...])
-        sizes = safe_sqrt(library.xp.abs(minors(move_axis(grams, -2, 0)))) / math.factorial(k)
-        sizes = library.xp.reshape(sizes, (*values.shape[:2], *[1] * (values.ndim - 2)))
-        return library.combine(library.cast(weights, values), values * sizes)[..., 0]
-
-    return in_chunks(over, Product(form, metric._rows, operator.mul, 0), cells, nodes.shape[0])
+def _volumes_in(metric: Metric, places: Cells, edges: Array) -> Array:
+    """√|det g(e_i, e_j)| / k! for edges `(k, q or 1, m, n)`, as `(q, m, 1)`."""
+    library, rows = ops(edges), move_axis(edges, 0, -2)
+    grams = library.matmul(library.matmul(rows, components_at(metric._rows, places)), rows.mT)
+    squares = library.xp.abs(minors(move_axis(grams, -2, 0)))
+    return safe_sqrt(squares) / math.factorial(edges.shape[0])
 
 
 def _volumes(edges: Array) -> Array:

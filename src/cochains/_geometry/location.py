@@ -4,12 +4,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import factorial
 
 from cochains._base.arrays import HostArray
+from cochains._complex.curved import SimplexMaps
+from cochains._complex.incidence import is_maximal
+from cochains._complex.lagrange import all_nodes
+from cochains._complex.mesh import Mesh
 
 # Pairs of a point and a box that are tested at once, times their coordinates.
 _NUMBERS_AT_ONCE = 2**19
 _LEAF = 4
+_MOST_NEWTON_STEPS = 30
 
 
 class Simplices(NamedTuple):
@@ -23,6 +29,29 @@ class Simplices(NamedTuple):
     """(simplices,): the member of the batch."""
     precision: float
     """The relative rounding error of the corners."""
+    positions: HostArray = np.zeros(0, np.int64)
+    """(simplices,): among those of its dimension in the mesh."""
+    curved: Mesh | None = None
+
+
+def locator_of(mesh: Mesh, lowest_dim: int, precision: float = 0) -> "Locator":
+    """Of the maximal simplices from some dimension up, with their vertices in ascending order.
+
+    The mesh has floats on the host, which may have been rounded to a coarser `precision`.
+    """
+    complex, tables = mesh.complex, []
+    for dim in range(lowest_dim, complex.dim + 1):
+        own = np.flatnonzero(is_maximal(complex, dim))
+        slots = [*range(dim + 1), *[0] * (complex.dim - dim)]
+        rows = np.sort(complex.simplices(dim)[own], axis=1)[:, slots]
+        tables.append((rows, complex.owners(dim)[own], own))
+    vertices, members, positions = map(np.concatenate, zip(*tables, strict=True))
+    precision = mesh.order * max(precision, float(np.finfo(mesh.points.dtype).eps))
+    mesh = mesh.with_points(mesh.points.astype(np.float64))
+    curved = mesh if mesh.order > 1 else None
+    return Locator(
+        Simplices(vertices, mesh.points[vertices], members, precision, positions, curved)
+    )
 
 
 class Locator:
@@ -46,10 +75,25 @@ class Locator:
         self.order = padded[KDTree(centres, leafsize=1).indices]
         self.repeated = np.ones(size, bool)
         self.repeated[np.unique(self.order, return_index=True)[1]] = False
-        ordered, members = corners[self.order], simplices.members[self.order]
+        ordered, members = self._hulls()[self.order], simplices.members[self.order]
         self.levels = [
             _boxes(ordered, members, 2**level) for level in range(depth % 2, depth + 1, 2)
         ]
+
+    def _hulls(self) -> HostArray:
+        """Points whose convex hull holds each simplex: its corners, or Bézier's control points."""
+        _, corners, _, _, positions, mesh = self.simplices
+        if mesh is None:
+            return corners
+        hulls = np.repeat(corners[:, :1], len(all_nodes(mesh.complex.dim, mesh.order)), axis=1)
+        for dim in np.unique(self.dims).tolist():
+            own, powers = self.dims == dim, all_nodes(dim, mesh.order)
+            bernstein = ((powers / mesh.order)[:, None, :] ** powers).prod(axis=2)
+            bernstein *= factorial(mesh.order) / factorial(powers).prod(axis=1)
+            nodes = SimplexMaps(mesh, dim, positions[own]).points(powers[:, None, :] / mesh.order)
+            offsets = np.linalg.solve(bernstein, (nodes - nodes[0]).swapaxes(0, 1))
+            hulls[own, : len(powers)] += offsets
+        return hulls
 
     def locate(self, points: HostArray, members: HostArray | None) -> tuple[HostArray, HostArray]:
         """A simplex that holds each point to within rounding, and the barycentric coordinates.
@@ -123,12 +167,36 @@ class Locator:
         away = np.zeros(len(point))
         for dim in np.unique(dims):
             rows, slots = dims == dim, slice(dim + 1)
-            weights[rows, slots], heights[rows, slots], away[rows] = _measure(
-                corners[rows, slots], points[point[rows]]
-            )
+            own, places = corners[rows, slots], points[point[rows]]
+            if dim and self.simplices.curved is not None:
+                own = self._tangent_simplices(simplex[rows], own, places)
+            weights[rows, slots], heights[rows, slots], away[rows] = _measure(own, places)
         heights /= slack[:, None]
         inside = (away <= slack) & (heights.min(axis=1) >= -1)
         return point[inside], simplex[inside], weights[inside], heights[inside]
+
+    def _tangent_simplices(
+        self, simplex: HostArray, corners: HostArray, points: HostArray
+    ) -> HostArray:
+        """The straight simplex that agrees with each curved one, to first order, at its point.
+
+        This is Newton's method, kept within the simplex, beyond which its map may fold.
+        """
+        *_, positions, mesh = self.simplices
+        assert mesh is not None
+        weights, moving = np.full(corners.shape[:2], np.inf), np.arange(len(simplex))
+        for _ in range(_MOST_NEWTON_STEPS):
+            guess = _measure(corners[moving], points[moving])[0].clip(0)
+            guess /= guess.sum(axis=1, keepdims=True)
+            has_moved = np.abs(guess - weights[moving]).max(axis=1) > 1e-10
+            if not len(moving := moving[has_moved]):
+                break
+            weights[moving] = guess = guess[has_moved]
+            maps = SimplexMaps(mesh, corners.shape[1] - 1, positions[simplex[moving]])
+            steps = np.eye(corners.shape[1])[:, 1:] - guess[:, None, 1:]
+            edges = maps.edges(guess[None])[:, 0].swapaxes(0, 1)
+            corners[moving] = maps.points(guess[None])[0, :, None] + steps @ edges
+        return corners
 
     def _refuse_overlap(
         self, points: HostArray, simplex: HostArray, chosen: HostArray, heights: HostArray

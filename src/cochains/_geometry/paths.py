@@ -15,6 +15,7 @@ from cochains._base.checks import instance, integer, one_of
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.batching import vertex_points
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import safe_sqrt
@@ -182,6 +183,7 @@ def lift_paths(
                [ 4.        ,  0.25      ,  4.        ,  3.33333333],
                [ 2.        ,  1.        ,  6.        , -0.66666667]])
     """
+    require_straight(paths, "`lift_paths`")
     complex, library = instance(paths, Mesh, "paths").complex, ops(paths.points)
     if not all(0 < scale < math.inf for scale in scales):
         raise ValueError(f"Expected positive scales, got {scales}.")

@@ -9,6 +9,7 @@ from cochains._base.checks import instance
 from cochains._base.constants import aligned
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import require_same_complex
+from cochains._complex.curved import require_straight
 from cochains._complex.incidence import orientations, scale_rows
 from cochains._complex.mesh import Mesh
 
@@ -24,6 +25,7 @@ def thickened_corners(mesh: Mesh, dim: int) -> list[Array]:
     That adds one small constant to the squared lengths of a simplex's edges, so none is flat: the
     mollification of Sharp and Crane (2020), with a constant for each simplex.
     """
+    require_straight(mesh, "the frames of simplices")
     library = ops(mesh.points)
     xp = library.xp
     corners = ascending_corners(mesh.complex, library.floating(mesh.points), dim)

@@ -10,6 +10,7 @@ from cochains._base.checks import instance, integer
 from cochains._base.limits import MAX_MODE_ENTRIES, refuse_above
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
+from cochains._complex.curved import require_straight
 from cochains._complex.members import member_numbers, select_members
 from cochains._complex.mesh import Mesh
 from cochains._geometry.stacking import Members
@@ -70,6 +71,7 @@ class HeatKernel:
     _spectrum: Spectrum
 
     def __init__(self, mesh: Mesh, count: int = 64, *, degree: int = 0) -> None:
+        require_straight(mesh, "a heat kernel")
         complex, points = on_host(mesh)
         if complex.dim < max(integer(degree, "degree"), 1):
             raise ValueError(f"Expected simplices of dimension {max(degree, 1)}, got {mesh!r}.")

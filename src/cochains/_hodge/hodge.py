@@ -14,6 +14,7 @@ from cochains._base.constants import aligned, cast_like, has_symbols, is_exact
 from cochains._complex.cell_complex import cells_of
 from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse, require_matching
 from cochains._complex.complex import require_same_complex
+from cochains._complex.curved import require_straight
 from cochains._complex.host import in_numpy, is_traced
 from cochains._complex.incidence import scale_rows, spread_to_faces
 from cochains._complex.integers import without_wrapping
@@ -116,6 +117,7 @@ def _with_diagonal(
     """The values and a diagonal metric's entries, in types that multiply. None stands for ones."""
     values, k = given.values, given.degree
     if metric in DUALS:
+        require_straight(space, "dual cells")
         values, points = star_operands(given, space)
         return values, star_diagonal(space.complex, points, k, str(metric))
     if isinstance(metric, str) or k >= len(metric) or (factors := metric[k]) is None:

@@ -10,6 +10,7 @@ from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
 from cochains._complex.cell_complex import cells_of
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.host import known
 from cochains._complex.mesh import Mesh
 from cochains._elements.simplex_group import maximal_groups
@@ -40,6 +41,7 @@ def hodge_star_matrix(mesh: Mesh, k: int, *, dual: str | None = None) -> scipy.s
     """
     if dual is None:
         return mass_matrix(mesh, k)
+    require_straight(mesh, "dual cells")
     return diagonal(star_diagonal(*on_host(mesh), integer(k, "k"), dual))
 
 

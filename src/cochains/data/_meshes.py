@@ -30,8 +30,12 @@ def mesh_files(path: Path) -> tuple[Path, list[Path]]:
     return folder, [f.relative_to(folder) for f in files if f.suffix.lower() in MESH_SUFFIXES]
 
 
+def _read_corners(path: Path) -> Mesh:
+    return read_mesh(path, curved=False)
+
+
 def mesh_dataset(
-    folder: Path, files: list[Path], read: Callable[[Path], Mesh] = read_mesh
+    folder: Path, files: list[Path], read: Callable[[Path], Mesh] = _read_corners
 ) -> Dataset:
     """A row for each file, which is skipped if it cannot be read."""
     columns = {"file": [file.as_posix() for file in files]}

@@ -10,6 +10,7 @@ from cochains._base.arrays import HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, positive
 from cochains._base.limits import refuse_above
 from cochains._complex.batching import vertex_points
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
 
 from ._arguments import checked_directions, checked_thresholds, real
@@ -111,6 +112,7 @@ def align(
 
 
 def _on_host(mesh: Mesh, name: str) -> Mesh:
+    require_straight(mesh, "`align`")
     if instance(mesh, Mesh, name).complex.batch_size is not None:
         raise TypeError(f"Expected {name} to be a single mesh, got a batch. Take `meshes[i]`.")
     return mesh._moved(to_numpy(real(mesh.points, "points")).astype(float), to_numpy)

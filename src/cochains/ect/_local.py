@@ -13,6 +13,7 @@ from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.batching import partition, vertex_points
 from cochains._complex.closure import vertex_labels
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, starts_of
@@ -60,6 +61,7 @@ def local_ect(
         >>> local_ect(path, [[1]], [0, 1, 2]).tolist()
         [[[1, 1, 1]], [[1, 2, 1]], [[0, 1, 1]]]
     """
+    require_straight(mesh, "the neighbourhoods of vertices")
     finder = _Finder(instance(mesh, Mesh, "mesh").complex, hops)
     centres, points = finder.positions(vertices), vertex_points(mesh)
     heights, levels = heights_of(points, directions, thresholds, sharpness)
@@ -91,6 +93,7 @@ def neighbourhoods(
         >>> [part.points.ravel().tolist() for part in neighbourhoods(path, centred=True)]
         [[0, 2], [-2, 0, -1], [1, 0]]
     """
+    require_straight(mesh, "the neighbourhoods of vertices")
     finder = _Finder(instance(mesh, Mesh, "mesh").complex, hops)
     centres, remedy = finder.positions(vertices), "Ask for fewer `vertices` or `hops`."
     bound = finder.size_bounds()[centres].sum()

@@ -11,6 +11,7 @@ from cochains._base.checks import instance
 from cochains._complex.batching import vertex_points
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import require_same_complex
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh, complex_of
 
 from ._arguments import (
@@ -55,6 +56,7 @@ def ect(
         >>> ect(loop, [[0, 1]], [-1, 0, 1, 2])  # nothing, a point, an edge, the loop
         array([[0, 1, 1, 0]])
     """
+    require_straight(mesh, "an Euler characteristic transform")
     complex = instance(mesh, Mesh, "mesh").complex
     heights, thresholds = heights_of(vertex_points(mesh), directions, thresholds, sharpness)
     curves = euler_curves(

@@ -32,7 +32,7 @@ _AS_VTK = {"tetra10": 24, "hexahedron20": 25, "wedge15": 26, "pyramid13": 27, "h
 _AS_GMSH = 1_000
 
 
-def from_meshio(mesh: Any, *, curved: bool = False) -> Mesh:
+def from_meshio(mesh: Any, *, curved: bool = True) -> Mesh:
     """The mesh of a `meshio.Mesh`, as `read_mesh` would read it from a file.
 
     This is the way in for Medit, Abaqus, XDMF, Exodus and meshio's other formats. Sets of cells,

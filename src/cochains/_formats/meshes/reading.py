@@ -80,7 +80,7 @@ class MeshFile(NamedTuple):
         return np.where(first < len(self.sizes), first, -1)[kinds[: len(rows)]]
 
 
-def read_mesh(path: str | os.PathLike[str], *, curved: bool = False) -> Mesh:
+def read_mesh(path: str | os.PathLike[str], *, curved: bool = True) -> Mesh:
     """Read an OBJ, PLY, OFF, STL, Gmsh (`.msh`) or VTK (`.vtu`, `.vtp`, `.vtk`) file.
 
     The connectivity is the file's own: vertex `i` is its i-th point, and cells keep their order
