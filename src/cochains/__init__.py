@@ -40,6 +40,7 @@ from ._verbs.duality import codifferential, hodge_laplacian, hodge_star, inner
 from ._verbs.equations import eigenforms, norm, project, solve
 from ._verbs.fields import VectorField, flat, interior, lie_derivative, pushforward, sharp
 from ._verbs.integrals import integrate_volume
+from ._verbs.laplacian import Laplacian
 from ._verbs.verification import Verification, verify
 from .io import read_mesh
 
@@ -52,6 +53,7 @@ __all__ = [
     "ElementForm",
     "Form",
     "HeatKernel",
+    "Laplacian",
     "Marks",
     "Mesh",
     "Metric",

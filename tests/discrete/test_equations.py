@@ -108,10 +108,9 @@ def test_errors_fall_at_the_rate_that_theory_gives(dim, k, order, size):
 def test_a_polynomial_is_found_from_its_traces(dim, k, rng):
     mesh, exact = jittered(grid(dim, 2 - dim // 3), rng), polynomial(dim, k, 2, rng, 2)
     source = 3 * cc.hodge_laplacian(exact)
-    u = cc.solve(source, mesh, order=3, boundary="relative", trace=exact, weight=3)
-    # In the top degree, a constant is harmonic.
-    gap = cc.d(cc.hodge_star(u - exact)) if k == dim else u - exact
-    assert cc.norm(gap, mesh, exact_to=6).max() < 1e-9
+    boundary = "absolute" if k == dim else "relative"
+    u = cc.solve(source, mesh, order=3, boundary=boundary, trace=exact, weight=3)
+    assert cc.norm(u - exact, mesh).max() < 1e-9
 
 
 @pytest.mark.parametrize(("order", "element"), [(1, skfem.ElementTriP1), (3, skfem.ElementTriP3)])
@@ -188,8 +187,8 @@ def test_harmonic_forms_are_removed_or_refused(rng):
     assert cc.norm(u - modes[1] / values[1], mesh) < 1e-12
     with pytest.raises(ValueError, match=r"100% .*its mean"):
         cc.solve(1, mesh)
-    with pytest.warns(UserWarning, match="its mean"):
-        cc.solve(lambda p: p[..., 0] - 0.49, mesh)
+    with pytest.raises(ValueError, match=r"0.03\d*% .*its mean"):
+        cc.solve(lambda p: p[..., 0] - 0.4999, mesh)
 
 
 @pytest.mark.parametrize("members", [2, 40])

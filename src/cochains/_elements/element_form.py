@@ -1,22 +1,31 @@
 """Finite element forms."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cochains._base.arrays import Array, HostArray, as_array, common_ops, ops
 from cochains._base.checks import instance, integer
-from cochains._base.constants import move_axis
-from cochains._complex.host import as_columns
+from cochains._base.constants import cast_like, move_axis
+from cochains._complex.host import as_columns, in_numpy
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
 from cochains._forms.form import Form
+from cochains._forms.metric import Metric
 
 from .piecewise import PiecewiseForm
 from .reference import basis, basis_partials, monomials, permuted_monomials
-from .simplex_group import SimplexGroup, maximal_groups
+from .simplex_group import SimplexGroup
 from .spaces import ElementSpace, checked_order
+
+
+class WeakCodifferential(NamedTuple):
+    """The coefficients of σ = w δu, which the mixed method finds beside u."""
+
+    sigma: Array
+    weight: Form | None
+    metric: Metric | None
 
 
 class ElementForm(PiecewiseForm):
@@ -43,23 +52,44 @@ class ElementForm(PiecewiseForm):
         complex, values = instance(mesh, Mesh, "mesh").complex, as_array(coefficients, "values")
         if integer(degree, "degree") > complex.dim:
             raise ValueError(f"Expected a degree of at most {complex.dim}, got {degree}.")
-        self.coefficients = values = ops(values).floating(values)
-        like = ops(values).xp.abs(values[:0, ...])
-        super().__init__(mesh, degree, points_like(mesh, like), checked_order(order, complex.dim))
-        self._space = ElementSpace(self._complex, degree, order)
-        if tuple(values.shape[:1]) != (self._space.size,):
+        space = ElementSpace(in_numpy(complex), degree, checked_order(order, complex.dim))
+        if tuple(values.shape[:1]) != (space.size,):
             raise ValueError(
-                f"Expected coefficients of shape ({self._space.size}, *channels) for degree "
+                f"Expected coefficients of shape ({space.size}, *channels) for degree "
                 f"{degree} and order {order} on this mesh, got {tuple(values.shape)}."
             )
-        self._ascending = self._space.oriented(as_columns(values))
+        self._set(mesh, space, ops(values).floating(values), None)
+
+    @classmethod
+    def _in_space(
+        cls, mesh: Mesh, space: ElementSpace, values: Array, weak: WeakCodifferential | None = None
+    ) -> Self:
+        form = object.__new__(cls)
+        form._set(mesh, space, values, weak)
+        return form
+
+    def _set(
+        self, mesh: Mesh, space: ElementSpace, values: Array, weak: WeakCodifferential | None
+    ) -> None:
+        like = ops(values).xp.abs(values[:0, ...])
+        PiecewiseForm.__init__(self, mesh, space.degree, points_like(mesh, like), space.order)
+        self.coefficients, self._space, self._weak = values, space, weak
+        self._ascending = space.oriented(as_columns(values))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mesh, self._degree, self.order, self.coefficients)
 
     def __getitem__(self, channels: Any) -> "ElementForm":
         index = channels if isinstance(channels, tuple) else (channels,)
-        return ElementForm(self.mesh, self._degree, self.order, self.coefficients[:, *index, ...])
+        weak = self._weak and self._weak._replace(sigma=self._weak.sigma[:, *index, ...])
+        return self._in_space(self.mesh, self._space, self.coefficients[:, *index, ...], weak)
+
+    def _codifferential(self, metric: Metric | None) -> Form | None:
+        """δ in the weak sense, if this form was solved for in that metric."""
+        if self._weak is None or self._weak.metric is not metric:
+            return None
+        sigma = self._in_space(self.mesh, self._space.of_degree(self._degree - 1), self._weak.sigma)
+        return sigma if self._weak.weight is None else sigma / self._weak.weight
 
     def derivative(self) -> Form:
         """dω, of the same order."""
@@ -128,22 +158,26 @@ class ElementForm(PiecewiseForm):
 
 
 class SimplexConstants(PiecewiseForm):
-    """The function with one value on each top simplex."""
+    """The function with the values `(n_top, *channels)` on the top simplices, and 0 on others."""
 
     def __init__(self, mesh: Mesh, values: Array) -> None:
         super().__init__(mesh, 0, mesh.points, 0)
-        count, groups = mesh.complex.counts[-1], maximal_groups(self._complex, mesh.points)
-        if tuple(values.shape) != (count,) or len(groups) > 1:
-            raise ValueError(
-                f"Expected a number for each of the {count} top simplices of a pure mesh, got "
-                f"shape {tuple(values.shape)}. Give values on vertices as a Cochain."
-            )
-        self._values = ops(mesh.points).cast(values, mesh.points)
+        self._values = cast_like(values, mesh.points)
+
+    def is_on(self, mesh: Mesh, dim: int) -> bool:
+        """Whether the `dim`-simplices of this mesh are those that hold the values."""
+        return mesh.complex is self.mesh.complex and dim == mesh.complex.dim
+
+    def repeated(self, positions: Array, count: int) -> Array:
+        """The components at `count` points in each of these simplices."""
+        library = ops(self._values)
+        values = library.take(self._values, positions)[None, ..., None]
+        return library.xp.broadcast_to(values, (count, *values.shape[1:]))
 
     def _in_cells(self, top: int, positions: Array, barycentric: Array) -> Array:
-        library = ops(self._values)
-        values = library.take(self._values, positions)[None, :, None]
-        return library.xp.broadcast_to(values, (*barycentric.shape[:2], 1))
+        if top < self._complex.dim:
+            return self.repeated(0 * positions, barycentric.shape[0]) * 0
+        return self.repeated(positions, barycentric.shape[0])
 
 
 def points_like(mesh: Mesh, like: Array) -> Array:

@@ -1,11 +1,11 @@
 """Simplices of one dimension, with the faces and the geometry that finite elements need."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cochains._base.arrays import Array, ops, to_numpy
+from cochains._base.arrays import Array, HostArray, ops, to_numpy
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import gather, known
 from cochains._complex.incidence import is_maximal
@@ -25,6 +25,7 @@ class SimplexGroup:
 
     Attributes:
         counted: While the complex is being traced, 1 for the simplices that count and 0 for others.
+        unknowns: What `ElementSpace.unknowns` has found, by degree and order.
     """
 
     def __init__(
@@ -39,6 +40,18 @@ class SimplexGroup:
         self.positions, self.counted = positions, counted
         self.count: int = complex.count(dim) if positions is None else positions.shape[0]
         self._faces: dict[Slots, Array] = {}
+        self._products: dict[int, Array] = {}
+        self.unknowns: dict[tuple[int, int], Array] = {}
+
+    def with_points(self, points: Array) -> "SimplexGroup":
+        """The same simplices elsewhere."""
+        moved = SimplexGroup(self.complex, points, self.dim, self.positions, self.counted)
+        moved._faces, moved.unknowns = self._faces, self.unknowns
+        return moved
+
+    @property
+    def own_positions(self) -> Array:
+        return np.arange(self.count) if self.positions is None else self.positions
 
     def pieces(self, numbers: int) -> Iterator["SimplexGroup"]:
         """Consecutive parts, when each simplex needs so many numbers. Only NumPy gains by it."""
@@ -46,14 +59,14 @@ class SimplexGroup:
         if self.count <= size or not isinstance(self.points, np.ndarray):
             yield self
             return
-        positions = self.faces(tuple(range(self.dim + 1)))
+        positions = self.own_positions
         for start in range(0, self.count, size):
             yield SimplexGroup(self.complex, self.points, self.dim, positions[start : start + size])
 
     def faces(self, slots: Slots) -> Array:
         """The position of the face on these slots of each simplex."""
         if len(slots) == self.dim + 1:
-            return np.arange(self.count) if self.positions is None else self.positions
+            return self.own_positions
         if slots not in self._faces:
             omitted = min(set(range(self.dim + 1)) - set(slots))
             column = self.complex._level(len(slots)).faces[:, omitted]
@@ -95,29 +108,24 @@ class SimplexGroup:
 
     def blades(self, k: int) -> Array:
         """`(m, C(dim, k), C(n, k))`: the components of each dλ_I, in the simplex's own unit."""
-        return self._products(self.frame.gradients if k else [], k)
-
-    def tangents(self, k: int) -> Array:
-        """As `blades` for the products of edges, in the unit of the points."""
-        return self._products([corner - self.corners[0] for corner in self.corners[1:]], k)
-
-    def metric(self, k: int) -> Array:
-        """`(C(dim, k), C(dim, k), m)`: the volume times ⟨dλ_I, dλ_J⟩."""
-        xp = ops(self.points).xp
-        if k == 0:
-            return self.volumes()[None, None, :]
-        blades = xp.permute_dims(self.blades(k), (1, 2, 0))
-        products = xp.sum(blades[:, None, ...] * blades[None, ...], axis=2)
-        return products * self.volumes(2 * k)[None, None, :]
-
-    def _products(self, vectors: list[Array], k: int) -> Array:
         library = ops(self.points)
         if k == 0:
             return library.xp.ones_like(self.corners[0][:, :1, None])
         # With simplices on the last axis in memory, NumPy works on long runs.
-        stacked = library.xp.stack([vector.T for vector in vectors])
+        stacked = library.xp.stack([gradient.T for gradient in self.frame.gradients])
         chosen = library.take(stacked, multi_indices(self.dim, k).T)
         return minors(library.xp.permute_dims(chosen, (0, 3, 1, 2)))
+
+    def products(self, k: int) -> Array:
+        """`(1, C(dim, k), C(dim, k), m)`: the volume times ⟨dλ_I, dλ_J⟩."""
+        if k == 0:
+            return self.volumes()[None, None, None, :]
+        if k not in self._products:
+            xp = ops(self.points).xp
+            blades = xp.permute_dims(self.blades(k), (1, 2, 0))
+            dots = xp.sum(blades[:, None, ...] * blades[None, ...], axis=2)
+            self._products[k] = (dots * self.volumes(2 * k)[None, None, :])[None, ...]
+        return self._products[k]
 
 
 def maximal_groups(complex: SimplicialComplex, points: Array) -> list[SimplexGroup]:
@@ -131,3 +139,11 @@ def maximal_groups(complex: SimplicialComplex, points: Array) -> list[SimplexGro
             is_all = len(positions) == complex.count(dim)
             groups.append(SimplexGroup(complex, points, dim, None if is_all else positions))
     return groups
+
+
+def groups_of(
+    complex: SimplicialComplex, points: Array, chosen: Sequence[HostArray]
+) -> list[SimplexGroup]:
+    """The simplices that a mask for each dimension picks."""
+    picked = enumerate(map(np.flatnonzero, chosen))
+    return [SimplexGroup(complex, points, dim, own) for dim, own in picked if len(own)]

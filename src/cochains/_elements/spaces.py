@@ -10,6 +10,7 @@ import scipy.sparse
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer
+from cochains._base.constants import in_one_library
 from cochains._base.limits import MAX_CLOSURE_ENTRIES, refuse_above
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.incidence import orientations, scale_rows, spread_to_faces, sum_over_faces
@@ -22,12 +23,28 @@ MAX_ORDER = 12
 MAX_BASIS_SIZE = 2_000
 
 
-class Weight(NamedTuple):
-    """A positive function on the top simplices."""
+class Weighting(NamedTuple):
+    """How an inner product on a group of simplices differs from the Euclidean one."""
 
-    values: Array
-    """`(nodes, m)` at the nodes of the rule, or `(1, m)` if it is constant on each simplex."""
-    exact_to: int
+    weight: Array | None = None
+    """A function, `(nodes, m)` or `(1, m)` if it is constant on each simplex."""
+    products: Array | None = None
+    """In place of `SimplexGroup.products`, `(nodes or 1, C, C, m)`."""
+    exact_to: int = 0
+    """The rule at whose nodes both are given."""
+
+    def factors(self, group: SimplexGroup, k: int, span: slice = slice(None)) -> Array:
+        """The weight times the products, for the part `group` that lies at `span` in the whole."""
+        products = group.products(k) if self.products is None else self.products[..., span]
+        if self.weight is None:
+            return products
+        weight, products = in_one_library(self.weight[:, None, None, span], products)
+        return weight * products
+
+    def rule(self, order: int) -> tuple[int, bool]:
+        """The exactness that the inner product needs, and whether each node has its own factors."""
+        varies = any(own is not None and own.shape[0] > 1 for own in self[:2])
+        return self.exact_to if varies else 2 * order, varies
 
 
 def checked_order(order: int, dim: int) -> int:
@@ -58,14 +75,16 @@ class ElementSpace:
 
     def unknowns(self, group: SimplexGroup) -> Array:
         """`(forms, m)`: the unknown of each basis form of each simplex."""
-        rows = [
-            self.starts[block] + offset + block.width * group.faces(face)
-            for block in blocks(group.dim, self.degree, self.order)
-            for face in faces_of(group.dim, block.dim)
-            for offset in range(block.width)
-        ]
-        library = ops(rows[0])
-        return library.xp.stack([library.move(row, rows[0]) for row in rows])
+        if (key := (self.degree, self.order)) not in group.unknowns:
+            rows = [
+                self.starts[block] + offset + block.width * group.faces(face)
+                for block in blocks(group.dim, self.degree, self.order)
+                for face in faces_of(group.dim, block.dim)
+                for offset in range(block.width)
+            ]
+            library = ops(rows[0])
+            group.unknowns[key] = library.xp.stack([library.move(row, rows[0]) for row in rows])
+        return group.unknowns[key]
 
     def spread(self, by_dimension: Sequence[HostArray]) -> HostArray:
         """Give each unknown the entry of the simplex that it belongs to."""
@@ -120,34 +139,39 @@ class ElementSpace:
         return self.oriented(library.segment_sum(flat, unknowns, self.size))
 
     def times_mass_on(
-        self, groups: list[SimplexGroup], forms: Array, weights: list[Weight]
+        self, groups: Sequence[SimplexGroup], forms: Array, weightings: Sequence[Weighting] = ()
     ) -> Array:
-        """M x on any backend, with no matrix. There is a weight for each group, or none."""
-        pairs = itertools.zip_longest(groups, weights)
-        return sum(self._times_mass(p, forms, w) for p, w in pairs if p.dim >= self.degree)
+        """M x on any backend, with no matrix. There is a weighting for each group, or none."""
+        terms = [self._times_mass(*pair, forms) for pair in self._paired(groups, weightings)]
+        return sum(terms[1:], terms[0]) if terms else forms * 0
 
-    def mass_on(self, groups: list[SimplexGroup], weights: list[Weight]) -> scipy.sparse.csr_array:
+    def mass_on(
+        self, groups: Sequence[SimplexGroup], weightings: Sequence[Weighting] = ()
+    ) -> scipy.sparse.csr_array:
         """M_ij = ∫ weight ⟨φ_i, φ_j⟩ over groups with NumPy points."""
-        pairs = itertools.zip_longest(groups, weights)
-        terms = [self._mass(group, weight) for group, weight in pairs if group.dim >= self.degree]
+        terms = [self._mass(*pair) for pair in self._paired(groups, weightings)]
         return sum(terms[1:], terms[0]) if terms else scipy.sparse.csr_array((self.size,) * 2)
 
-    def _times_mass(self, group: SimplexGroup, coefficients: Array, weight: Weight | None) -> Array:
-        varies = weight is not None and weight.values.shape[0] > 1
-        library, exact_to = (
-            ops(coefficients),
-            weight.exact_to if weight and varies else 2 * self.order,
-        )
-        shape = (group.dim, self.degree, self.order, exact_to)
-        table = library.table(basis_at_nodes, *shape, like=coefficients)
+    def require_room(self) -> None:
+        """Raise if the inner product is too large to assemble."""
+        dim = self.complex.dim
+        if 0 <= self.degree <= dim:
+            entries = self.complex.count(dim) * basis_size(dim, self.degree, self.order) ** 2
+            refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a smaller mesh.")
+
+    def _paired(
+        self, groups: Sequence[SimplexGroup], weightings: Sequence[Weighting]
+    ) -> list[tuple[SimplexGroup, Weighting]]:
+        pairs = zip(groups, weightings or [Weighting()] * len(groups), strict=True)
+        return [(group, own) for group, own in pairs if group.dim >= self.degree]
+
+    def _times_mass(self, group: SimplexGroup, weighting: Weighting, coefficients: Array) -> Array:
+        library, k = ops(coefficients), self.degree
+        exact_to = weighting.rule(self.order)[0]
+        table = library.table(basis_at_nodes, group.dim, k, self.order, exact_to, like=coefficients)
         local = library.take(self.oriented(coefficients), self.unknowns(group))
-        values, metric = library.combine(table, local), group.metric(self.degree)
-        raised = sum(
-            metric[None, :, i, :, None] * values[:, i : i + 1, ...] for i in range(table.shape[1])
-        )
-        if weight:
-            raised = raised * weight.values[:, None, :, None]
-        return self.scatter(group, self.tested(group, raised, exact_to))
+        values = raised(library.combine(table, local), weighting.factors(group, k))
+        return self.scatter(group, self.tested(group, values, exact_to))
 
     def tested(self, group: SimplexGroup, values: Array, exact_to: int) -> Array:
         """The means `(forms, m, columns)` of the basis times values `(nodes, C, m, columns)`."""
@@ -159,20 +183,17 @@ class ElementSpace:
         flat = xp.reshape(values, (rows, *values.shape[2:]))
         return library.combine(xp.reshape(weighted, (rows, table.shape[2])).T, flat)
 
-    def _mass(self, group: SimplexGroup, weight: Weight | None) -> scipy.sparse.csr_array:
+    def _mass(self, group: SimplexGroup, weighting: Weighting) -> scipy.sparse.csr_array:
+        self.require_room()
         width, count = basis_size(group.dim, self.degree, self.order), group.count
-        entries = count * width**2
-        refuse_above(MAX_CLOSURE_ENTRIES, entries, "entries to assemble", "Use a smaller mesh.")
-        varies = weight is not None and len(weight.values) > 1
-        exact_to = weight.exact_to if weight and varies else 2 * self.order
-        products, mirror = _basis_products(group.dim, self.degree, self.order, exact_to, varies)
-        local, unknowns = np.empty((count, width**2)), np.empty((count, width), np.int32)
+        rule = weighting.rule(self.order)
+        products, mirror = _basis_products(group.dim, self.degree, self.order, *rule)
+        kind = complex if np.iscomplexobj(weighting.weight) else float  # type: ignore[arg-type]
+        local, unknowns = np.empty((count, width**2), kind), np.empty((count, width), np.int32)
         start = 0
         for piece in group.pieces(max(width**2, len(products))):
             span = slice(start, start := start + piece.count)
-            factors = piece.metric(self.degree).reshape(-1, piece.count)
-            if weight:
-                factors = (weight.values[:, None, span] * factors).reshape(-1, piece.count)
+            factors = weighting.factors(piece, self.degree, span).reshape(-1, piece.count)
             np.take(factors.T @ products, mirror, axis=1, out=local[span], mode="clip")
             unknowns[span] = self.unknowns(piece).T
         # Summing rows by a sparse product needs no sorting, and is several times quicker.
@@ -207,6 +228,12 @@ def _basis_products(
     mirror = np.empty((values.shape[2],) * 2, np.intp)
     mirror[first, second] = mirror[second, first] = np.arange(len(first))
     return np.ascontiguousarray(products.reshape(-1, len(first))), mirror.ravel()
+
+
+def raised(values: Array, products: Array) -> Array:
+    """Inner products `(nodes or 1, I, J, m)` applied to values `(nodes, J, m, columns)`."""
+    products, count = ops(values).cast(products, values), values.shape[1]
+    return sum(products[:, :, j, :, None] * values[:, j : j + 1, ...] for j in range(count))
 
 
 def zeros(rows: int, like: Array) -> Array:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import Array, common_ops, ops
+from cochains._base.arrays import Array, common_ops, is_array, ops
 from cochains._base.checks import instance, integer
+from cochains._base.compiling import uncompiled
 from cochains._base.constants import aligned, cast_like, has_symbols, is_exact
 from cochains._complex.cell_complex import cells_of
 from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse, require_matching
@@ -25,10 +26,13 @@ from cochains._elements.simplex_group import maximal_groups
 from cochains._elements.spaces import ElementSpace, zeros
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal, star_operands
 from cochains._geometry.volumes import exact_points, quotient
-from cochains._topology.subcomplexes import unconstrained_cells
+from cochains._topology.parts import fixed_cells
 
-from .laplacian import Laplacian, known_complex, real_columns
+from .grams import cochain_grams, settled
+from .hodge_operator import HodgeOperator, known_complex, real_columns
 from .metrics import CochainMetric, chosen_metric, diagonal, inner_product
+from .sequence import Sequence
+from .system import Strategy
 
 _NAME_ONE = 'Or name a diagonal one: metric="circumcentric" or metric="barycentric".'
 
@@ -52,7 +56,9 @@ class HodgeDecomposition(_Parts):
         rest, k = self.exact + self.coexact, self.exact.degree
         columns, restored = real_columns(rest.values)
         laplacian = _laplacian(k, columns, *self._setting)
-        alpha, u = laplacian.solve(laplacian.mass(k, columns))
+        above = zeros(laplacian.sequence.size(k - 1), columns)
+        loads = ops(columns).xp.concat([above, laplacian.mass(k, columns)], axis=0)
+        alpha, u = laplacian.solve(loads)
         beta = Cochain(rest.complex, k + 1, restored(laplacian.space.d(u)))
         return Cochain(rest.complex, k - 1, restored(alpha)) if k else None, beta
 
@@ -66,7 +72,7 @@ def cochain_star(cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | No
         complex = in_numpy(space.complex)
         if k <= complex.dim:
             groups = maximal_groups(complex, points_like(space, columns))
-            columns = ElementSpace(complex, k, 1).times_mass_on(groups, columns, [])
+            columns = ElementSpace(complex, k, 1).times_mass_on(groups, columns)
         return Chain._unchecked(cochain.complex, k, restored(columns))
     values, factors = _with_diagonal(cochain, space, metric)
     values = values if factors is None else scale_rows(values, factors)
@@ -90,9 +96,7 @@ def inverse_star(
             )
         columns, restored = _whitney_columns(chain, space)
         if columns.shape[0]:
-            columns = _laplacian(k, columns, space, metric, "absolute").part(
-                "inverse_mass", k, columns
-            )
+            columns = _inverse_mass(k, columns, space)
         return Cochain._unchecked(chain.complex, k, restored(columns))
     if metric == "circumcentric":
         points = star_operands(chain, space)[1]
@@ -180,6 +184,7 @@ def laplacian_matrix(space: Any, k: int, metric: CochainMetric | None) -> scipy.
     return scipy.sparse.csr_array(diagonal(1 / mass.diagonal()) @ weak)
 
 
+@uncompiled
 def hodge_eigenvectors(
     space: Any, k: int, count: int, *, metric: CochainMetric | None = None
 ) -> tuple[Array, Cochain]:
@@ -205,14 +210,16 @@ def hodge_eigenvectors(
             f"Expected a count of at most {complex.count(k)}, the number of simplices of "
             f"dimension {k}, got {count}."
         )
-    like = np.zeros(0)
-    if isinstance(space, Mesh):
-        like = like if is_exact(space.points) else ops(space.points).floating(space.points)
-    setting = space if isinstance(space, Mesh) else complex, chosen_metric(space, metric)
-    values, vectors = _laplacian(k, like, *setting, "absolute", is_reused=True).eigenpairs(count)
+    metric, like = chosen_metric(space, metric), np.zeros(0)
+    for own in (*([space.points] if isinstance(space, Mesh) else []), *metric):
+        if is_array(own) and not is_exact(own) and isinstance(like, np.ndarray):
+            like = ops(own).floating(own)
+    operator = _laplacian(k, like, space, metric, "absolute", is_reused=True)
+    values, _, vectors = operator.eigenpairs(count, like)
     return values, Cochain._unchecked(complex, k, vectors)
 
 
+@uncompiled
 def hodge_decomposition(
     cochain: Cochain,
     mesh: Mesh | None = None,
@@ -246,7 +253,7 @@ def hodge_decomposition(
         loads, sequence = laplacian.mass(k, columns), laplacian.sequence
         exact = laplacian.part("exact", k, loads) if k else zeros(columns.shape[0], columns)
         if sequence.size(k + 1) or len(sequence.free(k)) < sequence.size(k):
-            closed = exact + laplacian.harmonic(loads)
+            closed = exact + laplacian.kernel(loads)
     parts = (cochain._with(restored(part)) for part in (exact, columns - closed, closed - exact))
     decomposition = HodgeDecomposition(*parts)
     decomposition._setting = setting
@@ -254,16 +261,21 @@ def hodge_decomposition(
 
 
 def _laplacian(
-    k: int, like: Array, space: Any, metric: str, boundary: Any, is_reused: bool = False
-) -> Laplacian:
+    k: int, like: Array, space: Any, metric: Any, boundary: Any, is_reused: bool = False
+) -> HodgeOperator:
     complex, points = known_complex(cells_of(space)), None
-    if isinstance(space, Mesh) and metric != "combinatorial":
-        points = ops(space.points).floating(space.points)
-        points = points if isinstance(points, np.ndarray) else points_like(space, like)
-    outside = unconstrained_cells(complex, space, boundary)
-    return Laplacian(
-        ElementSpace(complex, k, 1), metric, points, like, outside, is_reused=is_reused
-    )
+    if isinstance(metric, str) and metric != "combinatorial":
+        is_plain = isinstance(space.points, np.ndarray)
+        points = settled(space.points if is_plain else points_like(space, like))
+    elements = ElementSpace(complex, k, 1)
+    sequence = Sequence(elements, [~mask for mask in fixed_cells(complex, space, boundary, k)])
+    grams = cochain_grams(elements, metric, points, range(k - 1, k + 2))
+    return HodgeOperator(sequence, grams, points=points, strategy=Strategy(is_reused))
+
+
+@uncompiled
+def _inverse_mass(k: int, columns: Array, mesh: Mesh) -> Array:
+    return _laplacian(k, columns, mesh, "whitney", "absolute").part("inverse_mass", k, columns)
 
 
 def _space_of(given: SimplexValues, mesh: Mesh | None) -> Any:

@@ -132,7 +132,7 @@ def inner_product(
 
 def diagonal(entries: HostArray) -> scipy.sparse.csr_array:
     index = np.arange(len(entries) + 1)
-    return scipy.sparse.csr_array((entries, index[:-1], index), shape=(len(entries),) * 2)
+    return scipy.sparse.csr_array((entries, index[:-1].copy(), index), shape=(len(entries),) * 2)
 
 
 def on_host(mesh: Mesh) -> tuple[SimplicialComplex, HostArray]:

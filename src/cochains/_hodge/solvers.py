@@ -1,17 +1,30 @@
-"""Solvers of Wᵀ M W x = b that check their answers: SciPy's LU, or MINRES with PyAMG."""
+"""Sparse linear systems and eigenproblems on the host, by solvers that check their answers.
 
+A system is Wᵀ M W x = b, for a symmetric M and a matrix W such as d. The two stay apart because
+W x, and M times that, lose fewer digits than the product of the three matrices does.
+"""
+
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse
+from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from cochains._base.arrays import HostArray
 
 Solve = Callable[[HostArray], HostArray]
+"""Maps a right-hand side, or a matrix with one in each column, to the solution."""
+Solver = Callable[[scipy.sparse.csc_array], Solve]
+"""Prepares a matrix for solving, as `scipy.sparse.linalg.factorized` does."""
 
+# The relative error of a factorisation past which it is no use, and the largest relative residual
+# that an iteration may leave.
 _MOST_ERROR, _MOST_RESIDUAL = 1e-5, 1e-8
+# Past the first error a solution is refined once, and past the second twice.
+_REFINED_ONCE, _REFINED_TWICE = 1e-13, 1e-8
 _MOST_ITERATIONS = 5_000
 _SILENT_SECONDS = 5.0
 
@@ -21,66 +34,117 @@ class UnsolvedError(ArithmeticError):
 
 
 def progress_bar(description: str) -> Any:
-    """It shows only once the work has lasted a while."""
+    """A count of steps that appears only once the work has lasted a while."""
     return tqdm(desc=description, unit=" steps", delay=_SILENT_SECONDS, leave=False)
 
 
-def factorised(matrix: Any) -> Solve:
-    """The solver of a definite system, which needs no pivoting."""
+def factorised(matrix: Any, *, pivots: bool = False) -> Solve:
+    """SuperLU's factors of a symmetric matrix.
+
+    Without `pivots` the elimination keeps to the diagonal, in an order that leaves the factors
+    sparse. That is stable if the matrix is definite, and mostly good enough if it is not.
+    """
     from scipy.sparse.linalg import splu
 
     if not matrix.shape[0]:
         return np.copy
-    return splu(
-        scipy.sparse.csc_array(matrix, dtype=float),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
-    ).solve
+    matrix = scipy.sparse.csc_array(matrix, dtype=np.result_type(matrix.dtype, float))
+    if pivots:
+        return splu(matrix).solve
+    options = {"SymmetricMode": True}
+    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
 
 
-def direct(basis: Any, mass: Any) -> Solve:
-    """For independent columns W. A random problem tells how many refinements each solve needs."""
-    transposed = basis.T.tocsr()
-    try:
-        solve = factorised(transposed @ (mass @ basis))
-    except RuntimeError as cause:
-        raise UnsolvedError("The matrix is singular to within rounding") from cause
+def direct(
+    basis: csr_array | None, middle: Any, solver: Solver | None = None, *, definite: bool = True
+) -> Solve:
+    """The solver of Wᵀ M W x = b, where the columns of W = `basis` are independent.
 
-    def correction(loads: HostArray, guess: HostArray) -> HostArray:
-        return solve(loads - transposed @ (mass @ (basis @ guess)))
+    Rounding makes each solution slightly wrong. Solving for the residual that it leaves gives that
+    error, and adding it is one step of *iterative refinement*. A trial with a random b tells how
+    many steps this matrix needs, or that it is too near to singular.
 
-    probe = np.random.default_rng(0).standard_normal(basis.shape[1])
-    answer = solve(probe)
-    error = np.abs(correction(probe, answer)).max(initial=0) / np.abs(answer).max(initial=1e-300)
+    Args:
+        basis: W, or None for the identity.
+        middle: M, real or complex.
+        solver: The user's own, in place of SuperLU.
+        definite: Whether the matrix is known to be.
+    """
+    factors = [middle] if basis is None else [basis, middle, basis.T.tocsr()]
+    matrix = middle if basis is None else factors[2] @ (middle @ basis)
+    trial = np.random.default_rng(0).standard_normal(matrix.shape[0])
+
+    def residual(loads: HostArray, guess: HostArray) -> HostArray:
+        for factor in factors:
+            guess = factor @ guess
+        return np.asarray(loads - guess)
+
+    def relative_error(solve: Solve) -> float:
+        change = solve(residual(trial, answer := solve(trial)))
+        return float(np.abs(change).max(initial=0) / np.abs(answer).max(initial=1e-300))
+
+    solve, error = None, np.inf
+    # SuperLU raises this error at a pivot that is exactly zero.
+    with contextlib.suppress(RuntimeError) if solver is None else contextlib.nullcontext():
+        solve = factorised(matrix) if solver is None else _by_columns(solver, matrix)
+        error = relative_error(solve)
+    if not (definite or solver or error <= _REFINED_TWICE):
+        with contextlib.suppress(RuntimeError):
+            error = relative_error(solve := factorised(matrix, pivots=True))
+    if solve is None:
+        raise UnsolvedError("The matrix is singular to within rounding")
     if not error <= _MOST_ERROR:
-        raise UnsolvedError(f"Rounding changes the solution by {error:.0e} of its size")
+        cause = "Rounding changes the solution" if solver is None else "The `solver` is off"
+        raise UnsolvedError(f"{cause} by {error:.0e} of its size")
 
     def refined(loads: HostArray) -> HostArray:
         found = solve(loads)
-        for _ in range((error > 1e-13) + int(error > 1e-8)):
-            found = found + correction(loads, found)
+        for _ in range((error > _REFINED_ONCE) + (error > _REFINED_TWICE)):
+            found = found + solve(residual(loads, found))
         return found
 
     return refined
 
 
+def _by_columns(solver: Solver, matrix: Any) -> Solve:
+    """A user's solver, which is given one vector at a time, of the matrix's type."""
+    if not matrix.shape[0]:
+        return np.copy
+    solve = solver(scipy.sparse.csc_array(matrix))
+    if not callable(solve):
+        raise TypeError(
+            "Expected `solver` to map a sparse matrix to a function of the right-hand side, as "
+            f"scipy.sparse.linalg.factorized does; it returned {type(solve).__name__}."
+        )
+    return lambda loads: np.apply_along_axis(lambda b: solve(b.astype(matrix.dtype)), 0, loads)
+
+
 def iterative(
     matrix: Any, interpolations: list[Any]
 ) -> Callable[[HostArray, HostArray], HostArray]:
-    """For a semidefinite matrix, loads in its range, and the residual that each load may leave.
+    """MINRES for a semidefinite matrix, where a factorisation would fill in too much.
 
-    Jacobi's step is joined by multigrid on each component of the nodal fields that
-    `interpolations` bring in: the auxiliary space of Hiptmair and Xu (2007).
+    Each step is preconditioned in two ways. Dividing by the diagonal removes error that changes
+    from one unknown to the next. Smooth error is close to a field whose components are linear
+    between the vertices, and algebraic multigrid removes that, one component at a time. This is the
+    *auxiliary space* of Hiptmair and Xu (2007).
+
+    Args:
+        matrix: It may be singular, if the loads are in its range.
+        interpolations: For each component, the matrix from values at the vertices to the unknowns.
+
+    Returns:
+        A function of the loads, and of the residual that each of their entries may leave.
     """
     from scipy.sparse.linalg import LinearOperator, minres
 
+    # The unknowns are scaled so that the diagonal is 1.
     roots = np.divide(1, np.sqrt(d := matrix.diagonal()), out=np.zeros_like(d), where=d > 0)
     scaled = (scipy.sparse.diags_array(roots) @ matrix @ scipy.sparse.diags_array(roots)).tocsr()
     lifts = [scipy.sparse.diags_array(np.sqrt(np.abs(d))) @ lift for lift in interpolations]
     pairs = [(lift.tocsr(), lift.T.tocsr()) for lift in lifts]
     cycle = _multigrid(sum(down @ scaled @ up for up, down in pairs)) if pairs else np.copy
-    # The values of a function at the vertices are all multigrid's.
+    # An unknown that is itself the value at one vertex is left to multigrid alone.
     is_smoothed = np.diff(pairs[0][0].indptr) != 1 if pairs else 1
 
     def precondition(residual: HostArray) -> HostArray:
@@ -94,7 +158,8 @@ def iterative(
         load, allowed = roots * load, float(np.linalg.norm(roots * slack))
         if (size := np.linalg.norm(load)) <= allowed:
             return np.zeros(len(load))
-        # Unlike CG, MINRES does not diverge once all that is left is rounding in the kernel.
+        # Rounding puts a little of the load outside the range. Conjugate gradients would diverge
+        # once nothing else is left, and MINRES does not.
         with progress_bar("solving") as bar:
             settings = {"rtol": allowed / size / 100, "maxiter": _MOST_ITERATIONS, "M": inverse}
             found = minres(scaled, load / size, callback=lambda _: bar.update(), **settings)[0]
@@ -107,9 +172,11 @@ def iterative(
 
 
 def _multigrid(laplacian: Any) -> Solve:
+    """One cycle of PyAMG's smoothed aggregation: a cheap and rough inverse."""
     import pyamg
 
-    # A shift near the lowest eigenvalue makes it definite, also where no unknown touches a vertex.
+    # Multigrid needs a definite matrix. Adding about its lowest positive eigenvalue to the diagonal
+    # changes little else, and a row of zeros gets a 1.
     entries = laplacian.diagonal()
     shift = 0.1 * len(entries) ** (-2 / 3) * entries + (entries == 0)
     shifted = (laplacian + scipy.sparse.diags_array(shift)).tocsr()
@@ -130,16 +197,20 @@ def _multigrid(laplacian: Any) -> Solve:
 def lowest_pairs(
     invert: Solve, mass: Any, count: int, tolerance: float = 1e-12
 ) -> tuple[HostArray, HostArray]:
-    """The lowest solutions of S v = λ M v, ascending, by Lanczos on `invert`, which applies S⁻¹."""
+    """The solutions of S v = λ M v with the least |λ|, in that order.
+
+    Lanczos's method finds the largest eigenvalues 1/λ of S⁻¹M, and `invert` applies S⁻¹.
+    """
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
     rng, size = np.random.default_rng(0), mass.shape[0]
     values, vectors = np.zeros(0), np.zeros((size, 0))
-    # ARPACK's tolerance is absolute for small numbers, so λ is measured in a unit of its own.
+    # ARPACK's tolerance is absolute for small numbers, so the unit of λ is about the least one.
     load = mass @ invert(mass @ rng.standard_normal(size))
     unit = np.abs(load).max() / np.abs(mass @ invert(load)).max()
 
     def on_the_rest(load: HostArray) -> HostArray:
+        """S⁻¹, less the parts along the eigenvectors found so far."""
         bar.update()
         image = unit * invert(load)
         return np.asarray(image - vectors @ ((mass @ image) @ vectors))
@@ -154,9 +225,11 @@ def lowest_pairs(
 
     with progress_bar("finding eigenvalues") as bar:
         values, vectors = lowest(count, tolerance)
-        # Lanczos can miss copies of a multiple eigenvalue, so a rough search of the rest follows.
-        while lowest(1, 1e-4)[0][0] < values.max() * (1 - 1e-8):
+        # From one starting vector, Lanczos's method sees one direction of each eigenspace, and the
+        # others only through rounding. So the rest is searched roughly for a copy that was missed.
+        while abs(lowest(1, 1e-4)[0][0]) < np.abs(values).max() * (1 - 1e-8):
             others, candidates = lowest(-(-count // 4), tolerance)
-            chosen = np.argsort(values := np.append(values, others))[:count]
+            chosen = np.argsort(np.abs(values := np.append(values, others)))[:count]
             values, vectors = values[chosen], np.hstack([vectors, candidates])[:, chosen]
-    return unit * np.sort(values), vectors[:, np.argsort(values)]
+    order = np.argsort(np.abs(values))
+    return unit * values[order], vectors[:, order]

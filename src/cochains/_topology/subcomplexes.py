@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._base.checks import instance, integer, one_of
+from cochains._base.checks import integer
 from cochains._complex.cell_complex import CellComplex
 from cochains._complex.complex import SimplicialComplex
-from cochains._complex.host import known
 from cochains._complex.mesh import Mesh, complex_of
 
 
@@ -82,34 +81,4 @@ def cells_outside(complex: SimplicialComplex | CellComplex, subcomplex: Any) -> 
     for k in range(part.dim + 1):
         positions = complex.locate(part.simplices(k))[0]
         outside[k][positions] = False
-    return outside
-
-
-def unconstrained_cells(complex: SimplicialComplex, space: Any, boundary: Any) -> list[HostArray]:
-    """As `cells_outside`, for the part of the boundary on which the conditions are relative."""
-    if not (isinstance(boundary, str) or callable(boundary)):
-        return cells_outside(complex, boundary)
-    outside, top = cells_outside(complex, None), complex.dim
-    if top < 1 or (
-        isinstance(boundary, str)
-        and one_of(boundary, "boundary", ("absolute", "relative")) == "absolute"
-    ):
-        return outside
-    faces = complex._host_level(top).faces
-    rim = np.flatnonzero(np.bincount(faces.ravel(), minlength=complex.count(top - 1)) == 1)
-    if callable(boundary):
-        points = known(instance(space, Mesh, "the space of a function as `boundary`").points)
-        if points is None:
-            raise ValueError("Expected a subcomplex as `boundary`, since the points are traced.")
-        is_chosen = np.asarray(boundary(points[complex.simplices(top - 1)[rim]].mean(axis=1)))
-        if is_chosen.shape != rim.shape or is_chosen.dtype != bool or not is_chosen.any():
-            raise ValueError(
-                f"Expected `boundary` to map the centres ({len(rim)}, n) of its faces to "
-                f"one bool each, some true; got {is_chosen.dtype} of shape {is_chosen.shape}, with "
-                f"{np.count_nonzero(is_chosen)} true."
-            )
-        rim = rim[is_chosen]
-    for k in range(top - 1, -1, -1):
-        outside[k][rim] = False
-        rim = complex._host_level(k).faces[~outside[k]]
     return outside

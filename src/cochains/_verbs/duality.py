@@ -6,6 +6,7 @@ from cochains._base.arrays import Array
 from cochains._base.checks import one_of
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.mesh import Mesh
+from cochains._elements.element_form import ElementForm
 from cochains._forms.form import Form, FormLike, as_form, derivative
 from cochains._forms.metric import Metric, dot, form_codifferential, inner_product, star
 from cochains._geometry.stars import DUALS
@@ -77,7 +78,8 @@ def codifferential(cochain: Any, mesh: Mesh | None = None, *, metric: Any = None
     """δ, the adjoint of `d`: ⟨da, b⟩ = ⟨a, δb⟩. In degree 1 it is −div.
 
     For a form it is (−1)^k ⋆⁻¹ d ⋆, and for a cochain M_{k-1}⁻¹ ∂ M_k, which is differentiable,
-    and with a diagonal metric exact on exact values.
+    and with a diagonal metric exact on exact values. Of a solution or an eigenform it is the weak
+    one that was found with it.
 
     Args:
         cochain: A cochain or a form, of degree k ≥ 1.
@@ -95,7 +97,9 @@ def codifferential(cochain: Any, mesh: Mesh | None = None, *, metric: Any = None
         return cochain_codifferential(operand, mesh, metric)
     if mesh is not None:
         raise ValueError("Expected `mesh` only with a cochain. A form takes `metric=`.")
-    return form_codifferential(operand, checked_metric(metric))
+    metric = checked_metric(metric)
+    weak = operand._codifferential(metric) if isinstance(operand, ElementForm) else None
+    return weak or form_codifferential(operand, metric)
 
 
 def hodge_laplacian(space: Any, k: int | None = None, *, metric: Any = None) -> Any:
