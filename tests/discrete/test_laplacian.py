@@ -194,7 +194,7 @@ def test_fluxes_balance_the_source_in_every_region(order):
     assert_close(through["right"], 3)
     assert_close(sum(through.values()), -1 / 4)
     west, east = (A.flux_through("middle", u, inside=side, **data) for side in HALVES)
-    assert abs(west + east) < 0.2 * abs(west) / order**3
+    assert_close(west, -east)
     around = cc.boundary_complex(cc.orient(PLATE.regions["west"]))
     assert_close(A.flux_through(around, u, inside="west", **data), -1 / 16)
     with pytest.raises(ValueError, match="two sides"):

@@ -4,11 +4,13 @@ The nodes weigh a simplex's corners in ascending order, as the basis forms do.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from cochains._base.arrays import Array, ops
 from cochains._base.constants import move_axis
+from cochains._complex.curved import SimplexMaps
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
 from cochains._forms.exterior import minors, multi_indices
@@ -18,6 +20,7 @@ from cochains._forms.quadrature import rule_arrays
 
 from .element_form import SimplexConstants
 from .simplex_group import SimplexGroup
+from .spaces import Weighting
 
 _NOT_POSITIVE = (
     "Expected a positive definite `metric`, but on this mesh it gives some direction no positive "
@@ -27,14 +30,36 @@ _NOT_POSITIVE = (
 
 def is_uniform(mesh: Mesh, metric: Metric | None) -> bool:
     """Whether lengths are Euclidean and the same all over each simplex."""
-    return metric is None
+    return metric is None and mesh.order == 1
+
+
+def curving(mesh: Mesh) -> int:
+    """How much more exact a rule has to be because the simplices are curved."""
+    return mesh.complex.dim * (mesh.order - 1) + 2 if mesh.order > 1 else 0
+
+
+def weightings(
+    mesh: Mesh,
+    metric: Metric | None,
+    groups: Sequence[SimplexGroup],
+    k: int,
+    exact_to: int,
+    weights: Sequence[Array] = (),
+) -> list[Weighting]:
+    """What the metric, the curvature and any weights do to the inner product in each group."""
+    found = []
+    for group, weight in zip(groups, weights or [None] * len(groups), strict=True):
+        varies = group.dim >= k and not is_uniform(mesh, metric)
+        products = varying_products(mesh, metric, group, k, exact_to) if varies else None
+        found.append(Weighting(weight, products, exact_to))
+    return found
 
 
 def sampled(form: Form, mesh: Mesh, group: SimplexGroup, exact_to: int) -> Array:
     """The components `(nodes, m, *channels, C)`, in the library of the mesh's points."""
     library = ops(group.points)
     nodes = rule_arrays(exact_to, group.dim, group.points)[0]
-    if not form._reads_cells():
+    if not form._reads_cells() and mesh.order == 1:
         places = library.combine(nodes, library.xp.stack(group.corners))
         return components_at(form, Cells(ops(mesh.points).cast(places, mesh.points)))
     if isinstance(form, SimplexConstants) and form.is_on(mesh, group.dim):
@@ -46,6 +71,9 @@ def sampled(form: Form, mesh: Mesh, group: SimplexGroup, exact_to: int) -> Array
 
 def edges_at(mesh: Mesh, group: SimplexGroup, exact_to: int) -> Array:
     """`(nodes or 1, m, dim, n)`: the tangent towards each later corner, away from the first."""
+    if mesh.order > 1:
+        nodes = rule_arrays(exact_to, group.dim, mesh.points)[0][:, None, :]
+        return move_axis(SimplexMaps(mesh, group.dim, group.own_positions).edges(nodes), 0, 2)
     edges = [corner - group.corners[0] for corner in group.corners[1:]]
     return ops(mesh.points).cast(ops(group.points).xp.stack(edges, axis=1)[None, ...], mesh.points)
 
@@ -92,7 +120,8 @@ def varying_products(
     grams = library.provided(xp.all(xp.stack(leading) > 0), grams, ValueError, _NOT_POSITIVE)
     products = xp.sqrt(leading[-1]) * units ** (dim / 2 - k) / math.factorial(dim)
     products = products * _compound(xp.linalg.inv(grams), k) if k else products
-    return move_axis(products, 1, -1)
+    products = move_axis(products, 1, -1)
+    return products if group.counted is None else products * library.cast(group.counted, products)
 
 
 def _compound(matrices: Array, k: int) -> Array:

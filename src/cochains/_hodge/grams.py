@@ -8,8 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import Array, HostArray, ops, to_numpy
+from cochains._complex.curved import require_straight
 from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
+from cochains._elements.sampling import curving, weightings
 from cochains._elements.simplex_group import SimplexGroup, maximal_groups
 from cochains._elements.spaces import ElementSpace, Weighting
 from cochains._geometry.stars import DUALS, star_diagonal
@@ -48,16 +50,19 @@ def settled(array: Array) -> Array:
 
 
 def element_gram(
-    space: ElementSpace, groups: Sequence[SimplexGroup], weightings: Sequence[Weighting] = ()
+    space: ElementSpace, groups: Sequence[SimplexGroup], factors: Sequence[Weighting] = ()
 ) -> Gram:
     """∫ ⟨φ_i, φ_j⟩ over groups that share `settled` points, with a weighting for each or none."""
     points, blanks = groups[0].points, groups
+    factors = [
+        w if w.products is None else w._replace(products=settled(w.products)) for w in factors
+    ]
     if moves := not isinstance(points, np.ndarray):
         blanks = [group.with_points(None) for group in groups]
         # The geometry belongs to the trace that made the points, and not to one inside that.
         for group in (group for group in groups if group.dim >= space.degree):
             group.products(space.degree)
-    layout = [(w.weight is not None, w.products is not None, w.exact_to) for w in weightings]
+    layout = [(w.weight is not None, w.products is not None, w.exact_to) for w in factors]
 
     def assemble(points: HostArray, *arrays: HostArray) -> csr_array:
         rest = iter(arrays)
@@ -69,20 +74,23 @@ def element_gram(
             [group.with_points(points) if moves else group for group in blanks], own
         )
 
-    arrays = [array for weighting in weightings for array in weighting[:2] if array is not None]
-    times = functools.partial(space.times_mass_on, groups, weightings=weightings)
+    arrays = [array for weighting in factors for array in weighting[:2] if array is not None]
+    times = functools.partial(space.times_mass_on, groups, weightings=factors)
     return Gram([points, *arrays], assemble, times)
 
 
 def cochain_grams(
-    space: ElementSpace, metric: Any, points: Array | None, degrees: Sequence[int]
+    space: ElementSpace, metric: Any, mesh: Any, points: Array | None
 ) -> dict[int, Gram]:
-    """The inner products in some degrees, for a `chosen_metric` and `settled` points."""
+    """Those of degree k − 1 to k + 1, for a `chosen_metric` and the mesh's `settled` points."""
     complex, k = space.complex, space.degree
-    degrees = [j for j in degrees if 0 <= j <= complex.dim]
+    degrees = range(max(k - 1, 0), min(k + 1, complex.dim) + 1)
     if metric == "whitney":
-        groups = maximal_groups(complex, points)
-        return {j: element_gram(space.of_degree(j), groups) for j in degrees}
+        groups, mesh = maximal_groups(complex, points), mesh.with_points(points)
+        own = {j: weightings(mesh, None, groups, j, 2 + curving(mesh)) for j in degrees}
+        return {j: element_gram(space.of_degree(j), groups, own[j]) for j in degrees}
+    if is_dual := isinstance(metric, str) and metric in DUALS:
+        require_straight(mesh, "dual cells")
 
     def of_dual_cells(j: int) -> Gram:
         def assemble(points: HostArray) -> csr_array:
@@ -103,7 +111,6 @@ def cochain_grams(
         numbers = np.ones(complex.count(j)) if given is None else settled(given)
         return Gram([numbers], assemble, lambda x: scale_rows(x, numbers))
 
-    is_dual = isinstance(metric, str) and metric in DUALS
     return {j: of_dual_cells(j) if is_dual else of_numbers(j) for j in degrees}
 
 

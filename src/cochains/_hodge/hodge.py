@@ -22,6 +22,7 @@ from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout, safe_sqrt
 from cochains._elements.element_form import points_like
+from cochains._elements.sampling import curving, weightings
 from cochains._elements.simplex_group import maximal_groups
 from cochains._elements.spaces import ElementSpace, zeros
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal, star_operands
@@ -71,8 +72,10 @@ def cochain_star(cochain: Cochain, mesh: Mesh | None, metric: CochainMetric | No
         columns, restored = _whitney_columns(cochain, space)
         complex = in_numpy(space.complex)
         if k <= complex.dim:
-            groups = maximal_groups(complex, points_like(space, columns))
-            columns = ElementSpace(complex, k, 1).times_mass_on(groups, columns)
+            moved = space.with_points(points_like(space, columns))
+            groups = maximal_groups(complex, moved.points)
+            own = weightings(moved, None, groups, k, 2 + curving(moved))
+            columns = ElementSpace(complex, k, 1).times_mass_on(groups, columns, own)
         return Chain._unchecked(cochain.complex, k, restored(columns))
     values, factors = _with_diagonal(cochain, space, metric)
     values = values if factors is None else scale_rows(values, factors)
@@ -269,7 +272,7 @@ def _laplacian(
         points = settled(space.points if is_plain else points_like(space, like))
     elements = ElementSpace(complex, k, 1)
     sequence = Sequence(elements, [~mask for mask in fixed_cells(complex, space, boundary, k)])
-    grams = cochain_grams(elements, metric, points, range(k - 1, k + 2))
+    grams = cochain_grams(elements, metric, space, points)
     return HodgeOperator(sequence, grams, points=points, strategy=Strategy(is_reused))
 
 

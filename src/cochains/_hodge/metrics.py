@@ -13,6 +13,7 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.curved import require_straight
 from cochains._complex.host import known
 from cochains._complex.mesh import Mesh
+from cochains._elements.sampling import curving, weightings
 from cochains._elements.simplex_group import maximal_groups
 from cochains._elements.spaces import ElementSpace, checked_order
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal
@@ -62,7 +63,8 @@ def mass_matrix(mesh: Mesh, k: int, *, order: int = 1) -> scipy.sparse.csr_array
     """
     complex, points = on_host(mesh)
     space = ElementSpace(complex, integer(k, "k"), checked_order(order, complex.dim))
-    return space.mass_on(maximal_groups(complex, points), [])
+    groups, host = maximal_groups(complex, points), mesh._moved(points, to_numpy)
+    return space.mass_on(groups, weightings(host, None, groups, k, 2 * order + curving(mesh)))
 
 
 def chosen_metric(space: Any, metric: CochainMetric | None) -> str | tuple[Array | None, ...]:

@@ -44,7 +44,7 @@ class CochainProblem:
         self.like = np.zeros(0) if like is None else like
         elements = ElementSpace(complex, k, 1)
         self._is_fixed = (fixed := fixed_cells(complex, space, boundary, k))[k]
-        grams, added = cochain_grams(elements, metric, points, range(k - 1, k + 2)), []
+        grams, added = cochain_grams(elements, metric, space, points), []
         if not is_zero(mass):
             if (numbers := settled(self._on_cells(mass, "mass"))).ndim > 1:
                 raise ValueError(f"Expected one `mass` for each cell, got {tuple(numbers.shape)}.")

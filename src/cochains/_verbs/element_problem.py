@@ -23,9 +23,9 @@ from cochains._elements.boundary import bends
 from cochains._elements.by_parts import ByParts
 from cochains._elements.element_form import ElementForm, WeakCodifferential
 from cochains._elements.moments import interpolated, loads_of, norms
-from cochains._elements.sampling import is_uniform, sampled, varying_products
+from cochains._elements.sampling import curving, sampled, weightings
 from cochains._elements.simplex_group import SimplexGroup, groups_of, maximal_groups
-from cochains._elements.spaces import ElementSpace, Weighting, checked_order, zeros
+from cochains._elements.spaces import ElementSpace, checked_order, zeros
 from cochains._forms.form import Form, Scaled
 from cochains._forms.metric import Metric
 from cochains._forms.operands import total
@@ -36,7 +36,7 @@ from cochains._hodge.system import Strategy
 from cochains._topology.parts import Part, fixed_cells
 
 from .boundary_data import BoundaryData
-from .mesh_data import beside, curving, exactness, form_of, is_zero, polynomial_degree
+from .mesh_data import beside, exactness, form_of, is_zero, polynomial_degree
 
 _BAD_WEIGHT = "Expected a positive, finite weight"
 
@@ -84,7 +84,11 @@ class ElementProblem:
         grams = {}
         for j in degrees:
             own = [w if j > k else 1 / w for w in weights if j != k]
-            grams[j] = element_gram(space.of_degree(j), self.groups, self._weightings(j, own))
+            grams[j] = element_gram(
+                space.of_degree(j),
+                self.groups,
+                weightings(mesh, metric, self.groups, j, self.rule, own),
+            )
         added = [] if self.mass is None else [self._added(self.mass, self.groups, "mass")]
         if self.robin is not None:
             faces = groups_of(complex, self.points, self.robin.faces)
@@ -144,21 +148,10 @@ class ElementProblem:
             checked.append(library.provided(holds, values, ValueError, f"{_BAD_WEIGHT}."))
         return checked
 
-    def _weightings(
-        self, j: int, weights: list[Array], groups: Listed[SimplexGroup] | None = None
-    ) -> list[Weighting]:
-        weightings = []
-        for place, group in enumerate(self.groups if groups is None else groups):
-            products = None
-            if group.dim >= j and not is_uniform(self.mesh, self.metric):
-                products = settled(varying_products(self.mesh, self.metric, group, j, self.rule))
-            weightings.append(Weighting(weights[place] if weights else None, products, self.rule))
-        return weightings
-
     def _added(self, form: Form, groups: Listed[SimplexGroup], name: str) -> Added:
         values = self._sampled(form, groups, name)
-        gram = element_gram(self.space, groups, self._weightings(self.k, values, groups))
-        return added_term(gram, values, name)
+        own = weightings(self.mesh, self.metric, groups, self.k, self.rule, values)
+        return added_term(element_gram(self.space, groups, own), values, name)
 
     def data(
         self, source: Any, trace: Any, flux: Any, finer: int = 0

@@ -9,6 +9,7 @@ from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.mesh import Mesh
 from cochains._elements.element_form import ElementForm
 from cochains._elements.moments import interpolated, norms
+from cochains._elements.sampling import curving
 from cochains._elements.spaces import checked_order
 from cochains._forms.form import Form
 from cochains._forms.metric import Metric
@@ -20,7 +21,7 @@ from cochains._hodge.solvers import Solver
 from cochains._topology.parts import Part
 
 from .laplacian import Laplacian, SingleUseLaplacian, Space
-from .mesh_data import Data, beside, curving, degree_of, exactness, form_of, polynomial_degree
+from .mesh_data import Data, beside, degree_of, exactness, form_of, polynomial_degree
 
 
 @uncompiled
@@ -175,7 +176,7 @@ def _form_norm(given: Data, mesh: Mesh, metric: Metric | None, exact_to: int | N
     if exact_to is None:
         if (degree := polynomial_degree(form, mesh)) is None:
             raise NoExactIntegralError("Only polynomials and element forms have an exact norm")
-        exact_to = 2 * degree + 2 * curving(mesh) + 4 * (metric is not None)
+        exact_to = 2 * degree + curving(mesh) + 4 * (metric is not None)
     return norms(form, mesh, metric, exact_to)
 
 

@@ -75,13 +75,10 @@ def _vertex_shares(
     library, region = ops(mesh.points), closure(complex, cells)
     xp, groups = library.xp, groups_of(complex, problem.points, cells)
     current = u.derivative() if problem.weight is None else u.derivative() * problem.weight
-    # On these faces the flux is not given, and has to be found.
-    unknown = [
-        rim & (fixed | ~outer)
-        for rim, fixed, outer in zip(
-            outer_faces(complex, cells), boundary.fixed, boundary.outer, strict=True
-        )
-    ]
+    # On these faces the flux has to be found: where u is given, or else on a region's interfaces.
+    is_whole = cells is boundary.cells
+    sought = boundary.fixed if is_whole else [~mask for mask in boundary.outer]
+    unknown = list(map(np.logical_and, outer_faces(complex, cells), sought))
 
     def over(form: Form, *masks: Masks) -> Array:
         chosen = [np.all(own, axis=0) for own in zip(*masks, strict=True)]
@@ -95,6 +92,11 @@ def _vertex_shares(
             terms.append(over(own.form, own.faces, chosen, known))
         if problem.robin is not None:
             terms.append(-over(problem.robin.form * u, problem.robin.faces, chosen, known))
+        outer = list(map(np.logical_and, chosen, boundary.outer))
+        if not is_whole and any(
+            map(np.any, held := list(map(np.logical_and, outer, boundary.fixed)))
+        ):
+            terms.append(_vertex_shares(problem, mesh, u, source, flux, boundary.cells, held))
         return terms
 
     def in_cells(form: Form) -> Array:

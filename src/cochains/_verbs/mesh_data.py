@@ -10,11 +10,13 @@ from cochains._base.arrays import Array, HostArray, as_array, is_array, ops
 from cochains._base.checks import integer
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.complex import require_same_complex
-from cochains._complex.host import in_numpy
+from cochains._complex.host import in_numpy, known
 from cochains._complex.mesh import Mesh
+from cochains._complex.rows import find_rows
 from cochains._elements.by_parts import ByParts
 from cochains._elements.element_form import ElementForm, SimplexConstants, points_like
 from cochains._elements.piecewise import PiecewiseForm
+from cochains._elements.sampling import curving
 from cochains._forms.form import Form, FormLike, Scaled
 from cochains._forms.integration import form_on
 from cochains._forms.metric import Metric
@@ -144,12 +146,23 @@ def polynomial_degree(form: Form, mesh: Mesh) -> int | None:
             term = term.form
         if isinstance(term, ByParts):
             degrees += [polynomial_degree(own, mesh) for own in term.forms]
-        elif isinstance(term, PiecewiseForm) and term.mesh.complex is mesh.complex:
+        elif isinstance(term, PiecewiseForm) and _is_part(mesh, term.mesh):
             degrees.append(term.order)
         else:
             polynomial = term._as_polynomial()
             degrees.append(None if polynomial is None else total_degree(polynomial._exponents))
     return None if None in degrees else max(degrees)  # type: ignore[type-var]
+
+
+def _is_part(part: Mesh, whole: Mesh) -> bool:
+    """Whether the simplices of one mesh are among those of the other, as a region's are."""
+    if part.complex is whole.complex:
+        return True
+    first, second = known(part.points), known(whole.points)
+    if first is None or second is None or first.shape != second.shape:
+        return False
+    ours, theirs = (np.sort(m.complex.simplices(part.complex.dim), axis=1) for m in (part, whole))
+    return np.allclose(first, second, 1e-6, 0) and bool((find_rows(theirs, ours) >= 0).all())
 
 
 def exactness(exact_to: int | None, order: int, form: Form, mesh: Mesh) -> int:
@@ -158,8 +171,3 @@ def exactness(exact_to: int | None, order: int, form: Form, mesh: Mesh) -> int:
         return max(integer(exact_to, "exact_to"), 2 * order)
     degree = polynomial_degree(form, mesh)
     return (2 * order + 2 if degree is None else order + max(order, degree)) + curving(mesh)
-
-
-def curving(mesh: Mesh) -> int:
-    """What a rule needs in addition on curved simplices."""
-    return max(mesh.complex.dim, 2) * (mesh.order - 1)
