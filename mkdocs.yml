@@ -44,6 +44,7 @@ nav:
   - Data and pictures:
       - data.md
       - meshes.md
+      - regions.md
       - plots.md
   - Other representations:
       - ect.md

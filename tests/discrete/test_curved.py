@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import jax
+import matplotlib.pyplot as plt
+import meshio
 import numpy as np
 import pytest
 import sympy as sp
@@ -10,7 +12,7 @@ import torch
 
 import cochains as cc
 import cochains.backends.jax
-from cochains import curvature, ect, symbolic
+from cochains import curvature, ect, plot, symbolic
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 GMSH = Path(__file__).parents[1] / "io" / "gmsh"
@@ -211,3 +213,55 @@ FLOW = cc.Cochain(SAGGING, 1, [1.0, 2, 3])
 def test_what_cannot_follow_the_curve_refuses(verb):
     with pytest.raises(ValueError, match=r"Expected straight cells.*curved=False"):
         verb(SAGGING)
+
+
+@pytest.mark.parametrize("name", ["coax.msh", "disk-4.msh", "ball-3.msh"])
+def test_a_written_mesh_keeps_its_shape_and_regions(tmp_path, name):
+    mesh = cc.subdivide(cc.read_mesh(GMSH / name))
+    cc.io.write_vtu(tmp_path / "a.vtu", mesh)
+    again = cc.read_mesh(tmp_path / "a.vtu")
+    assert (again.order, list(again.regions)) == (mesh.order, list(mesh.regions))
+    pairs = [(mesh.regions[name], again.regions[name]) for name in mesh.regions]
+    for ours, theirs in [(mesh, again), *pairs]:
+        k = ours.complex.dim
+        np.testing.assert_array_equal(theirs.complex.simplices(k), ours.complex.simplices(k))
+        np.testing.assert_allclose(cc.integrate_volume(1, theirs), cc.integrate_volume(1, ours))
+
+
+@pytest.mark.parametrize("array", [np.asarray, torch.tensor])
+def test_written_fields_reach_the_nodes_and_the_cells(tmp_path, array):
+    fields = {
+        "circle": CIRCLE,
+        "linear": array([0, 2, 6]),
+        "error": array([[0.5, 1.5]]),
+        "voltage": {"base": 9},
+    }
+    cc.io.write_vtu(tmp_path / "a.vtu", SAGGING.with_points(array(SAGGING.points)), fields)
+    grid = meshio.read(tmp_path / "a.vtu")
+    nodes = grid.cells_dict["triangle6"][0]
+    assert grid.points[nodes, 1].tolist() == [1, 0, 0, 0.5, -0.5, 0.5]
+    assert grid.point_data["circle"][nodes].tolist() == [0, 0, 0, -0.5, -0.75, -0.5]
+    assert grid.point_data["linear"][nodes].tolist() == [6, 0, 2, 3, 1, 4]
+    assert grid.cell_data_dict["error"]["triangle6"].tolist() == [[0.5, 1.5]]
+    assert grid.cell_data_dict["voltage"]["line3"][0] == 9
+
+
+def test_an_array_that_fits_both_vertices_and_cells_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"either.*Cochain\(mesh, k, values\)"):
+        cc.io.write_vtu(tmp_path / "a.vtu", cc.boundary_complex(SAGGING), {"a": [1, 2, 3]})
+
+
+@pytest.mark.parametrize("cochain", [None, CIRCLE, FLOW, cc.d(FLOW)])
+def test_a_picture_follows_the_curve(cochain):
+    ax = plot.mesh(SAGGING, cochain)
+    segments = np.array(ax.collections[1].get_segments()[:24])
+    x, y = segments[segments[:, :, 1] < 0].T
+    assert (len(x), y.tolist()) == (14, pytest.approx((x**2 - 1) / 2))
+    assert ax.get_ylim()[0] < -0.5
+    plt.close(ax.figure)
+
+
+def test_a_density_is_taken_over_the_curved_area():
+    ax = plot.density(3 * cc.d(X_DY), SAGGING)
+    assert ax.child_axes[0].get_ylim() == pytest.approx((-3, 3))
+    plt.close(ax.figure)

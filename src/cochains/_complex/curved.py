@@ -38,9 +38,10 @@ def node_rows(
     return library.xp.concat([library.move(column, columns[0]) for column in columns], axis=1)
 
 
-def _in_own_order(nodes: Array, simplices: Array, order: int) -> Array:
+def own_node_rows(mesh: Mesh, dim: int, positions: Array) -> Array:
     """`node_rows` as it would be if each simplex's vertices ascended in the order of its row."""
-    library, dim = ops(nodes), simplices.shape[1] - 1
+    nodes, order = node_rows(mesh.complex, mesh._nodes, dim, positions), mesh.order
+    library, simplices = ops(nodes), gather(mesh.complex._level(dim).rows, positions)
     xp, simplices = library.xp, library.move(simplices, nodes)
     ranks = xp.sum(xp.astype(simplices[:, :, None] > simplices[:, None, :], nodes.dtype), axis=2)
     # A node's barycentric coordinates are the digits of its key, in base order + 1.
@@ -69,9 +70,11 @@ class SimplexMaps:
     ) -> None:
         positions = np.arange(mesh.complex.count(dim)) if positions is None else positions
         library = ops(mesh.points)
-        rows = node_rows(mesh.complex, mesh._nodes, dim, positions)
-        if not ascending:
-            rows = _in_own_order(rows, gather(mesh.complex._level(dim).rows, positions), mesh.order)
+        rows = (
+            node_rows(mesh.complex, mesh._nodes, dim, positions)
+            if ascending
+            else own_node_rows(mesh, dim, positions)
+        )
         nodes = library.take(library.floating(mesh.points), rows.T)
         # Offsets keep their digits wherever the mesh lies.
         self._origins, self._offsets = nodes[:1, ...], nodes - nodes[:1, ...]

@@ -9,6 +9,7 @@ from cochains._base.arrays import HostArray, as_array, to_numpy
 from cochains._base.checks import integer
 from cochains._base.optional import require
 from cochains._base.storage import writing_to
+from cochains._complex.mesh import Mesh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +49,12 @@ def real_array(values: Any, what: str) -> HostArray:
         return array.astype(np.float64)
     except TypeError as error:
         raise TypeError(f"Expected {what} to be real numbers: {error}. {remedy}") from error
+
+
+def shape_points(mesh: Mesh) -> HostArray:
+    """The points that are vertices, or nodes of curved cells."""
+    nodes = [to_numpy(table).ravel() for table in mesh._nodes.values()]
+    return real_array(mesh.points, "points")[np.concatenate([mesh.complex.vertices, *nodes])]
 
 
 def one_channel(values: HostArray, channel: int | None) -> HostArray:

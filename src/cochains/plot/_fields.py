@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, as_array, ops
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import integer
 from cochains._base.limits import refuse_above
 from cochains._complex.cochain import Cochain
@@ -14,9 +14,18 @@ from cochains._elements.piecewise import PiecewiseForm
 from cochains._forms.cells import Cells
 from cochains._forms.form import FormLike, as_form
 from cochains._forms.integration import integrate
-from cochains._geometry.volumes import triangle_normals
+from cochains._verbs.integrals import integrate_volume
 
-from ._canvas import add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
+from ._canvas import (
+    add_colorbar,
+    axes,
+    colour_scale,
+    frame,
+    is_3d,
+    one_channel,
+    real_array,
+    shape_points,
+)
 from ._mesh import mesh as draw_mesh
 
 if TYPE_CHECKING:
@@ -146,7 +155,7 @@ def _per_area(form: FormLike, mesh: Mesh) -> Cochain:
     points = real_array(mesh.points, "points")
     moved = mesh.with_points(_on_backend(points, form, mesh.points))
     integrals = real_array(integrate(form, moved, exact_to=5).values, "the integrals")
-    areas = np.linalg.norm(triangle_normals(points, mesh.complex.simplices(2)), axis=1)
+    areas = integrate_volume(1, mesh._moved(points, to_numpy), dim=2)
     return Cochain(mesh, 2, (integrals.T / np.where(areas, areas, np.nan)).T)
 
 
@@ -185,7 +194,7 @@ def _sampled_in_cells(
 
 def _box(region: Any, dim: int) -> HostArray:
     if isinstance(region, Mesh):
-        points = real_array(region.points, "points")[region.complex.vertices]
+        points = shape_points(region)
         margin = 0.05 * (np.ptp(points, axis=0).max() or 1)
         region = np.stack([points.min(axis=0) - margin, points.max(axis=0) + margin], axis=1)
     box = real_array(region, "region")

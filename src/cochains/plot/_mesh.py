@@ -5,18 +5,31 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray
+from cochains._base.arrays import HostArray, to_numpy
 from cochains._base.checks import instance
 from cochains._base.optional import require
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.mesh import Mesh
+from cochains._converters.values import points_in_space
 from cochains._elements.element_form import points_like
+from cochains._forms.cells import Cells
 from cochains._forms.form import FormLike
 from cochains._forms.integration import integrate
 from cochains._geometry.volumes import triangle_normals
+from cochains._topology.subdivision import subdivide
 
-from ._canvas import INK, add_colorbar, axes, colour_scale, frame, is_3d, one_channel, real_array
+from ._canvas import (
+    INK,
+    add_colorbar,
+    axes,
+    colour_scale,
+    frame,
+    is_3d,
+    one_channel,
+    real_array,
+    shape_points,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +52,8 @@ def mesh(
 ) -> "Axes":
     """Draw a mesh, with its vertices, edges or triangles coloured by a cochain.
 
-    Of tetrahedra, the outer surface is drawn. The members of a batch are drawn over each other.
+    Curved cells are drawn curved. Of tetrahedra, the outer surface is drawn. The members of a batch
+    are drawn over each other.
 
     Args:
         mesh: In R¹, R² or R³, on any backend. One with constant z is drawn in the plane, unless
@@ -60,7 +74,10 @@ def mesh(
         >>> ax = plot.mesh(triangle, cc.Cochain(triangle, 1, [1, -2, 3]))
     """
     complex = instance(mesh, Mesh, "mesh").complex
-    points = _drawn_points(mesh, is_3d(ax))
+    host = mesh._moved(points_in_space(mesh), to_numpy)
+    is_level = not np.diff(shape_points(host)[:, 2]).any()
+    host = host.with_points(host.points[:, :2]) if is_level and not is_3d(ax) else host
+    points = host.points[complex.vertices]
     if isinstance(cochain, FormLike):
         like = cochain.as_form()._like()
         moved = mesh if like is None else mesh.with_points(points_like(mesh, like))
@@ -92,11 +109,14 @@ def mesh(
         face_colours=colours[2],
         bold=degree == 1 or not len(triangles),
         arrows=degree == 1 and len(edges) <= _FEW if arrows is None else arrows,
+        heights=values if degree == 0 else None,
     )
+    if mesh.order > 1:
+        drawing = _in_pieces(drawing, host, shown)
     if is_3d(ax):
         _draw_in_space(ax, drawing, ~_is_face(complex, 1)[shown[1]])
     else:
-        _draw_in_plane(ax, drawing, values if degree == 0 else None, scale)
+        _draw_in_plane(ax, drawing, scale)
 
     # Dots would shine through a surface in space, and drown a fine one anywhere.
     dotted = ~_is_face(complex, 0)[shown[0]] | (degree == 0 and not len(triangles))
@@ -108,7 +128,7 @@ def mesh(
         if is_3d(ax):
             style["depthshade"] = False
         ax.scatter(*points[vertices[dotted, 0]].T, edgecolors=INK, zorder=3, **style)
-    frame(ax, points)
+    frame(ax, drawing.points)
     if degree is not None and colorbar:
         add_colorbar(ax, scale, label)
     return ax
@@ -123,10 +143,14 @@ class _Drawing(NamedTuple):
     bold: bool
     """Whether the edges are the subject, rather than the outlines of triangles."""
     arrows: bool
+    heights: HostArray | None
+    """The values of a 0-cochain, which are interpolated across the triangles."""
+    pieces: int = 1
+    """How many of the edges stand for each one of the mesh."""
 
     @property
     def line_width(self) -> float:
-        width = 1 / np.sqrt(max(len(self.edges), 1))
+        width = 1 / np.sqrt(max(len(self.edges) / self.pieces, 1))
         return float(np.clip(35 * width, 0.6, 2.5) if self.bold else np.clip(9 * width, 0.05, 0.9))
 
     def strokes(self, normal: HostArray) -> tuple[HostArray, HostArray]:
@@ -136,21 +160,51 @@ class _Drawing(NamedTuple):
         colours = np.broadcast_to(to_rgba(self.edge_colours), (len(segments), 4))
         if not self.arrows or not len(segments):
             return segments, colours
-        along = segments[:, 1] - segments[:, 0]
+        middles = slice(self.pieces // 2, None, self.pieces)
+        along = segments[middles, 1] - segments[middles, 0]
         lengths = np.linalg.norm(along, axis=1, keepdims=True)
-        size = min(0.12 * np.median(lengths), 0.03 * np.ptp(self.points, axis=0).max())
+        usual = self.pieces * np.median(lengths)
+        size = min(0.12 * usual, 0.03 * np.ptp(self.points, axis=0).max())
         along *= size / np.where(lengths, lengths, 1)
         dim = self.points.shape[1]
         across = 0.55 * np.cross(np.pad(along, ((0, 0), (0, 3 - dim))), normal)[:, :dim]
-        tips = segments.mean(axis=1) + along / 2
+        tips = segments[middles].mean(axis=1) + along / 2
         barbs = [np.stack([tips - along + side, tips], axis=1) for side in (across, -across)]
-        return np.concatenate([segments, *barbs]), np.tile(colours, (3, 1))
+        colours = np.concatenate([colours, colours[middles], colours[middles]])
+        return np.concatenate([segments, *barbs]), colours
 
 
-def _draw_in_plane(ax: Any, drawing: _Drawing, heights: HostArray | None, scale: Any) -> None:
-    """`heights`, the values of a 0-cochain, are interpolated across the triangles."""
+def _in_pieces(drawing: _Drawing, mesh: Mesh, shown: list[HostArray]) -> _Drawing:
+    """The drawing with each curved edge and triangle cut into straight ones of its colour."""
+    halvings = 3 if len(drawing.edges) <= 5 * _FEW else 2 if len(drawing.edges) <= 50 * _FEW else 1
+    points, heights, tables, colours = [drawing.points], [drawing.heights], [], []
+    whole = [(drawing.edges, drawing.edge_colours), (drawing.triangles, drawing.face_colours)]
+    for k, (rows, own) in enumerate(whole, start=1):
+        pattern = Mesh([range(k + 1)], np.eye(k + 1))
+        for _ in range(halvings):
+            pattern = subdivide(pattern)
+        starts = sum(map(len, points)) + len(pattern.points) * np.arange(len(rows))
+        tables.append((starts[:, None, None] + pattern.complex.simplices(k)).reshape(-1, k + 1))
+        colours.append(own if isinstance(own, str) else own.repeat(2 ** (k * halvings), axis=0))
+        if len(rows):
+            places = Cells.of(mesh, k, np.flatnonzero(shown[k])).at(pattern.points).points
+            points.append(np.concatenate(places.swapaxes(0, 1)))
+        if drawing.heights is not None:
+            heights.append((drawing.heights[rows] @ pattern.points.T).ravel())
+    return _Drawing(
+        np.concatenate(points),
+        *tables,
+        *colours,
+        bold=drawing.bold,
+        arrows=drawing.arrows,
+        heights=None if drawing.heights is None else np.concatenate(heights),
+        pieces=2**halvings,
+    )
+
+
+def _draw_in_plane(ax: Any, drawing: _Drawing, scale: Any) -> None:
     collections = require("matplotlib.collections", extra="plot")
-    points, triangles = drawing.points, drawing.triangles
+    points, triangles, heights = drawing.points, drawing.triangles, drawing.heights
     if heights is not None and len(triangles):
         colouring = {"cmap": scale.cmap, "norm": scale.norm, "shading": "gouraud"}
         ax.tripcolor(*points.T, heights, triangles=triangles, **colouring)
@@ -175,9 +229,9 @@ def _draw_in_space(ax: Any, drawing: _Drawing, is_free: HostArray) -> None:
     faces = drawing.face_colours.copy()
     faces[:, :3] *= (0.75 + 0.25 * np.abs(normals @ eye) / np.where(lengths, lengths, 1))[:, None]
 
-    if drawing.bold or drawing.arrows:
+    if drawing.bold or drawing.arrows or drawing.pieces > 1:
         segments, colours = drawing.strokes(eye)
-        outlines = np.zeros_like(faces)
+        outlines = faces * (drawing.pieces > 1)
     else:
         segments, colours = (part[is_free] for part in drawing.strokes(eye))
         outlines = faces * (0.6, 0.6, 0.6, 1) if len(faces) < 10 * _FEW else faces
@@ -193,18 +247,6 @@ def _draw_in_space(ax: Any, drawing: _Drawing, is_free: HostArray) -> None:
     )
     if len(segments) or len(corners):
         ax.add_collection3d(surface)
-
-
-def _drawn_points(mesh: Mesh, in_space: bool) -> HostArray:
-    """The vertices' points, with two or three coordinates."""
-    if mesh.ambient_dim > 3:
-        raise ValueError(
-            f"Expected a mesh in R² or R³ to draw, got one in {mesh.ambient_dim} dimensions. "
-            "Project it first, as in mesh.with_points(mesh.points[:, :3])."
-        )
-    points = real_array(mesh.points, "points")[mesh.complex.vertices]
-    points = np.pad(points, ((0, 0), (0, 3 - mesh.ambient_dim)))
-    return points if in_space or np.diff(points[:, 2]).any() else points[:, :2]
 
 
 def _values(

@@ -16,7 +16,7 @@ from cochains._converters.values import is_proper
 from .listing import Group
 
 REGION_PREFIX = "region:"
-"""Starts the name of an array of cells that is nonzero on one region."""
+"""Starts the name of an array of cells that is 1 on a region, or -1 where that turns them over."""
 _MOST_LABELS = 10_000
 _KINDS = ("point", "curve", "surface", "volume")
 # Whole numbers stored as floats are labels only under such a name.
@@ -60,8 +60,9 @@ def labelled_groups(
     """A group for each value of each array of labels: `2`, or `material=2` among several arrays."""
     labels = {}
     for name, values in fields.items():
-        if name.startswith(REGION_PREFIX):
-            yield name.removeprefix(REGION_PREFIX), Group(np.flatnonzero(np.abs(values) > 0))
+        if name.startswith(REGION_PREFIX) and values.ndim == 1 and values.dtype.kind != "U":
+            cells = np.flatnonzero(np.abs(values) > 0)
+            yield name.removeprefix(REGION_PREFIX), Group(cells, np.where(values[cells] < 0, -1, 1))
         elif not _BOOKKEEPING.fullmatch(name) and (found := _by_label(name, values, dims)):
             labels[name] = found
     for name, found in labels.items():

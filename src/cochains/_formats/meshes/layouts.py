@@ -62,12 +62,12 @@ def layout(
     orders = range(2, MAX_CURVED_ORDER + 1)
     # Beyond order 2, the faces and the inside of a wedge or a pyramid follow rules of their own.
     for order in orders[:1] if cell in ("wedge", "pyramid") else orders:
-        if len(places := _places(convention, cell, order)) == size and not is_edges_only:
+        if len(places := node_places(convention, cell, order)) == size and not is_edges_only:
             return Layout(order, places)
     order, spare = divmod(size - corners + edges, edges)
     if spare or order not in orders:
         return None
-    return Layout(order, _places(convention, cell, order)[:size])
+    return Layout(order, node_places(convention, cell, order)[:size])
 
 
 def rowwise_quadrilateral(size: int) -> Layout | None:
@@ -75,12 +75,13 @@ def rowwise_quadrilateral(size: int) -> Layout | None:
     order = round(size**0.5) - 1
     if (order + 1) ** 2 != size or order > MAX_CURVED_ORDER:
         return None
-    rim = _places({"quadrilateral": "01 12 32 03"}, "quadrilateral", order)[: 4 * order]
+    rim = node_places({"quadrilateral": "01 12 32 03"}, "quadrilateral", order)[: 4 * order]
     inner = np.indices((order - 1, order - 1)).reshape(2, -1)[::-1].T + 1
     return Layout(order, np.concatenate([rim, inner]))
 
 
-def _places(convention: dict[str, str], cell: str, order: int) -> HostArray:
+def node_places(convention: dict[str, str], cell: str, order: int) -> HostArray:
+    """`(nodes, dim)`: where those of the complete cell lie, times the order."""
     corners = np.array([list(map(int, corner)) for corner in _CORNERS[cell].split()])
     if order <= 0:
         return corners[: int(order == 0)]
@@ -91,8 +92,8 @@ def _places(convention: dict[str, str], cell: str, order: int) -> HostArray:
         places.append(order * start + np.arange(1, order)[:, None] * (end - start))
     for face in faces.split():
         ring, shape = corners[list(map(int, face))], CELL_NAMES[2, len(face)]
-        inner = _places(convention, shape, order - _SHRINKAGE[shape]) + 1
+        inner = node_places(convention, shape, order - _SHRINKAGE[shape]) + 1
         places.append(order * ring[0] + inner @ (ring[[1, -1]] - ring[0]))
     if cell in _SHRINKAGE:
-        places.append(_places(convention, cell, order - _SHRINKAGE[cell]) + 1)
+        places.append(node_places(convention, cell, order - _SHRINKAGE[cell]) + 1)
     return np.concatenate(places)
