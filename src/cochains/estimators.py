@@ -17,7 +17,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
-from cochains._formats.paths.arrays import Layout
+from cochains._migrations.states import upgraded_estimator, versioned_estimator
 from cochains.data import (
     Dataset,
     MoleculeReading,
@@ -33,10 +33,10 @@ from cochains.models import (
     Options,
     as_dataset,
     fitted_model,
-    reading_for,
     starting_point,
     weighted,
 )
+from cochains.models._training import training_data
 
 require("sklearn", extra="sklearn")
 
@@ -58,7 +58,6 @@ __all__ = [
     "NeuralFormTransformer",
 ]
 
-_FORMAT_VERSION = 2
 _MOST_FLOAT_CLASSES = 10
 
 
@@ -95,14 +94,10 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         self.random_state, self.backend, self.device = random_state, backend, device
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_format_version": _FORMAT_VERSION}
+        return versioned_estimator(super().__getstate__())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Parameters that are newer than the pickle get their defaults.
-        state = type(self)().get_params() | state
-        if state.pop("_format_version", 1) > _FORMAT_VERSION:
-            raise ValueError("This estimator was pickled by a newer release. Upgrade cochains.")
-        super().__setstate__(state)
+        super().__setstate__(upgraded_estimator(state, type(self)().get_params()))
 
     def _fit(self, X: Any, targets: Targets, weights: Any = None) -> Self:
         choices = self.get_params()
@@ -112,11 +107,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
         options = Options(seed=seed, **choices)
-        stored = starting_point(options)
-        reading = MoleculeReading() if stored is None else reading_for(stored)
-        inputs = options.inputs if stored is None else stored.recipe.inputs
-        layout = Layout(channel_axis, None if stored is None else stored.recipe.path_channels)
-        dataset = as_dataset(X, reading, inputs, layout)
+        dataset = training_data(X, options, starting_point(options), channel_axis)
         if weights is not None:
             weights = column_or_1d(weights, dtype=np.float64)
             if len(weights) != (

@@ -8,7 +8,7 @@ import torch
 
 import cochains as cc
 from cochains import data, models
-from cochains._base.storage import versioned
+from cochains._migrations.versions import versioned
 from cochains.backends import torch as cct
 
 
@@ -79,7 +79,7 @@ def edit_config(folder, change, *, signed=True):
     config = json.loads((folder / "config.json").read_text())
     change(config)
     unsigned = {key: value for key, value in config.items() if key != "sha256"}
-    text = versioned(unsigned, "model", 2) if signed else json.dumps(config)
+    text = versioned(unsigned, "model") if signed else json.dumps(config)
     (folder / "config.json").write_text(text)
 
 

@@ -145,7 +145,7 @@ def test_parts_have_the_chosen_sizes(train, molecules, split, sizes, expected):
 
 def test_a_separate_test_file_scores_as_the_stored_model_does(cli, molecules, tmp_path):
     (test := tmp_path / "test.csv").write_text(
-        "smiles,active,ring\nOCC,TRUE,0\nC1CCC1CN,false,1\nFCCO,1,ND\n"
+        "smiles,active,ring\nOCC,TRUE,0\nC1CCC1CN,false,1\nClCCO,1,ND\n"
     )
     targets = "--target", "active", "--target", "ring"
     _, output, errors = cli(

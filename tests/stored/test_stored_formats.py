@@ -10,6 +10,7 @@ import safetensors
 
 from cochains import data, models
 from cochains._cli import main
+from cochains._migrations.models import upgraded_model
 
 V1, V2 = (Path(__file__).parent / name for name in ("v1", "v2"))
 
@@ -53,6 +54,17 @@ def test_version_2_models_predict_what_they_did(model, source):
     np.testing.assert_allclose(
         np.vstack(models.load(V2 / model).predict(V2 / source)), expected, atol=1e-4
     )
+
+
+def test_a_version_2_model_of_sums_covers_the_elements_that_it_counted():
+    config = json.loads((V2 / "space/config.json").read_text())
+    assert upgraded_model(config)["coverage"] == {"labels": []}
+    config["head"]["name"] = "sums"
+    assert upgraded_model(config)["coverage"] == {"labels": [1, 6, 7, 8]}
+
+
+def test_a_version_2_ensemble_keeps_its_calibration():
+    assert (models.load(V2 / "ensemble").distance(V2 / "assay.csv") >= 0).any()
 
 
 def test_a_version_2_packed_data_set_opens_with_its_labels_and_modes(monkeypatch):

@@ -2,14 +2,11 @@
 
 import contextlib
 import errno
-import hashlib
-import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 _SCRATCH = ".cochains-"
 
@@ -148,37 +145,3 @@ def _flush(path: Path) -> None:
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("r+b") as handle:
             os.fsync(handle.fileno())
-
-
-def versioned(content: dict[str, Any], kind: str, version: int) -> str:
-    """`content` as JSON, between the name and version of its format and its own checksum."""
-    content = {"format": f"cochains {kind}", "format_version": version} | content
-    checksum = _checksum(json.loads(json.dumps(content)))
-    return json.dumps(content | {"sha256": checksum}, indent=2, ensure_ascii=False) + "\n"
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def read_versioned(text: str | bytes, kind: str, version: int, source: Path) -> dict[str, Any]:
-    """The content that `versioned` wrote, unless it is damaged or from a newer release."""
-    try:
-        content: dict[str, Any] = json.loads(text)
-        name, found = content["format"], content["format_version"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{source} is damaged, or is not a cochains {kind}: {error}.") from error
-    if name != f"cochains {kind}" or type(found) is not int or found < 1:
-        raise ValueError(
-            f"Expected a cochains {kind} in {source}, got {name!r}, version {found!r}."
-        )
-    if found > version:
-        raise ValueError(
-            f"{source} has format version {found}, from a newer release; this one reads up to "
-            f"version {version}. Upgrade cochains."
-        )
-    checksum = content.pop("sha256", None)
-    # Version 1 of every format had none.
-    if (checksum or found > 1) and checksum != _checksum(content):
-        raise ValueError(f"{source} is damaged or was edited: its checksum does not match.")
-    return content

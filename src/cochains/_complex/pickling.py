@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from cochains._migrations.aliases import RENAMED_SLOTS
-
-# The release's state, version 1, was Python's default pair of dictionaries.
-_VERSION = 2
+from cochains._migrations.states import upgraded_slots, versioned_slots
 
 
 class PlainState:
@@ -15,18 +12,11 @@ class PlainState:
 
     def __getstate__(self) -> dict[str, Any]:
         state: Any = object.__getstate__(self)
-        return {"version": _VERSION, "slots": _plain(state[1]), "attributes": state[0]}
+        return versioned_slots(state[0], _plain(state[1]))
 
     def __setstate__(self, state: Any) -> None:
-        if isinstance(state, dict):
-            if state["version"] > _VERSION:
-                raise ValueError(
-                    f"Expected a pickled {type(self).__name__} of version {_VERSION} or earlier, "
-                    f"got version {state['version']}. Upgrade cochains."
-                )
-            state = state["attributes"], state["slots"]
-        for name, value in ((state[0] or {}) | state[1]).items():
-            setattr(self, RENAMED_SLOTS.get(name, name), value)
+        for name, value in upgraded_slots(state, type(self).__name__).items():
+            setattr(self, name, value)
         self._restore()
 
     def _restore(self) -> None:

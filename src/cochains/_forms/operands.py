@@ -186,7 +186,3 @@ def ones(points: Array) -> Array:
 
 def zeros(points: Array) -> Array:
     return ops(points).xp.zeros_like(points)
-
-
-_as_component = as_component
-"""Its name in pickles of the first release."""

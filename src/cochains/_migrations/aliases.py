@@ -43,7 +43,6 @@ _MOVED = {
     },
 }
 _RENAMED = {"_discrete.location.Cells": "Simplices"}
-RENAMED_SLOTS = {"_marks": "_attachments"}
 
 # Version 1 pickled the parts of a model as objects. Only their fields are wanted.
 _OF_MODELS = {

@@ -1,33 +1,28 @@
 """The checkpoints of earlier releases, in today's terms."""
 
-from typing import Any
+from .versions import Content
 
-CHECKPOINT_VERSION = 3
 _OPTIONS_OF_VERSION_1 = (
     *("preset", "model", "degree", "channels", "readout", "rank", "fixed_directions"),
     *("epochs", "patience", "batch_size", "learning_rate", "seed"),
 )
 
 
-def upgraded_checkpoint(
-    content: dict[str, Any], options: dict[str, Any], task: str, checksum: str
-) -> dict[str, Any]:
-    """The notes of a checkpoint of any version, for a run with these options and this task.
+def upgraded_checkpoint(content: Content, options: Content, checksum: str) -> Content:
+    """The notes of a checkpoint of any version, for a run with these options.
 
-    Args:
-        checksum: That of its arrays, for the version that stored none.
+    `checksum` is that of its arrays, for the version that stored none.
     """
-    content = {"epochs": 0} | content
-    if content["format_version"] > 1:
-        return content
-    preset = "ect" if options["model"] == "ect" else options["preset"]
-    return content | {
-        "preset": "neighbourhood" if preset == "default" else preset,
-        "progress": content["progress"] | {"metric": "rmse" if task == "regression" else "auroc"},
-        "arrays_sha256": checksum,
-    }
-
-
-def options_always_fingerprinted(version: int) -> tuple[str, ...]:
-    """Those that count in a fingerprint of this version even where they were left alone."""
-    return _OPTIONS_OF_VERSION_1 if version == 1 else ()
+    if content["format_version"] == 1:
+        preset = "ect" if options["model"] == "ect" else options["preset"]
+        content = content | {
+            "preset": "neighbourhood" if preset == "default" else preset,
+            "arrays_sha256": checksum,
+            "rules": {"canonical": False, "fingerprinted": _OPTIONS_OF_VERSION_1},
+        }
+    if content["format_version"] <= 2:
+        lacking = {"by_target": {"valid": {}, "test": {}}, "test_rows_refused": 0}
+        content = {"epochs": 0} | content
+        content["folds"] = [lacking | fold for fold in content["folds"]]
+        content["rules"] = content.get("rules", {}) | {"prevents_leaks": False}
+    return content

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from cochains._base.storage import read_versioned, versioned
-from cochains._migrations.models import MODEL_VERSION, upgraded_model
+from cochains._migrations.models import upgraded_arrays, upgraded_model
+from cochains._migrations.versions import read_versioned, versioned
 
 from .coverage import Coverage
 from .interfaces import Recipe
@@ -35,7 +35,7 @@ def to_files(trained: Trained) -> dict[str, bytes]:
     for weights, statistics in trained.members:
         own = prefixed("weights", weights) | prefixed("statistics", statistics)
         arrays = with_member(arrays, own)
-    data = serialised({**arrays, **prefixed("gauges", trained.calibration)})
+    data = serialised({**arrays, **prefixed("calibration", trained.calibration)})
     config = {
         "preset": trained.preset,
         "invariance": trained.invariance,
@@ -46,7 +46,7 @@ def to_files(trained: Trained) -> dict[str, bytes]:
         "coverage": dataclasses.asdict(trained.coverage),
         "weights_sha256": hashlib.sha256(data).hexdigest(),
     }
-    return {WEIGHTS: data, CONFIG: versioned(config, "model", MODEL_VERSION).encode()}
+    return {WEIGHTS: data, CONFIG: versioned(config, "model").encode()}
 
 
 def holds_model(folder: Path) -> bool:
@@ -66,7 +66,7 @@ def read_folder(path: str | os.PathLike[str]) -> Trained:
 
 def from_files(files: dict[str, bytes], folder: Path) -> Trained:
     """The inverse of `to_files`; errors name `folder`."""
-    config = read_versioned(files[CONFIG], "model", MODEL_VERSION, folder / CONFIG)
+    config = read_versioned(files[CONFIG], "model", folder / CONFIG)
     data = files[WEIGHTS]
     try:
         if hashlib.sha256(data).hexdigest() != config["weights_sha256"]:
@@ -105,8 +105,8 @@ def rebuilt(config: dict[str, Any], arrays: Weights) -> Trained:
         invariance=config["invariance"],
         preset=config["preset"],
         others=tuple(others),
-        calibration=under("gauges", arrays),
-        coverage=Coverage(**config.get("coverage", {})),
+        calibration=under("calibration", upgraded_arrays(arrays)),
+        coverage=Coverage(**config["coverage"]),
     )
 
 

@@ -4,17 +4,16 @@ import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
-from cochains._base.storage import read_versioned, versioned
 from cochains._complex.mesh import Mesh
 from cochains._forms.neural import checked_widths
-from cochains._migrations.models import MODEL_VERSION, pickled_network, upgraded_model
+from cochains._migrations.models import pickled_config
+from cochains._migrations.versions import versioned
 
 from .encoders.forms import FormBlock, FormEncoder
 from .folder import CONFIG, read_folder, to_files, with_tuples
@@ -58,7 +57,7 @@ class Origin:
 
     @classmethod
     def of(cls, config: str, members: int) -> Self:
-        return cls(config, members, Outputs(**with_tuples(_upgraded(config))["outputs"]))
+        return cls(config, members, Outputs(**with_tuples(pickled_config(config))["outputs"]))
 
 
 def loaded(
@@ -133,18 +132,11 @@ def for_pickling(state: dict[str, Any]) -> dict[str, Any]:
     """A predictor's attributes, with a version and with no private class."""
     network, origin = state["_network"].described(), state["_origin"]
     origin = origin and (origin.config, origin.members)
-    return state | {"_network": versioned(network, "model", MODEL_VERSION), "_origin": origin}
+    return state | {"_network": versioned(network, "model"), "_origin": origin}
 
 
 def from_pickle(state: dict[str, Any]) -> dict[str, Any]:
     """The inverse."""
-    stored, origin = state["_network"], state.get("_origin")
-    parts = (
-        _upgraded(stored) if isinstance(stored, str) else upgraded_model(pickled_network(stored))
-    )
-    network = Network.from_description(with_tuples(parts))
+    network = Network.from_description(with_tuples(pickled_config(state["_network"])))
+    origin = state.get("_origin")
     return state | {"_network": network, "_origin": origin and Origin.of(*origin)}
-
-
-def _upgraded(config: str) -> dict[str, Any]:
-    return upgraded_model(read_versioned(config, "model", MODEL_VERSION, Path("the pickle")))

@@ -20,7 +20,7 @@ class MoleculeOrigin:
     conformers: bool = False
     smiles_column: str | None = None
     canonical: bool = False
-    """Whether conformers are those of the canonical SMILES, as they are from format 2 on."""
+    """Whether conformers are those of the canonical SMILES, and not of the SMILES as spelt."""
 
 
 @dataclass(frozen=True)

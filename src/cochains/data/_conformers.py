@@ -41,7 +41,7 @@ def conformer(molecule: Any) -> Placed:
 
 
 def conformer_as_spelt(molecule: Any) -> Placed:
-    """What models of format 1 were trained on: it depends on the order of the atoms."""
+    """It depends on the order of the atoms. Only stored models that ask for it get it."""
     chem = require("rdkit.Chem", extra="molecules")
     positions = _embedded(chem.AddHs(molecule))[: molecule.GetNumAtoms()]
     return Placed(_set_apart(positions, chem.GetMolFrags(molecule)))

@@ -17,6 +17,7 @@ from cochains._complex.members import member_numbers
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
 from cochains._formats.tables.table import Table
+from cochains._migrations.datasets import upgraded_dataset
 
 from ._packing import save_dataset
 
@@ -80,9 +81,8 @@ class Dataset:
         return vars(self) | {"_marks": {name: tuple(t) for name, t in self._marks.items()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of version 0.1 lack these.
-        vars(self).update({"simplex_arrays": {}, "member_arrays": {}} | state)
-        vars(self)["_marks"] = {name: Marks(*t) for name, t in state.get("_marks", {}).items()}
+        state = upgraded_dataset(state)
+        vars(self).update(state, _marks={name: Marks(*t) for name, t in state["_marks"].items()})
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -12,16 +12,17 @@ import scipy.sparse
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
-from cochains._base.storage import read_versioned
 from cochains._complex.closure import Level
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 from cochains._formats.tables.table import Table
+from cochains._migrations.datasets import upgraded_index
+from cochains._migrations.versions import read_versioned
 
 from ._dataset import Dataset
-from ._packing import FORMAT, INDEX, VERSION, checksum, is_packed, layout
+from ._packing import FORMAT, INDEX, checksum, is_packed, layout
 
 _ALWAYS_VERIFIED_BYTES = 16_000_000
 
@@ -68,10 +69,10 @@ def load_dataset(
             f"Expected a packed data set in {folder}, but there is no {INDEX}. Make one with "
             "`cochains pack`."
         )
-    index = read_versioned((folder / INDEX).read_bytes(), FORMAT, VERSION, folder / INDEX)
+    index = upgraded_index(read_versioned((folder / INDEX).read_bytes(), FORMAT, folder / INDEX))
     try:
         dataset = _assemble(folder, index, mmap)
-        sums = {folder / f"{name}.npy": total for name, total in index.get("crc32", {}).items()}
+        sums = {folder / f"{name}.npy": total for name, total in index["crc32"].items()}
         if verify or not mmap or sum(file.stat().st_size for file in sums) < _ALWAYS_VERIFIED_BYTES:
             for file, total in sums.items():
                 if checksum(file) != total:
@@ -120,21 +121,19 @@ def _assemble(folder: Path, index: dict[str, Any], mmap: bool) -> Dataset:
         edge_attributes=optional("edge_attributes"),
         smiles_column=index["smiles_column"],
         rings=rings,
-        # Version 1 has none of these.
         simplex_arrays={
             name: (dim, array(f"simplex_{number}"))
-            for number, (name, dim) in enumerate(index.get("simplex_arrays", {}).items())
+            for number, (name, dim) in enumerate(index["simplex_arrays"].items())
         },
         member_arrays={
-            name: array(f"member_{number}")
-            for number, name in enumerate(index.get("member_arrays", ()))
+            name: array(f"member_{number}") for number, name in enumerate(index["member_arrays"])
         },
-        channels=tuple(index.get("channels", ())),
-        task=index.get("task"),
-        _canonical=index.get("canonical", False),
+        channels=tuple(index["channels"]),
+        task=index["task"],
+        _canonical=index["canonical"],
         _marks={
             name: Marks(*(array(f"marks_{name}_{part}") for part in Marks._fields))
-            for name in index.get("marks", ())
+            for name in index["marks"]
         },
     )
 

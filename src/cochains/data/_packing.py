@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray, to_numpy
-from cochains._base.storage import contents, filling, require_writable, versioned
+from cochains._base.storage import contents, filling, require_writable
+from cochains._migrations.versions import versioned
 
-INDEX, FORMAT, VERSION = "dataset.json", "data set", 2
+INDEX, FORMAT = "dataset.json", "data set"
 
 
 def is_packed(folder: Path) -> bool:
@@ -56,7 +57,7 @@ def save_dataset(dataset: Any, folder: str | os.PathLike[str], overwrite: bool) 
         for name, array in arrays.items():
             np.save(draft / f"{name}.npy", array, allow_pickle=False)
         index["crc32"] = {name: checksum(draft / f"{name}.npy") for name in arrays}
-        (draft / INDEX).write_text(versioned(index, FORMAT, VERSION), encoding="utf-8")
+        (draft / INDEX).write_text(versioned(index, FORMAT), encoding="utf-8")
 
 
 def layout(array: HostArray) -> list[Any]:

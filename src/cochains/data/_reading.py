@@ -109,7 +109,7 @@ def read_rows(
 
 
 def as_spelt(dataset: Dataset) -> Dataset:
-    """The same rows, with the conformers that models and checkpoints of format 1 know."""
+    """The same rows, with conformers of the SMILES as spelt in place of the canonical ones."""
     if not (dataset.conformers and dataset._canonical):
         return dataset
     reading = MoleculeReading("computed", dataset.rings is not None, as_spelt=True)

@@ -26,7 +26,7 @@ class MoleculeReading(NamedTuple):
         rings: Whether rings are filled.
         usual_column: The column to take, unless one is named, if it holds molecules.
         hydrogens: Whether those that a file leaves out are placed too.
-        as_spelt: Whether conformers are those that models of format 1 know.
+        as_spelt: Whether conformers are those of the SMILES as spelt, for a model that knows these.
         later: Whether a table of SMILES gives no members, for the caller to read it in pieces.
     """
 

@@ -1,10 +1,10 @@
 """The checkpoint of an unfinished run: one safetensors file beside the model folder."""
 
-import contextlib
 import dataclasses
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,18 +13,32 @@ import numpy as np
 import safetensors
 
 from cochains._base.arrays import HostArray
-from cochains._base.storage import read_versioned, replacing, versioned
-from cochains._migrations.checkpoints import (
-    CHECKPOINT_VERSION,
-    options_always_fingerprinted,
-    upgraded_checkpoint,
-)
+from cochains._base.storage import replacing
+from cochains._migrations.checkpoints import upgraded_checkpoint
+from cochains._migrations.versions import read_versioned, versioned
 from cochains._nn.folder import serialised
 from cochains._nn.layers import Weights, prefixed, under
 from cochains.data import Dataset, Split, Targets
 
 from ._fitting import Progress
 from ._options import Options
+
+_REMEDY = "Start afresh with `overwrite=True` in place of `resume=True`."
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a run treats its data. One that is resumed keeps those that it began with.
+
+    Attributes:
+        canonical: Whether conformers are those of the canonical SMILES.
+        prevents_leaks: Whether its split heeds copies, and by default the data's own parts.
+        fingerprinted: The options that count in its fingerprint even if they were left alone.
+    """
+
+    canonical: bool = True
+    prevents_leaks: bool = True
+    fingerprinted: Sequence[str] = ()
 
 
 @dataclass
@@ -41,8 +55,9 @@ class Checkpoint:
         predictions: For each finished fold's number, those for its test rows.
     """
 
-    fingerprint: str
-    preset: str
+    fingerprint: str = ""
+    preset: str | None = None
+    rules: Rules = Rules()
     folds: list[dict[str, Any]] = field(default_factory=list)
     kept: Weights = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
@@ -58,17 +73,26 @@ class Checkpoint:
         content: dict[str, Any] = {
             "fingerprint": self.fingerprint,
             "preset": self.preset,
+            "rules": dataclasses.asdict(self.rules),
             "folds": self.folds,
             "epochs": self.epochs,
         }
         content |= {"progress": notes, "arrays_sha256": _checksum(arrays)}
-        metadata = {"checkpoint": versioned(content, "checkpoint", CHECKPOINT_VERSION)}
+        metadata = {"checkpoint": versioned(content, "checkpoint")}
         with replacing(path) as draft:
             draft.write_bytes(serialised(arrays, metadata))
 
-
-class OtherRunError(ValueError):
-    """A whole checkpoint whose fingerprint is not that of this run."""
+    def bind(
+        self, options: Options, dataset: Dataset, targets: Targets, splits: list[Split]
+    ) -> None:
+        """Make it the checkpoint of this run, unless it is that of another."""
+        own = _fingerprint(options, dataset, targets, splits, self.rules.fingerprinted)
+        if self.fingerprint not in ("", own):
+            raise ValueError(
+                "The checkpoint is of a run with other data, options or split. Repeat that run's "
+                f"command to resume it. Or: {_REMEDY}"
+            )
+        self.fingerprint = own
 
 
 def checkpoint_path(out: Path) -> Path:
@@ -86,56 +110,36 @@ def _checksum(arrays: Weights) -> str:
     return digest.hexdigest()
 
 
-def version_of(path: Path) -> int | None:
-    """None for a damaged one, of which `read_checkpoint` says more."""
-    damage = contextlib.suppress(safetensors.SafetensorError, KeyError, TypeError, ValueError)
-    with damage, safetensors.safe_open(path, "numpy") as file:
-        return int(json.loads(file.metadata()["checkpoint"])["format_version"])
-    return None
-
-
-def read_checkpoint(
-    path: Path, options: Options, dataset: Dataset, targets: Targets, splits: list[Split]
-) -> Checkpoint:
-    """The checkpoint, if it is whole and of this very run."""
-    remedy = "Start afresh with `overwrite=True` in place of `resume=True`."
+def read_checkpoint(path: Path, options: Options) -> Checkpoint:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = file.metadata()["checkpoint"]
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        content = read_versioned(text, "checkpoint", CHECKPOINT_VERSION, path)
-        version, checksum = content["format_version"], _checksum(arrays)
-        content = upgraded_checkpoint(content, vars(options), targets.task, checksum)
-        if content["arrays_sha256"] != checksum:
-            raise safetensors.SafetensorError("its arrays do not match their checksum")
-        progress = Progress(under("state", arrays), under("best", arrays), **content["progress"])
-        finished, epochs = under("finished", arrays), content["epochs"]
-        done = content["preset"], content["folds"], under("kept", arrays), progress
-        stored = content["fingerprint"]
-    except (safetensors.SafetensorError, KeyError, TypeError) as error:
-        raise ValueError(f"The checkpoint {path} is damaged: {error}. {remedy}") from error
-    if stored != fingerprint_of(options, dataset, targets, splits, version):
-        raise OtherRunError(
-            f"The checkpoint {path} is of a run with other data, options or split. Repeat that "
-            f"run's command to resume it. Or: {remedy}"
+        checksum = _checksum(arrays)
+        notes = upgraded_checkpoint(
+            read_versioned(text, "checkpoint", path), vars(options), checksum
         )
-    fingerprint = fingerprint_of(options, dataset, targets, splits)
-    return Checkpoint(fingerprint, *done, finished, epochs, under("predictions", arrays))
+        if notes["arrays_sha256"] != checksum:
+            raise safetensors.SafetensorError("its arrays do not match their checksum")
+        return Checkpoint(
+            rules=Rules(**notes["rules"]),
+            progress=Progress(under("state", arrays), under("best", arrays), **notes["progress"]),
+            **{name: notes[name] for name in ("fingerprint", "preset", "folds", "epochs")},
+            **{name: under(name, arrays) for name in ("kept", "finished", "predictions")},
+        )
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"The checkpoint {path} is damaged: {error}. {_REMEDY}") from error
 
 
-def fingerprint_of(
-    options: Options,
-    dataset: Dataset,
-    targets: Targets,
-    splits: list[Split],
-    version: int = CHECKPOINT_VERSION,
+def _fingerprint(
+    options: Options, dataset: Dataset, targets: Targets, splits: list[Split], always: Sequence[str]
 ) -> str:
     meshes, defaults = dataset.meshes, dataclasses.asdict(Options())
     # An option left alone does not count, so that adding one keeps checkpoints valid.
     chosen = {
         name: value
         for name, value in dataclasses.asdict(options).items()
-        if value != defaults[name] or name in options_always_fingerprinted(version)
+        if value != defaults[name] or name in always
     }
     described = [chosen, targets.names, targets.task, meshes.complex.counts]
     digest = hashlib.sha256(json.dumps(described).encode())

@@ -129,9 +129,9 @@ class Fit:
         values = None
         if self.outputs.task == "regression" and self._targets.degree is None:
             values = (self._targets.values[members] - self.outputs.centre) / self.outputs.scale
-        own = Coverage.of(
-            self._dataset[members], values, self._recipe.inputs, self._preset.invariance
-        )
+        # The side arrays, such as spectra, may be too large to gather.
+        bare = dataclasses.replace(self._dataset, simplex_arrays={}, _marks={})
+        own = Coverage.of(bare[members], values, self._recipe.inputs, self._preset.invariance)
         return self._preset.covering(own)
 
     def is_refused(self, members: HostArray) -> HostArray:

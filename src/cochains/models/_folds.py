@@ -71,6 +71,7 @@ def _fold_report(fit: Fit, run: Checkpoint, last: Progress, split: Split) -> dic
     predictions = run.predictions[str(len(run.folds))] = fit.predict(trained, split.test)
     valid = last.held_out or fit.scores(split.valid, fit.predict(trained, split.valid))
     test = fit.scores(split.test, predictions)
+    metric = last.metric or next(iter(valid[0]), "")
     return {
         "valid": valid[0],
         "test": test[0],
@@ -80,7 +81,7 @@ def _fold_report(fit: Fit, run: Checkpoint, last: Progress, split: Split) -> dic
         "test_rows_refused": int(fit.is_refused(split.test).sum()),
         "epochs": run.epochs,
         "best_epoch": last.best_epoch,
-        "curves": {"loss": last.losses, "metric": last.metric, "valid": last.scores},
+        "curves": {"loss": last.losses, "metric": metric, "valid": last.scores},
     }
 
 

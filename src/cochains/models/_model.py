@@ -68,7 +68,7 @@ class Model:
         if "files" in state:
             self._trained = from_files(state["files"], Path("the pickle"))
         else:
-            self._trained = rebuilt(*pickled_model(state["_trained"]))
+            self._trained = rebuilt(*pickled_model(state))
         self.report = state["report"]
 
     @property

@@ -61,11 +61,9 @@ def best_fold(folds: list[dict[str, Any]]) -> int:
 def run_report(
     dataset: Dataset, targets: Targets, folds: list[dict[str, Any]], kept: int
 ) -> dict[str, Any]:
-    # The folds that a checkpoint of version 1 had finished have no scores by target.
     by_target = {
         part: {
-            name: _averaged([f.get("by_target", {}).get(part, {}).get(name, {}) for f in folds])
-            for name in each
+            name: _averaged([f["by_target"][part].get(name, {}) for f in folds]) for name in each
         }
         for part, each in folds[-1]["by_target"].items()
     }
@@ -80,7 +78,7 @@ def run_report(
         "valid": _averaged([fold["valid"] for fold in folds]),
         "test": _averaged([fold["test"] for fold in folds]),
         "by_target": by_target,
-        "test_rows_refused": sum(fold.get("test_rows_refused", 0) for fold in folds),
+        "test_rows_refused": sum(fold["test_rows_refused"] for fold in folds),
         "kept_fold": kept,
         "folds": folds,
     }

@@ -13,11 +13,13 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
+from cochains._formats.paths.arrays import Layout
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Weights
 from cochains._nn.trained import Trained, with_member
 from cochains.data import (
     Dataset,
+    MoleculeReading,
     Split,
     Targets,
     as_spelt,
@@ -25,24 +27,16 @@ from cochains.data import (
     labels_for,
     not_empty,
     select_targets,
-    with_inputs,
 )
 from cochains.data._copies import molecules_in_common
 from cochains.data._splits import Splitter, pooled_members
 
 from ._backends import engine_for
-from ._checkpoint import (
-    Checkpoint,
-    OtherRunError,
-    checkpoint_path,
-    fingerprint_of,
-    read_checkpoint,
-    version_of,
-)
+from ._checkpoint import Checkpoint, checkpoint_path, read_checkpoint
 from ._destination import claimed, draw_pictures, save_model
 from ._fitting import Fit, Progress
 from ._folds import run_folds, write_out_of_fold
-from ._inputs import require_compatible
+from ._inputs import as_dataset, require_compatible
 from ._model import Model, scores_of
 from ._options import Options
 from ._preset import Preset, preset_for
@@ -113,8 +107,8 @@ def train(
     with contextlib.ExitStack() as stack:
         folder = None if out is None else Path(stack.enter_context(claimed(out, overwrite, resume)))
         path = None if folder is None else checkpoint_path(folder)
-        earlier = path if resume and path is not None and path.exists() else None
-        if earlier is not None and version_of(earlier) == 1:
+        run = read_checkpoint(path, options) if resume and path and path.exists() else Checkpoint()
+        if not run.rules.canonical:
             dataset = as_spelt(dataset)
         stored = starting_point(options)
         dataset = _with_inputs(instance(dataset, Dataset, "dataset"), options, stored)
@@ -125,22 +119,15 @@ def train(
             targets = weighted(targets, column_values(dataset, weight), dataset.rows)
         sizes = _sizes(sizes, test is not None)
         splitter = Splitter(dataset, targets, options.seed, sizes, group)
+        if not run.rules.prevents_leaks:
+            splitter.copies, split = np.arange(len(splitter.members)), split or "random"
         splits = splitter.splits(split, folds)
         if test is not None and split is None:
             # The other data takes the place of the own test part, which is still not trained on.
             splits = [splits[0]._replace(test=splits[0].test[:0])]
-        preset = _preset(options, dataset, targets, stored)
-        run = Checkpoint(fingerprint_of(options, dataset, targets, splits), preset.name)
-        if earlier is not None:
-            try:
-                run = read_checkpoint(earlier, options, dataset, targets, splits)
-            except OtherRunError:
-                # A run keeps the split that it began with, also one that heeded no copies or parts.
-                splitter = Splitter(dataset, targets, options.seed, sizes, group)
-                splitter.copies, split = np.arange(len(splitter.members)), split or "random"
-                splits = splitter.splits(split, folds)
-                run = read_checkpoint(earlier, options, dataset, targets, splits)
-            preset = _preset(options, dataset, targets, stored, run.preset)
+        run.bind(options, dataset, targets, splits)
+        preset = _preset(options, dataset, targets, stored, run.preset)
+        run.preset = preset.name
         if test is not None:
             test = _checked_test(_with_inputs(test, options, stored), preset, splits)
         if out_of_fold is not None and not len(splits[0].test):
@@ -225,6 +212,15 @@ def starting_point(options: Options) -> Trained | None:
     return None if options.start_from is None else read_folder(options.start_from)
 
 
+def training_data(
+    data: object, options: Options, stored: Trained | None, channel_axis: int | None = None
+) -> Dataset:
+    """The data as a new model takes it, or as the stored one does."""
+    if stored is None:
+        return as_dataset(data, MoleculeReading(), options.inputs, Layout(channel_axis))
+    return Model(stored, {})._as_dataset(data, channel_axis)
+
+
 def weighted(targets: Targets, weights: HostArray, rows: HostArray) -> Targets:
     """The targets with a weight for each member, of which those with a label need a valid one."""
     is_needed = targets.degree is not None or ~np.isnan(targets.values).all(axis=1)
@@ -249,9 +245,7 @@ def _preset(
 
 
 def _with_inputs(dataset: Dataset, options: Options, stored: Trained | None) -> Dataset:
-    if stored is not None and not stored.source.canonical:
-        dataset = as_spelt(dataset)
-    complete = with_inputs(dataset, options.inputs if stored is None else stored.recipe.inputs)
+    complete = training_data(dataset, options, stored)
     if lost := sorted(complete.skipped.keys() - dataset.skipped.keys()):
         message = f"{len(lost):,} row(s) are left out. Row {lost[0]}: {complete.skipped[lost[0]]}."
         warnings.warn(message, stacklevel=3)
