@@ -246,9 +246,11 @@ def test_the_angle_form_has_no_primitive(centre):
         ((x * dy - y * dx) / (x**2 + y**2)).primitive(centre)
 
 
-def test_a_primitive_that_would_jump_is_refused():
-    with pytest.raises(ValueError, match="breaks where"):
-        (dx / (2 + sp.cos(x))).primitive()
+@pytest.mark.parametrize("f", [1 / (2 + sp.cos(x)), 1 / (1 - sp.exp(-sp.I * x) / 2)])
+def test_a_primitive_does_not_jump_at_a_branch_cut(f):
+    segment = cc.Mesh([[0, 1]], [[3.0, 0], [3.3, 0]])
+    change = np.diff((f * dx).primitive()(segment.points)[:, 0])
+    np.testing.assert_allclose(change, cc.integrate(f * dx, segment, exact_to=20).values)
 
 
 def test_patches_are_oriented_by_their_ranges():

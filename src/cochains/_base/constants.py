@@ -8,6 +8,20 @@ import numpy as np
 from .arrays import Array, HostArray, as_array, common_ops, ops
 
 
+class UndecidedError(ValueError):
+    """Two formulas were compared, and neither a proof nor a point of difference was found.
+
+    >>> import sympy as sp
+    >>> from cochains import symbolic
+    >>> x = sp.Symbol("x")
+    >>> try:
+    ...     symbolic.function(sp.LambertW(x) * sp.exp(sp.LambertW(x)), x) == x
+    ... except cc.UndecidedError as error:
+    ...     print(str(error)[:21])
+    Equality is undecided
+    """
+
+
 def is_expression(value: Any) -> bool:
     """Whether `value` is SymPy's, told without importing SymPy."""
     return hasattr(value, "free_symbols")
@@ -30,7 +44,14 @@ def all_equal(left: HostArray, right: HostArray) -> bool:
     if not (is_exact(left) or is_exact(right)):
         return not differ.any()
     gaps = (a - b for a, b in zip(left[differ].tolist(), right[differ].tolist(), strict=True))
-    return all(is_expression(gap) and (gap.expand().is_zero or gap.equals(0)) for gap in gaps)
+    answers = set()
+    for gap in gaps:
+        answers.add(is_expression(gap) and (gap.expand().is_zero or gap.equals(0)))
+        if False in answers:
+            return False
+    if None in answers:
+        raise UndecidedError("Equality is undecided: SymPy cannot tell if the values are equal.")
+    return True
 
 
 def signed(values: Array) -> Array:

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from .checks import positive
 
 
-class _Expired(BaseException):
-    """No `except Exception` on the way swallows it."""
-
-
 @contextlib.contextmanager
 def deadline(seconds: float, message: str) -> Iterator[None]:
     """Raise a `TimeoutError` from the block once it has run so long."""
-    arguments = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(_Expired)
+
+    class Expired(BaseException):
+        """Neither `except Exception` nor another deadline within this one swallows it."""
+
+    arguments = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(Expired)
     interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
     timer = threading.Timer(positive(seconds, "timeout"), interrupt, arguments)
     try:
@@ -25,5 +25,5 @@ def deadline(seconds: float, message: str) -> Iterator[None]:
         finally:
             timer.cancel()
             timer.join()
-    except _Expired:
+    except Expired:
         raise TimeoutError(message) from None

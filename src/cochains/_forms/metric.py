@@ -35,7 +35,8 @@ class Metric:
     """g = Σ g_ij dx_i dx_j on Rⁿ, of any signature.
 
     `symbolic.metric` makes one from formulas, and `pullback(map, metric)` the one that a map
-    induces. A function is checked for symmetry and degeneracy wherever it is evaluated.
+    induces. A function is checked for symmetry and degeneracy wherever it is evaluated. Metrics
+    with formulas are equal if their entries are.
 
     Args:
         matrix: A constant `(n, n)` on any backend; a function or a network from `(points, n)` to
@@ -142,6 +143,19 @@ class Metric:
         """Σ_i dφ_i ⊗ φ*(g_i)."""
         rows = with_channel(self._rows.pullback(map))
         return self._from_rows(wedge_forms(map._gradient(), rows)._mapped(_summed_over_rows, 1))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Metric):
+            return NotImplemented
+        return bool(self._entries == other._entries)
+
+    def __hash__(self) -> int:
+        return hash(self.ambient_dim)
+
+    @property
+    def _entries(self) -> Form:
+        """`_rows`, without the checks of their values."""
+        return self._rows.form if isinstance(self._rows, _Checked) else self._rows
 
     def __repr__(self) -> str:
         if not hasattr(self._rows, "coordinates"):

@@ -49,7 +49,7 @@ def as_map(
     elif isinstance(map, FormLike):
         result = map.as_form()
     elif _holds_expressions(map):
-        from cochains.symbolic import read_map
+        from cochains.symbolic.reading import read_map
 
         result = read_map(map, form, coordinates)
     elif isinstance(map, AffineMap):
@@ -71,7 +71,7 @@ def as_map(
             f"Expected a map from R^{source_dim}, got one from R^{result.ambient_dim}."
         )
     if coordinates is not None and not (type(result) is type(form) is PolynomialForm):
-        from cochains.symbolic import in_coordinates
+        from cochains.symbolic.reading import in_coordinates
 
         return in_coordinates(result, coordinates)
     return result
@@ -117,6 +117,6 @@ def as_vector_field(field: Any, form: Form) -> Form:
             )
         if not (has_symbols(field) or (is_exact(field) and hasattr(form, "coordinates"))):
             return constant_form(field, 1, n)
-    from cochains.symbolic import read_field
+    from cochains.symbolic.reading import read_field
 
     return read_field(field, form)

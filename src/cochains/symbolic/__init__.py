@@ -7,9 +7,6 @@ _require("sympy", extra="symbolic")
 
 from ._constructors import differentials, function, metric  # noqa: E402
 from ._form import SymbolicForm  # noqa: E402
-from ._maps import in_coordinates as in_coordinates  # noqa: E402
-from ._maps import read_field as read_field  # noqa: E402
-from ._maps import read_map as read_map  # noqa: E402
 from ._patch import Patch  # noqa: E402
 
 __all__ = ["Patch", "SymbolicForm", "differentials", "function", "metric"]

@@ -11,7 +11,7 @@ import sympy as sp
 
 from cochains._base.arrays import Array, HostArray, ops
 
-from ._expressions import symbols_in
+from ._expressions import COMPLEX_PARTS, symbols_in
 
 # `lambdify` has no target for the array API, and hands bare numbers to functions of tensors.
 _SAME_NAME = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp log sign floor"
@@ -29,6 +29,10 @@ _ARRAY_API = {getattr(sp, name): name for name in _SAME_NAME.split()} | {
 _FOLDS = {sp.Max: "maximum", sp.Min: "minimum", sp.And: "logical_and", sp.Or: "logical_or"}
 _RECIPROCALS = {sp.sec: sp.cos, sp.csc: sp.sin, sp.cot: sp.tan}
 _RECIPROCALS |= {sp.sech: sp.cosh, sp.csch: sp.sinh, sp.coth: sp.tanh}
+# SciPy's are 0 or NaN for some negative arguments.
+_BY_GAMMA = sp.factorial, sp.binomial, sp.RisingFactorial, sp.FallingFactorial
+# For negative arguments these are complex, and the libraries give only the real part.
+_CUT_BELOW_ZERO = sp.Ci, sp.Chi, sp.loggamma
 _LAMBDIFY_TARGETS = {"NumPy": "scipy", "Torch": "torch", "JAX": "jax"}
 
 _Step = Callable[..., Array]
@@ -118,6 +122,13 @@ def _function(node: Any) -> tuple[_Step, tuple[Any, ...]]:
         return lambda p, *values: functools.reduce(getattr(ops(p).xp, name), values), node.args
     if kind in _RECIPROCALS:
         return lambda _, value: 1 / value, (_RECIPROCALS[kind](*node.args),)
+    if kind in COMPLEX_PARTS:
+        return functools.partial(_complex_part, kind), node.args
+    if kind in _BY_GAMMA:
+        product = sp.expand_func(node)
+        return lambda _, value: value, (product.rewrite(sp.gamma, piecewise=False),)
+    if kind is sp.KroneckerDelta:
+        return _piecewise, (sp.S.One, sp.Eq(*node.args), sp.S.Zero, sp.true)
     if kind is sp.Heaviside:
         x, at_zero = node.args
         return _piecewise, (sp.S.One, x > 0, sp.S.Zero, x < 0, at_zero, sp.true)
@@ -125,6 +136,17 @@ def _function(node: Any) -> tuple[_Step, tuple[Any, ...]]:
         raise TypeError(f"Expected functions that have numerical values, got {node}. Replace it.")
     varying = [argument for argument in node.args if not argument.is_Integer]
     return functools.partial(_special, node, tuple(varying)), tuple(varying)
+
+
+def _complex_part(kind: type, points: Array, values: Array) -> Array:
+    xp = ops(points).xp
+    real, imaginary = values, xp.zeros_like(values)
+    if xp.isdtype(values.dtype, "complex floating"):
+        real, imaginary = xp.real(values), xp.imag(values)
+        values = xp.conj(values)
+    if kind is sp.arg:
+        return xp.atan2(imaginary, real)
+    return {sp.re: real, sp.im: imaginary, sp.conjugate: values}[kind]
 
 
 def _branches(programs: list[Program], points: Array, *tests: Array) -> Array:
@@ -155,10 +177,12 @@ def _lambdified(node: sp.Expr, arguments: tuple[sp.Expr, ...], target: str) -> _
 
 def _special(node: sp.Expr, arguments: tuple[sp.Expr, ...], points: Array, *values: Array) -> Array:
     """A function that the array API lacks, through SymPy's own translation."""
-    library = ops(points).name
+    library, xp = ops(points).name, ops(points).xp
+    if node.func in _CUT_BELOW_ZERO and xp.isdtype(values[0].dtype, "real floating"):
+        values = (xp.where(values[0] < 0, _filled(points, float("nan")), values[0]),)
     try:
         return _lambdified(node, arguments, _LAMBDIFY_TARGETS[library])(*values)
-    except (KeyError, NameError, NotImplementedError, TypeError) as error:
+    except (AttributeError, KeyError, NameError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(
             f"Expected functions that {library} can evaluate, got {node.func}. Rewrite the "
             "expression, or use points in another array library."

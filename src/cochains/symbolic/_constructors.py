@@ -1,17 +1,20 @@
 """What a user writes in coordinates: their differentials, functions of them, and metrics."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sympy as sp
 
 from cochains._forms.metric import Metric
 
-from ._expressions import checked_coordinates, expressions
+from ._expressions import Formulas, checked_coordinates, expressions
 from ._form import SymbolicForm
 
+Coordinates = sp.Symbol | Sequence[sp.Symbol]
+"""One symbol among several arguments, or all of them in one."""
 
-def differentials(*coordinates: sp.Symbol) -> tuple[SymbolicForm, ...]:
+
+def differentials(*coordinates: Coordinates) -> tuple[SymbolicForm, ...]:
     """The 1-forms dx₁, …, dx_n of the space that has these coordinates, in this order.
 
     Examples:
@@ -26,7 +29,7 @@ def differentials(*coordinates: sp.Symbol) -> tuple[SymbolicForm, ...]:
     return tuple(SymbolicForm(row, 1, symbols) for row in np.eye(len(symbols), dtype=int))
 
 
-def function(expression: Any, *coordinates: sp.Symbol) -> SymbolicForm:
+def function(expression: Formulas, *coordinates: Coordinates) -> SymbolicForm:
     """An expression as a 0-form on the space with these coordinates; a list gives channels.
 
     Examples:
@@ -39,7 +42,9 @@ def function(expression: Any, *coordinates: sp.Symbol) -> SymbolicForm:
     return SymbolicForm(expressions(expression)[..., None], 0, _unpacked(coordinates))
 
 
-def metric(matrix: Any, *coordinates: sp.Symbol, assuming: Any = ()) -> Metric:
+def metric(
+    matrix: Formulas, *coordinates: Coordinates, assuming: sp.Basic | Iterable[sp.Basic] = ()
+) -> Metric:
     """The `Metric` with these entries g_ij, of any signature, in these coordinates.
 
     Args:
@@ -62,6 +67,6 @@ def metric(matrix: Any, *coordinates: sp.Symbol, assuming: Any = ()) -> Metric:
     return Metric(entries).assuming(*stated) if stated else Metric(entries)
 
 
-def _unpacked(coordinates: tuple[Any, ...]) -> tuple[sp.Symbol, ...]:
+def _unpacked(coordinates: tuple[Coordinates, ...]) -> tuple[sp.Symbol, ...]:
     listed = len(coordinates) == 1 and isinstance(coordinates[0], list | tuple)
     return checked_coordinates(coordinates[0] if listed else coordinates)

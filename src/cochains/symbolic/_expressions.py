@@ -1,13 +1,24 @@
 """Arrays of SymPy expressions."""
 
-from collections.abc import Callable
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from cochains._base.arrays import HostArray
+
+Formula: TypeAlias = sp.Expr | complex | Fraction
+Formulas: TypeAlias = Formula | sp.MatrixBase | HostArray | Sequence["Formulas"]
+Range = tuple[sp.Symbol, sp.Expr, sp.Expr]
+"""A variable, its start and its end. In a list of them, limits may hold the later variables."""
+Point = dict[sp.Basic, sp.Expr]
+
+INFINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds
+COMPLEX_PARTS = sp.conjugate, sp.re, sp.im, sp.arg
 
 
 def each(operation: Callable[[Any], Any], array: HostArray) -> HostArray:
@@ -59,85 +70,64 @@ def refuse_namesakes(array: HostArray, coordinates: tuple[sp.Symbol, ...]) -> No
             )
 
 
-def partial_derivative(x: sp.Symbol, coordinates: tuple[sp.Symbol, ...], f: sp.Expr) -> sp.Expr:
-    """∂f/∂x for real coordinates. A plain symbol is complex, where |x| has no derivative."""
-    if not f.has(sp.Abs, sp.sign, sp.re, sp.im, sp.conjugate, sp.arg):
-        return _slope(f, x)
-    real = {symbol: sp.Dummy(real=True) for symbol in coordinates}
-    return f.xreplace(real).diff(real[x]).xreplace({new: old for old, new in real.items()})
+def parts_of(entries: Iterable[sp.Basic]) -> set[sp.Basic]:
+    """All subexpressions. Unlike `atoms` and `has`, this visits a repeated one only once."""
+    found, waiting = set(), list(entries)
+    while waiting:
+        if (part := waiting.pop()) not in found:
+            found.add(part)
+            waiting += part.args
+    return found
 
 
-def _slope(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """`f.diff(x)`, without what that spends on each sum and product, and on constants."""
-    if f == x or x not in f.free_symbols:
-        return sp.S.One if f == x else sp.S.Zero
-    parts = f.args
-    if f.is_Add:
-        return sp.Add(*(_slope(part, x) for part in parts))
-    if f.is_Mul:
-        slopes = ((i, _slope(part, x)) for i, part in enumerate(parts))
-        return sp.Add(*(sp.Mul(*parts[:i], s, *parts[i + 1 :]) for i, s in slopes if s != 0))
-    if f.is_Pow and f.exp.is_Number:
-        return sp.Mul(f.exp, f.base ** (f.exp - 1), _slope(f.base, x))
-    if f.func in (sp.sin, sp.cos, sp.exp, sp.log) and len(parts) == 1:
-        return f.fdiff() * _slope(parts[0], x)
-    return f.diff(x)
+def in_order(parts: Iterable[sp.Basic]) -> list[Any]:
+    """So that no result depends on the order of a set."""
+    return sorted(parts, key=sp.default_sort_key)
 
 
-def substituted(place: dict[sp.Symbol, sp.Expr], f: sp.Expr) -> sp.Expr:
+def substituted(place: Point, f: sp.Expr) -> sp.Expr:
     """f at a point. Plain replacement is far quicker, but wrong where a symbol is bound."""
     if f.has(sp.Derivative, sp.Subs, sp.Lambda, ExprWithLimits):
         return f.subs(place, simultaneous=True)
     return f.xreplace(place)
 
 
-def as_real(expression: sp.Expr) -> sp.Expr:
+def as_fraction(number: sp.Float) -> sp.Rational:
+    """The decimal that a float stands for, which is 1/100 for both 0.01 and 0.1 * 0.1."""
+    short, exact = sp.Rational(str(number)), sp.Rational(number)
+    return short if abs(short - exact) <= abs(exact) / 2**51 else exact
+
+
+def without_floats(f: sp.Expr) -> sp.Expr:
+    return f.xreplace({number: as_fraction(number) for number in f.atoms(sp.Float)})
+
+
+def is_plain(symbol: sp.Symbol) -> bool:
+    """Whether it was made with no assumption, not even `complex=True`."""
+    return symbol.is_real is None and symbol.is_complex is None
+
+
+@functools.lru_cache(maxsize=1024)
+def real_twin(symbol: sp.Symbol) -> sp.Symbol:
+    return symbol if symbol.is_real else sp.Dummy(symbol.name, real=True)
+
+
+def as_real(f: sp.Expr) -> sp.Expr:
     """With real stand-ins for plain symbols, for asking about signs."""
-    plain = (symbol for symbol in expression.free_symbols if symbol.is_real is None)
-    return expression.xreplace({symbol: sp.Dummy(real=True) for symbol in plain})
+    return f.xreplace({symbol: real_twin(symbol) for symbol in f.free_symbols if is_plain(symbol)})
 
 
-def vanishes(expression: sp.Expr) -> bool:
-    """Whether SymPy can show that the expression is zero."""
-    expanded = expression.expand()
-    if expanded.is_zero:
-        return True
-    if sizes := [a for a in expanded.atoms(sp.Abs, sp.sign) if as_real(a.args[0]).is_extended_real]:
-        # It vanishes if it does so on either side of each kink.
-        inner = min(sizes, key=sp.default_sort_key).args[0]
-        cases = ({sp.Abs(inner): side * inner, sp.sign(inner): side} for side in (1, -1))
-        changed = [expanded.xreplace(case) for case in cases]
-        if expanded not in changed and all(map(vanishes, map(sp.sympify, changed))):
-            return True
-    if _is_clearly_nonzero(expanded):
-        return False
-    if not (
-        expanded.atoms(sp.Function) or any(not p.exp.is_Integer for p in expanded.atoms(sp.Pow))
-    ):
-        return bool(sp.cancel(expanded).is_zero)
-    return _vanishes_as_fraction(expanded) or bool(sp.simplify(expression).is_zero)
+def complex_constants(f: sp.Expr, coordinates: Iterable[sp.Symbol]) -> set[sp.Symbol]:
+    """Those declared so, and plain ones of which f takes the conjugate or a part."""
+    taken_apart = {symbol for part in f.atoms(*COMPLEX_PARTS) for symbol in part.free_symbols}
+    unsure = (symbol for symbol in f.free_symbols - set(coordinates) if not symbol.is_real)
+    return {symbol for symbol in unsure if symbol in taken_apart or not is_plain(symbol)}
 
 
-def _is_clearly_nonzero(expression: sp.Expr) -> bool:
-    """Whether one point shows it, which spares a long search for a proof that there is none."""
-    symbols = sorted(expression.free_symbols, key=sp.default_sort_key)
-    if any(s.is_integer or s.is_nonpositive for s in symbols) or not expression.is_Add:
-        return False
-    point = {symbol: sp.Float(0.3 + 0.61 * i % 1) for i, symbol in enumerate(symbols)}
-    try:
-        terms = [complex(term.xreplace(point)) for term in expression.args]
-    except (TypeError, ValueError):
-        return False
-    return abs(sum(terms)) > 1e-6 * sum(map(abs, terms))
-
-
-def _vanishes_as_fraction(expression: sp.Expr) -> bool:
-    """By sin² + cos² = 1 alone, which settles most of geometry far sooner than `simplify`."""
-    numerator = sp.expand_trig(expression).as_numer_denom()[0].expand()
-    squares = {
-        power: (1 - sp.cos(*power.base.args) ** 2) ** (power.exp // 2)
-        * power.base ** (power.exp % 2)
-        for power in numerator.atoms(sp.Pow)
-        if isinstance(power.base, sp.sin) and power.exp.is_Integer
-    }
-    return bool(numerator.xreplace(squares).expand() == 0)
+def with_real_symbols(
+    operation: Callable[..., sp.Expr], symbols: Iterable[sp.Symbol], *arguments: sp.Expr
+) -> sp.Expr:
+    """`operation(*arguments)` as SymPy does it once it knows that these symbols are real."""
+    twins = {symbol: real_twin(symbol) for symbol in symbols}
+    result = operation(*(argument.xreplace(twins) for argument in arguments))
+    return result.xreplace({twin: symbol for symbol, twin in twins.items()})

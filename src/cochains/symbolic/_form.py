@@ -2,13 +2,14 @@
 
 import functools
 import numbers
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
 from cochains._base.arrays import Array, HostArray, ops
+from cochains._base.checks import integer
 from cochains._base.constants import aligned, is_exact
 from cochains._forms.cells import Cells
 from cochains._forms.centres import Sampling
@@ -19,28 +20,35 @@ from cochains._forms.operands import checked_degree, require_target
 from cochains._forms.polynomial import PolynomialForm, constant_form
 
 from ._compile import Program
+from ._derivatives import carried_out, partials
 from ._expressions import (
+    Formula,
+    Formulas,
     checked_coordinates,
     each,
     expressions,
-    partial_derivative,
     refuse_namesakes,
     substituted,
     symbols_in,
-    vanishes,
+    with_real_symbols,
 )
-from ._integrals import integrate_by_sympy
+from ._integrals import over_simplices
+from ._normal_form import tidied
 from ._primitives import primitive_components
 from ._printing import as_field, as_latex, as_text
 from ._roots import roots_of
+from ._zero import Witness, find_witness
+
+Substitution = Formula | Mapping[sp.Basic, Formula] | Iterable[tuple[sp.Basic, Formula]]
 
 
 class SymbolicForm(ExplicitForm):
     """The k-form ω = Σ_I f_I dx_I, whose components f_I are SymPy expressions.
 
     Write one from `differentials`, as in `x**2 * dy - y * dx`. It prints as text and as LaTeX,
-    `==` compares it mathematically, and it can be called on the points of any array library.
-    Symbols other than the coordinates are constants.
+    and it can be called on the points of any array library. Symbols other than the coordinates are
+    constants. `==` is True by a proof and False by a point where the sides differ; if neither is
+    found within a minute, it raises an `UndecidedError`.
 
     Args:
         components: Expressions of shape `(*channels, C(n, k))`, in lexicographic order.
@@ -55,7 +63,7 @@ class SymbolicForm(ExplicitForm):
         (2*x + 1)*dx∧dy
     """
 
-    def __init__(self, components: Any, degree: int, coordinates: Sequence[sp.Symbol]) -> None:
+    def __init__(self, components: Formulas, degree: int, coordinates: Sequence[sp.Symbol]) -> None:
         self._coordinates, self._array = checked_coordinates(coordinates), expressions(components)
         self._degree, self._ambient_dim = checked_degree(degree, len(self._coordinates))
         refuse_namesakes(self._array, self._coordinates)
@@ -104,21 +112,35 @@ class SymbolicForm(ExplicitForm):
         """The same form with `sympy.simplify` applied to each component."""
         return self._with(each(sp.simplify, self._array))
 
-    def subs(self, *substitutions: Any) -> Self:
-        """Give values to constants, with the arguments of SymPy's `subs`."""
+    def subs(self, *substitutions: Substitution) -> Self:
+        """Give values to constants or undefined functions, with the arguments of SymPy's `subs`."""
         substitutions = tuple(list(s) if isinstance(s, Iterator) else s for s in substitutions)
         if any(x.subs(*substitutions) != x for x in self._coordinates):
             raise ValueError(
                 f"Expected values for constants, got one for a coordinate of {self._coordinates}. "
                 "To change coordinates use pullback; to evaluate, call the form on a point."
             )
-        return self._with(each(lambda entry: entry.subs(*substitutions), self._array))
+        array = each(lambda f: carried_out(f.subs(*substitutions), self._coordinates), self._array)
+        refuse_namesakes(array, self._coordinates)
+        return self._with(array)
+
+    def diff(self, parameter: sp.Symbol, order: int = 1) -> Self:
+        """The derivative of every component in a constant, such as the time, or in a coordinate."""
+        refuse_namesakes(array := self._array, checked_coordinates([parameter]))
+        for _ in range(integer(order, "order")):
+            array = partials(array, parameter, self._coordinates)
+        return self._tidied(array, self._degree)
+
+    def conjugate(self) -> Self:
+        """The complex conjugate. The coordinates are real, and a constant is if it was made so."""
+        conjugated = functools.partial(with_real_symbols, sp.conjugate, self._coordinates)
+        return self._with(each(conjugated, self._array))
 
     def is_closed(self) -> bool:
-        """Whether dω = 0. This is decided for polynomials, and left to `sympy.simplify` beyond."""
+        """Whether dω = 0, decided as for `==`. A jump has a Dirac delta as its derivative."""
         return bool(derivative(self) == sp.S.Zero)
 
-    def primitive(self, centre: Any = None) -> "SymbolicForm":
+    def primitive(self, centre: Formulas | None = None) -> "SymbolicForm":
         """A form η with dη = ω, for a closed form of degree k ≥ 1.
 
         For a polynomial it is the Poincaré homotopy η = ι_x ∫₀¹ t^(k−1) ω(tx) dt about the centre.
@@ -139,9 +161,8 @@ class SymbolicForm(ExplicitForm):
         if not self.is_closed():
             raise ValueError(f"Expected a closed form, got one whose d is {derivative(self)}.")
         if (polynomial := self._with(self._at(x + centre))._polynomial) is None:
-            found = self._with(
-                primitive_components(self._array, k, self._coordinates, centre), k - 1
-            )
+            start = dict(zip(self._coordinates, centre, strict=True))
+            found = self._with(primitive_components(self._array, k, start), k - 1)
             if derivative(found) != self:
                 raise ValueError(f"SymPy's primitive {found} could not be shown to be right.")
             return found
@@ -236,7 +257,7 @@ class SymbolicForm(ExplicitForm):
         points = cells.points
         if self._degree == 0 and ops(points).is_floating(points) and not self._constants():
             return super().exact_integral(cells)
-        return integrate_by_sympy(self, points)
+        return over_simplices(self._at, points)
 
     def pullback(self, map: Form) -> Form:
         """φ*ω, which is symbolic if φ is symbolic or polynomial."""
@@ -289,7 +310,8 @@ class SymbolicForm(ExplicitForm):
         return True
 
     def _simplified(self) -> Self:
-        return self._with(each(lambda f: sp.simplify(f) if f.has(sp.Add) else f, self._array))
+        entries = np.array(tidied(list(self._array.flat)), object)
+        return self._with(entries.reshape(self._array.shape))
 
     def _roots(self, assumptions: Sequence[Any]) -> tuple[Self, Self, Self]:
         whole, root, size = (self._with([f]) for f in roots_of(self._array[0], assumptions))
@@ -320,29 +342,32 @@ class SymbolicForm(ExplicitForm):
         return self._with(each(tidy, expressions(array)), degree)
 
     def _gradient(self) -> Self:
-        partials = [
-            each(functools.partial(partial_derivative, x, self._coordinates), self._array)
-            for x in self._coordinates
-        ]
-        return self._with(np.stack(partials, axis=-2))
+        slopes = [partials(self._array, x, self._coordinates) for x in self._coordinates]
+        return self._with(np.stack(slopes, axis=-2))
+
+    def _witness(self, seconds: float | None = None) -> Witness | None:
+        return find_witness(self._array, self._coordinates, seconds)
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, numbers.Number | sp.Expr):
-            constant = expressions([other])
-            if self._degree and not vanishes(constant[0]):
+        if isinstance(other, numbers.Number | sp.Expr | sp.MatrixBase | np.ndarray | list):
+            values = expressions(other)
+            if values.shape not in ((), self._channel_shape()):
                 return False
-            return all(map(vanishes, (self._array - constant).flat))
+            if self._degree and find_witness(values, self._coordinates):
+                return False
+            gaps = self._array if self._degree else self._array - values[..., None]
+            return find_witness(gaps, self._coordinates) is None
         if isinstance(other, PolynomialForm):
             if other.ambient_dim != self._ambient_dim:
                 return False
             other = self._from_form(other._on_host(), self._coordinates)
         if not isinstance(other, SymbolicForm):
             return NotImplemented
-        return self._signature() == other._signature() and all(
-            map(vanishes, (self._array - other._array).flat)
+        return self._signature() == other._signature() and (
+            find_witness(self._array - other._array, self._coordinates) is None
         )
 
-    def _signature(self) -> tuple[Any, ...]:
+    def _signature(self) -> tuple[object, ...]:
         return self._degree, self._coordinates, self._array.shape
 
     def __hash__(self) -> int:

@@ -1,8 +1,8 @@
 """Parametrised patches, their boundaries, and integrals over them."""
 
-import functools
 import math
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import sympy as sp
@@ -16,11 +16,19 @@ from cochains._forms.operands import NoExactIntegralError
 from cochains._forms.quadrature import quadrature_rule
 
 from ._compile import Program
-from ._expressions import checked_coordinates, each, expressions, partial_derivative
+from ._derivatives import partials
+from ._expressions import (
+    Formula,
+    Formulas,
+    Range,
+    as_real,
+    checked_coordinates,
+    each,
+    expressions,
+    refuse_namesakes,
+)
 from ._form import SymbolicForm
 from ._integrals import iterated
-
-_CHECKING_RULES = 23, 35
 
 
 class _Box(NamedTuple):
@@ -28,7 +36,7 @@ class _Box(NamedTuple):
 
     sign: int
     images: HostArray
-    ranges: tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
+    ranges: tuple[Range, ...]
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
@@ -36,9 +44,17 @@ class _Box(NamedTuple):
 
     def frame(self) -> HostArray:
         """`(1 + k, n)`: the point, and its derivative in each parameter."""
-        slope = functools.partial(partial_derivative, coordinates=self.parameters)
-        slopes = (each(lambda f, u=u: slope(u, f=f), self.images) for u in self.parameters)  # type: ignore[misc]
+        slopes = (partials(self.images, u, self.parameters) for u in self.parameters)
         return np.stack([self.images, *slopes])
+
+    def renamed(self) -> "_Box":
+        """With real parameters that no constant of a form can be mistaken for."""
+        names = {}
+        for u, *limits in self.ranges:
+            is_positive = all(as_real(limit).is_extended_nonnegative for limit in limits)
+            names[u] = sp.Dummy(u.name, real=True, positive=is_positive or None)
+        ranges = tuple((names[u], start, end) for u, start, end in self.ranges)
+        return _Box(self.sign, each(lambda f: f.subs(names), self.images), ranges)
 
 
 class Patch(Domain):
@@ -61,19 +77,20 @@ class Patch(Domain):
         (pi*a**2, pi*a**2)
     """
 
-    def __init__(self, map: Any, *ranges: Any) -> None:
+    def __init__(self, map: Formulas, *ranges: Sequence[Formula]) -> None:
         if not ranges or any(not np.iterable(span) or len(list(span)) != 3 for span in ranges):
             raise ValueError(f"Expected ranges such as (theta, 0, pi) after the map, got {ranges}.")
         parameters = checked_coordinates([span[0] for span in ranges])
         limits, images = expressions([span[1:] for span in ranges]), expressions(map).ravel()
+        refuse_namesakes(np.concatenate([images, limits.ravel()]), parameters)
         boxed = []
         for i, (u, (start, end)) in reversed(list(enumerate(zip(parameters, limits, strict=True)))):
             if sp.Tuple(start, end).has(*parameters[i:]):
                 raise ValueError(f"Expected limits of {u} in earlier parameters, got {start, end}.")
             if sp.Tuple(start, end).has(*parameters):
                 share = sp.Dummy(str(u), positive=True)
-                images = expressions([f.subs(u, start + (end - start) * share) for f in images])
-                u, start, end = share, sp.S.Zero, sp.S.One
+                place, start, end = _between_fixed_limits(share, start, end)
+                u, images = share, _at(images, u, place)
             boxed.append((u, start, end))
         self._boxes = [_Box(1, images, tuple(reversed(boxed)))]
 
@@ -113,38 +130,31 @@ class Patch(Domain):
         return f"Patch(dim={self.dim}, ambient_dim={self.ambient_dim}, pieces={len(self._boxes)})"
 
 
+def _between_fixed_limits(
+    share: sp.Symbol, start: sp.Expr, end: sp.Expr
+) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """A parameter as a function of another, and the limits of that one."""
+    if end.is_infinite:
+        return start + sp.sign(end) * share, sp.S.Zero, sp.oo
+    if start.is_infinite:
+        return end + sp.sign(start) * share, sp.oo, sp.S.Zero
+    return start + (end - start) * share, sp.S.Zero, sp.S.One
+
+
 def _at(images: HostArray, u: sp.Symbol, value: sp.Expr) -> HostArray:
     return each(lambda f: f.subs(u, value), images)
 
 
 def _by_sympy(form: SymbolicForm, box: _Box) -> HostArray:
+    box = box.renamed()
     blade = expressions(minors(box.frame()[1:]))
     if all(entry == 0 for entry in blade):
         # A face that has shrunk, as at a pole, where the form need not even be defined.
         return np.zeros(form._channel_shape(), object)
     integrands = expressions((form._at(box.images) * blade).sum(axis=-1))
-    values = box.sign * each(lambda f: iterated(f, box.ranges[::-1], "the patch"), integrands)
-    _confirm(form, box, expressions(values))
-    return np.asarray(values, object)
-
-
-def _confirm(form: Form, box: _Box, values: HostArray) -> None:
-    """Refuse an answer that two rules, which agree with each other, contradict."""
-    try:
-        with np.errstate(all="ignore"):
-            coarse, fine = (_by_quadrature(form, box, rule) for rule in _CHECKING_RULES)
-        exact = as_floats(each(lambda value: value.evalf(), values))
-    except TypeError:
-        return  # There are symbols, or functions with no numerical values.
-    slack = 1e-6 * (1 + np.abs(fine))
-    is_complex = (
-        np.iscomplexobj(exact) and not np.iscomplexobj(fine) and abs(exact.imag).max() > 1e-9
-    )
-    if is_complex or ((abs(coarse - fine) < slack) & (abs(exact - fine) > 1e3 * slack)).any():
-        raise NoExactIntegralError(
-            f"SymPy gives {values.tolist()} over the patch, which quadrature does not confirm; "
-            "the form may be singular there"
-        )
+    real = sp.Tuple(*box.images, *box.ranges).free_symbols
+    values = each(lambda f: iterated(f, box.ranges[::-1], real, "the patch"), integrands)
+    return np.asarray(box.sign * values, object)
 
 
 def _by_quadrature(form: Form, box: _Box, exact_to: int) -> Array:

@@ -1,7 +1,6 @@
 """Primitives of closed forms beyond polynomials, along one coordinate line after another."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -9,71 +8,87 @@ import sympy as sp
 from cochains._base.arrays import HostArray
 from cochains._forms.exterior import interior_components, multi_indices
 
-from ._expressions import as_real, each, expressions
+from ._antiderivatives import by_sympy, with_special_cases
+from ._continuity import breaks_of
+from ._expressions import INFINITE, Point, each, expressions, without_floats
+from ._normal_form import factored, tidied
+from ._partial_fractions import along_circle, along_line
 
-_INFINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds
 
-
-def primitive_components(
-    components: HostArray, degree: int, coordinates: tuple[sp.Symbol, ...], centre: HostArray
-) -> HostArray:
+def primitive_components(components: HostArray, degree: int, centre: Point) -> HostArray:
     """Integrate ι_i ω along x_i from the centre, then go on with ω on the plane it starts from."""
-    n, singular = len(coordinates), _singular_factors(components.flat, coordinates)
-    place = dict(zip(coordinates, centre, strict=True))
-    if met := [factor for factor in singular if factor.subs(place).is_zero]:
-        raise ValueError(_meeting(met, centre, "starts at"))
-    total, rest = np.zeros((), object), components
-    for axis, x in enumerate(coordinates):
+    n, real = len(centre), {x: sp.Dummy(x.name, real=True) for x in centre}
+    rest = each(lambda f: without_floats(f).xreplace(real), components)
+    way = _Way({real[x]: without_floats(value) for x, value in centre.items()}, rest.flat)
+    total = np.zeros((), object)
+    for axis, (x, start) in enumerate(way.centre.items()):
         along = interior_components(np.eye(n, dtype=int)[axis].astype(object), rest, degree, n)
-        total = total + each(lambda f, x=x: _antiderivative(f, x, place[x]), expressions(along))  # type: ignore[misc]
+        total = total + each(lambda f, x=x: way.integral(f, x), expressions(along))  # type: ignore[misc]
         remains = (multi_indices(n, degree) != axis).all(axis=1).astype(int)
-        rest = each(lambda f, x=x: f.subs(x, place[x]), expressions(rest * remains))  # type: ignore[misc]
-    total = each(sp.simplify, expressions(total))
-    # A formula that breaks where the form does not has jumped between branches.
-    added = _singular_factors(total.flat, coordinates) - singular
-    if added or any(entry.has(*_INFINITE) for entry in total.flat):
-        if singular:
-            raise ValueError(_meeting(singular, centre, "meets"))
-        raise ValueError(
-            f"SymPy's primitive breaks where {_zeros(added)}, although the form does not."
+        rest = each(lambda f, x=x, start=start: f.subs(x, start), expressions(rest * remains))  # type: ignore[misc]
+    plain = {twin: x for x, twin in real.items()}
+    return each(lambda f: tidied([f])[0].xreplace(plain), expressions(total))
+
+
+class _Way:
+    """From the centre, past the places where the form is singular."""
+
+    def __init__(self, centre: Point, components: Iterable[sp.Expr]) -> None:
+        self.centre = centre
+        self._singular = breaks_of(sp.Tuple(*components), list(centre))
+        if met := [u for u in self._singular if u.subs(centre).is_zero]:
+            raise ValueError(self._meeting(met, "starts at"))
+
+    def integral(self, f: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        """That of f along x from the centre, by a formula that breaks only where the form does."""
+        start, (f,) = self.centre[x], tidied([f])
+        if f.has(*INFINITE):
+            raise ValueError(self._meeting(self._singular, "meets"))
+        found = self._antiderivative(f, x)
+        general = found - found.subs(x, start)
+        return with_special_cases(
+            general, found, list(self.centre), lambda place: self.integral(f.subs(place), x)
         )
-    return total
+
+    def _antiderivative(self, f: sp.Expr, x: sp.Symbol) -> sp.Expr:
+        # Partial fractions keep off the cuts as x moves, but the other coordinates move the poles.
+        is_alone = not f.has(*(set(self.centre) - {x}))
+        if is_alone and (found := along_circle(f, x)) is not None:
+            return found
+        if (found := by_sympy(f, x, self.centre[x])) is None:
+            raise ValueError(f"SymPy finds no closed form for the integral of {_named(f)}.")
+        added = self._added_breaks(found, x)
+        if added and (not is_alone or (found := along_line(f, x, self.centre[x])) is None):
+            raise ValueError(self._breaking(added))
+        return found
+
+    def _added_breaks(self, found: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+        change = found - found.subs(x, self.centre[x])
+        if change.has(*INFINITE):
+            return [x - self.centre[x]]
+        own, variables = sp.Mul(*self._singular), list(self.centre)
+        breaks = breaks_of(tidied([change])[0], variables)
+        return [u for u in breaks if sp.denom(factored(own / u)).has(*variables)]
+
+    def _breaking(self, added: Iterable[sp.Expr]) -> str:
+        if self._singular:
+            return self._meeting(self._singular, "meets")
+        return (
+            f"SymPy's primitive may break where {_zeros(added)}, although the form does not. "
+            "Assumptions on the constants, such as positive=True, may help."
+        )
+
+    def _meeting(self, factors: Iterable[sp.Expr], verb: str) -> str:
+        return (
+            f"The form is closed, but the homotopy from {tuple(self.centre.values())} {verb} its "
+            f"singularity where {_zeros(factors)}, so it may have no primitive around that. Try "
+            "another `centre`, give the constants assumptions, or integrate it over a cycle to see."
+        )
 
 
-def _antiderivative(f: sp.Expr, x: sp.Symbol, start: sp.Expr) -> sp.Expr:
-    found = sp.integrate(f, x, conds="none", manual=False)
-    if found.has(sp.Integral):
-        raise ValueError(f"SymPy finds no closed form for the integral of {f} along {x}.")
-    return found - found.subs(x, start)
-
-
-def _singular_factors(entries: Iterable[sp.Expr], coordinates: tuple[sp.Symbol, ...]) -> set[Any]:
-    """The expressions at whose zeros some entry may be infinite, or may jump."""
-    suspects = set()
-    for entry in entries:
-        suspects |= {p.base for p in entry.atoms(sp.Pow) if not p.exp.is_nonnegative}
-        suspects |= {f.args[0] for f in entry.atoms(sp.log, sp.sign, sp.atan2, sp.Ei, sp.Ci)}
-        suspects |= {sp.cos(f.args[0]) for f in entry.atoms(sp.tan, sp.sec)}
-        suspects |= {sp.sin(f.args[0]) for f in entry.atoms(sp.cot, sp.csc)}
-        suspects |= {sp.sin(sp.pi * f.args[0]) for f in entry.atoms(sp.floor)}
-    bases = {f.as_base_exp()[0] for s in suspects for f in sp.Mul.make_args(sp.factor(s))}
-    varying = (base for base in bases if base.has(*coordinates))
-    return {base for base in varying if not (as_real(base).is_nonzero or _is_bounded_off(base))}
-
-
-def _is_bounded_off(value: sp.Expr) -> bool:
-    """Whether sines and cosines alone keep it from zero, as in 2 + cos x."""
-    bounds = value.xreplace(dict.fromkeys(value.atoms(sp.sin, sp.cos), sp.AccumBounds(-1, 1)))
-    return isinstance(bounds, sp.AccumBounds) and bool((bounds.min * bounds.max).is_positive)
+def _named(f: sp.Expr) -> sp.Expr:
+    return f.xreplace({x: sp.Symbol(x.name) for x in f.atoms(sp.Dummy)})
 
 
 def _zeros(factors: Iterable[sp.Expr]) -> str:
-    return " or ".join(sorted(f"{factor} = 0" for factor in factors))
-
-
-def _meeting(factors: Iterable[sp.Expr], centre: HostArray, verb: str) -> str:
-    return (
-        f"The form is closed, but the homotopy from {tuple(centre)} {verb} its singularity where "
-        f"{_zeros(factors)}, so it may have no primitive around that. Try another `centre`, or "
-        "integrate it over a cycle to see."
-    )
+    return " or ".join(sorted(f"{_named(factor)} = 0" for factor in factors))

@@ -1,4 +1,4 @@
-"""SymPy expressions as maps and vector fields."""
+"""SymPy expressions as maps and vector fields, for the verbs. Nothing here is public."""
 
 from collections.abc import Mapping
 from typing import Any
