@@ -1,5 +1,6 @@
 """Simplicial complexes, cochains and differential forms on any array library."""
 
+from ._base.constants import UndecidedError
 from ._base.public import publish as _publish
 from ._base.public import unpickle as unpickle
 from ._complex.batching import batch, partition
@@ -62,6 +63,7 @@ __all__ = [
     "QuadratureRule",
     "SimplicialComplex",
     "SimplicialMap",
+    "UndecidedError",
     "VectorField",
     "Verification",
     "accumulate",

@@ -52,9 +52,7 @@ def objection(f: sp.Expr, ranges: Sequence[Range], value: sp.Expr) -> Point | No
     places = [place for share in _PLACES if (place := _place(start, end, share)) is not None]
     met = [wall.subs(t, place) for wall in walls for place in places]
     complex = {symbol for symbol in constants if not symbol.is_real}
-    points = sample_points(
-        constants, [*met, *_changes(value)], outer, complex=complex, on_walls=True
-    )
+    points = sample_points(constants, [*met, *_changes(value)], outer, complex=complex)
     # Besides, a bump is found by where its exponent is ±1.
     walls += [bump.args[0] + side for bump in f.atoms(sp.exp) for side in (1, -1)]
     is_confirmed = False

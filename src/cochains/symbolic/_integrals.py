@@ -266,8 +266,8 @@ def _candidates(f: sp.Expr, ranges: Sequence[Range]) -> Iterator[tuple[sp.Expr, 
             return
         if (found := along_circle(f, t)) is not None:
             yield _between(found, t, start, end), False
-    elif not f.is_algebraic_expr(t):
-        yield from _definite(f, ranges[0])
+    else:
+        yield from _definite(f, ranges[0], meijerg=True)
     if (found := by_sympy(f, t, start)) is not None:
         value = found.subs(t, end) - found.subs(t, start)
         is_proved = not value.has(*INFINITE) and _is_antiderivative(found, f, ranges)
@@ -280,19 +280,24 @@ def _candidates(f: sp.Expr, ranges: Sequence[Range]) -> Iterator[tuple[sp.Expr, 
         yield with_special_cases(value, found, [span[0] for span in ranges], special), is_proved
     if is_bounded and (found := along_line(f, t, start)) is not None:
         yield _between(found, t, start, end), False
-    if is_bounded or f.is_algebraic_expr(t):
-        yield from _definite(f, ranges[0])
+    yield from _definite(f, ranges[0])
 
 
-def _definite(f: sp.Expr, span: Range) -> Iterator[tuple[sp.Expr, bool]]:
+def _definite(f: sp.Expr, span: Range, **method: bool) -> Iterator[tuple[sp.Expr, bool]]:
     """SymPy's own integral, with no value in the cases that it leaves open."""
     with contextlib.suppress(*SYMPY_FAILURES):
         f = f.rewrite(sp.Heaviside, sp.sign, sp.Piecewise)
-        value = sp.piecewise_fold(sp.integrate(f, span, manual=False))
+        value = sp.integrate(f, span, manual=False, **method).replace(sp.arg, _angle)
+        value = sp.piecewise_fold(value)
         cases = value.args if value.is_Piecewise else [(value, True)]
         closed = [(sp.nan if g.has(sp.Integral, sp.AccumBounds) else g, cond) for g, cond in cases]
         if any(g is not sp.nan for g, _ in closed):
             yield sp.Piecewise(*closed), False
+
+
+def _angle(u: sp.Expr) -> sp.Expr:
+    """SymPy writes s > 0 as |arg s| < π/2, which raises at s = 0."""
+    return sp.Piecewise((0, u > 0), (sp.pi, True)) if u.is_real else sp.arg(u)
 
 
 def _is_antiderivative(found: sp.Expr, f: sp.Expr, ranges: Sequence[Range]) -> bool:

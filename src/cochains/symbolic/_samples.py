@@ -28,7 +28,6 @@ def sample_points(
     *,
     complex: Collection[sp.Symbol] = (),
     reaches: Sequence[sp.Rational | int] = (1, 4),
-    on_walls: bool = False,
     count: int = 24,
 ) -> list[Point]:
     """Exact values that suit the symbols' assumptions, chosen for one symbol after another.
@@ -36,10 +35,10 @@ def sample_points(
     Args:
         constants: The symbols that have no range.
         walls: Functions whose zeros divide each symbol's line into the intervals to be tried.
+            Constants also try the zeros that are fractions.
         ranges: The other symbols.
         complex: The constants that also get values off the real line.
         reaches: About how far beyond the outermost zeros to go.
-        on_walls: Whether constants try the zeros too. For integers they always are.
         count: The most points to return.
     """
     spans = [*((symbol, -sp.oo, sp.oo) for symbol in in_order(constants)), *ranges[::-1]]
@@ -56,8 +55,11 @@ def sample_points(
             own = {substituted(rest, wall) for wall in walls}
             zeros = [z for wall in own for z in near_zeros(wall, symbol, start, end)]
             values = _between(zeros, start, end, [steps[symbol] * reach for reach in reaches])
-            if (on_walls and position < len(spans) - len(ranges)) or symbol.is_integer:
-                values += [sp.S.Zero, *(_simple(sp.re(zero), 10**12) for zero in zeros)]
+            nearest = [sp.S.Zero, *(_simple(sp.re(zero), 10**12) for zero in zeros)]
+            if symbol.is_integer:
+                values += nearest
+            elif position < len(spans) - len(ranges):
+                values += [v for v in nearest if any(u.xreplace({symbol: v}) == 0 for u in own)]
             if symbol in complex:
                 centres = [0, *(_simple(zero, 100) for zero in in_order(zeros)[::3])]
                 turns = (1 + 2 * sp.I) / 3, (-1 - sp.I) / 4

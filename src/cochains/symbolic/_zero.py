@@ -181,8 +181,7 @@ def _search(
     symbols, complex = f.free_symbols, complex_constants(f, coordinates)
     if thorough:
         walls = walls_of(f.rewrite(sp.Max, sp.Min, sp.Piecewise))
-        options = {"reaches": _FAR_AND_NEAR, "on_walls": True, "count": 100}
-        points = sample_points(symbols, walls, complex=complex, **options)  # type: ignore[arg-type]
+        points = sample_points(symbols, walls, complex=complex, reaches=_FAR_AND_NEAR, count=100)
     else:
         points = sample_points(symbols, complex=complex, count=3)
     for point in points:
