@@ -143,7 +143,13 @@ def _on_circle(f: sp.Expr, t: sp.Symbol) -> tuple[sp.Expr, _WithPoles | None]:
             wave.func
         ]
     g = f.xreplace(in_w).replace(lambda part: part.is_Function, _with_factored_argument)
-    return frequency, None if g.has(t) else _fraction(g / (sp.I * frequency * w), w)
+    if g.has(t):
+        return frequency, None
+    if g.is_rational_function(w) and factored(g - g.subs(w, -w)) == 0 and factored(g).has(w):
+        # In w² the poles need one square root less.
+        top, bottom = (part.expand().subs(w, sp.sqrt(w)) for part in factored(g).as_numer_denom())
+        g, frequency = top / bottom, 2 * frequency
+    return frequency, _fraction(g / (sp.I * frequency * w), w)
 
 
 def _with_factored_argument(call: sp.Expr) -> sp.Expr:

@@ -160,5 +160,5 @@ def _troughs(
             is_falling = size(middle - nudge) > size(middle + nudge)
             low, high = (middle - nudge, high) if is_falling else (low, middle + nudge)
         if grid[0] < low and high < grid[-1]:
-            troughs.append((low + high) / 2)
+            troughs.append(mpmath.chop((low + high) / 2, 1e-15))
     return troughs
