@@ -16,6 +16,7 @@ from cochains._complex.cochain import Chain, Cochain, SimplexValues
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
 from cochains._hodge.heat import HeatKernel
+from cochains._nn.surroundings import Surroundings
 
 _Movable = TypeVar("_Movable", bound=Mesh | Attachment)
 
@@ -77,9 +78,10 @@ jax.tree_util.register_pytree_node(
 )
 jax.tree_util.register_pytree_node(
     CellComplex,
-    lambda cells: (cells._incidences, None),
-    lambda _, incidences: CellComplex._from_incidences(incidences),
+    lambda cells: (cells._incidences, cells._member_counts),
+    lambda counts, incidences: CellComplex._from_incidences(incidences, counts),
 )
+jax.tree_util.register_dataclass(Surroundings, ["members", "arrays"], ["network"])
 jax.tree_util.register_pytree_node(
     HeatKernel,
     lambda kernel: ((kernel._complex, kernel._spectrum), kernel._degree),

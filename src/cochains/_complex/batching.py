@@ -9,11 +9,12 @@ from cochains._base.arrays import Array, as_array, common_ops, ops, to_numpy
 from cochains._base.checks import instance, integer
 
 from .attachments import Attachment
+from .cell_complex import CellComplex, join_cells
 from .complex import SimplicialComplex
 from .curved import node_points
 from .marks import Marks, join_marks
 from .members import group_by_owner, join
-from .mesh import Mesh, complex_of
+from .mesh import Mesh
 from .regions import joined_regions
 
 _OnComplex = TypeVar("_OnComplex", bound=Attachment)
@@ -24,8 +25,10 @@ def batch(members: Iterable[Mesh]) -> Mesh: ...
 @overload
 def batch(members: Iterable[SimplicialComplex]) -> SimplicialComplex: ...
 @overload
+def batch(members: Iterable[CellComplex]) -> CellComplex: ...
+@overload
 def batch(members: Iterable[_OnComplex]) -> _OnComplex: ...
-def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | Attachment:
+def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | CellComplex | Attachment:
     """The disjoint union of meshes, complexes, cochains, chains or heat kernels, in order.
 
     Each member keeps the order and orientation of its simplices. Vertices are renumbered
@@ -46,9 +49,11 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | Attachment:
         raise ValueError("Expected at least one mesh to batch, got none.")
     if all(isinstance(part, SimplicialComplex) for part in parts):
         return join(parts)
+    if all(isinstance(part, CellComplex) for part in parts):
+        return join_cells(parts)
     if all(isinstance(part, Attachment) for part in parts):
         first: Attachment = parts[0]
-        return first._joined(join([complex_of(part.complex) for part in parts]), parts)
+        return first._joined(batch([part.complex for part in parts]), parts)
     meshes = [instance(part, Mesh, "every member of a batch") for part in parts]
     dims = sorted({mesh.ambient_dim for mesh in meshes})
     if len(dims) > 1:

@@ -66,6 +66,25 @@ def incidences(complex: SimplicialComplex | CellComplex, dim: int) -> tuple[Arra
     return xp.reshape(level.faces, (-1,)), cells, xp.reshape(level.signs, (-1,))
 
 
+def mean_over_incident(
+    complex: SimplicialComplex | CellComplex, start: int, end: int, values: Array
+) -> Array:
+    """Values without sign, from one dimension to another by means over faces or over cofaces."""
+    library, dims = ops(values), range(min(start, end) + 1, max(start, end) + 1)
+    for dim in dims if start < end else reversed(dims):
+        faces, cells, signs = incidences(complex, dim)
+        sources, targets = (faces, cells) if start < end else (cells, faces)
+        sizes, count = abs(signs), complex.count(dim - (start > end))
+        totals = ops(sizes).segment_sum(sizes, targets, count)
+        shares = library.cast(sizes, values) / library.cast(
+            ops(totals).take(totals + (totals == 0), targets), values
+        )
+        values = library.segment_sum(
+            scale_rows(library.take(values, sources), shares), targets, count
+        )
+    return values
+
+
 def _carried(values: Array, sources: Array, targets: Array, signs: Array, count: int) -> Array:
     """The matrix with `signs` at (`targets`, `sources`) times `values`."""
 

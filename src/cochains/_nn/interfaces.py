@@ -52,6 +52,12 @@ class Recipe(Part):
         def kind(self) -> str:
             """The `Dataset.kind` that it takes."""
 
+    sees_labels: ClassVar[bool] = False
+    """Whether members inform each other through their labels, as a network's edges do.
+
+    Such a recipe maps them together, and its `augmented` hides the labels of the mini-batch.
+    """
+
     @property
     def is_discrete(self) -> bool:
         """Whether many simplices have exactly the same coordinates, as the bonds of molecules do.
@@ -87,6 +93,14 @@ class Recipe(Part):
     def prepared(self, dataset: Dataset) -> Dataset:
         """The same members, with costly results attached that depend on no split, like spectra."""
         return dataset
+
+    def knowing(self, dataset: Dataset, rows: HostArray) -> Dataset:
+        """The same members, where it `sees_labels` in these rows of the table alone."""
+        return dataset
+
+    def known_labels(self, dataset: Dataset) -> HostArray:
+        """The members' labels that it sees, and so need not predict; NaN for the others."""
+        return np.array(np.nan)
 
     def fitted(self, sample: Dataset) -> Self:
         """A copy with the settings that are learned from training data, such as a mean."""

@@ -34,7 +34,7 @@ class Dataset:
         table: Every row and column of the input, readable or not.
         rows: `(members,)`: the row of the table that each member came from.
         skipped: Why each of the other rows could not be read.
-        kind: `"molecules"`, `"graphs"`, `"meshes"` or `"paths"`.
+        kind: `"molecules"`, `"graphs"`, `"meshes"`, `"paths"`, or `"networks"` for their edges.
         embedded: Whether the points are the source's own coordinates, not encoded labels.
         conformers: Whether RDKit computed them all, in place of any that the source gives.
         vertex_labels: Integers `(vertices, c)`: the node labels of graphs, or for molecules the

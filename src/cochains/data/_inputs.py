@@ -23,11 +23,11 @@ def column_values(dataset: Dataset, name: str) -> HostArray:
 
 
 def with_inputs(dataset: Dataset, names: tuple[str, ...]) -> Dataset:
-    """With these columns ready for `input_values`. Rows that lack one are skipped."""
+    """With these columns ready for `input_values`. Rows that lack one are skipped, but no edge."""
     if not names:
         return dataset
     values = np.column_stack([column_values(dataset, name) for name in names])
-    members, columns = np.nonzero(~np.isfinite(values))
+    members, columns = np.nonzero(~np.isfinite(values) & (dataset.kind != "networks"))
     lacking = zip(dataset.rows[members].tolist(), columns, strict=True)
     whole = dataclasses.replace(
         dataset,

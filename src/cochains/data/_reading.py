@@ -10,7 +10,7 @@ from cochains._formats.lacking import refuse_lacking_formats
 from cochains._formats.tables.table import column_named
 from cochains._formats.text import visible_files
 
-from . import _meshes, _molecules, _parts, _paths, _sdf, _tu, _xyz
+from . import _meshes, _molecules, _networks, _parts, _paths, _sdf, _tu, _xyz
 from ._dataset import Dataset, not_empty
 from ._packed import load_dataset
 from ._packing import is_packed
@@ -37,6 +37,7 @@ _READERS: tuple[Callable[[Source], Dataset | None], ...] = (
     _sdf.read,
     _xyz.read,
     _paths.read,
+    _networks.read,
     _molecules.read,
 )
 
@@ -49,12 +50,13 @@ def read_dataset(
     rings: bool = False,
     target: str | Iterable[str] = (),
 ) -> Dataset:
-    """Read molecules, graphs, meshes or paths into one batch, beside their table.
+    """Read molecules, graphs, meshes, paths or edges into one batch, beside their table.
 
     Args:
         path: A table with SMILES, an SDF, XYZ files, a TU folder, a mesh file, a folder of meshes
-            with one subfolder per class or none, a file of paths, or a packed data set. Tables,
-            SDFs and TU data may also be a folder of parts, such as `train.csv`.
+            with one subfolder per class or none, a file of paths, a table of a network's edges,
+            or a packed data set. Tables, SDFs and TU data may also be a folder of parts, such as
+            `train.csv`.
         smiles: The column of SMILES; needed only if several hold them.
         conformers: Whether RDKit computes 3-D positions, which then are the points.
         rings: Whether each ring is coned over its centroid, so that 2-forms apply.

@@ -13,6 +13,7 @@ from cochains._formats.tables.table import column_named, folded, listing, matchi
 
 from ._dataset import Dataset
 from ._labels import Labels, class_index
+from ._networks import ENDS
 from ._part_targets import classes_of_parts, part_labels
 from ._split_names import part_column
 
@@ -92,6 +93,9 @@ def select_targets(
     if on_simplices := part_labels(dataset):
         return _of_parts(dataset, on_simplices, given, task)
     taken = [column for name in besides for column in matching_columns(dataset.table, name)]
+    if dataset.kind == "networks":
+        taken += [column_named(dataset.table, name) for name in ENDS]
+        task = task or "regression"
     chosen = [column for name in given for column in _expand(dataset, name, taken)]
     chosen = chosen or [_only_target(dataset, taken)]
     for name in set(chosen) & set(taken):

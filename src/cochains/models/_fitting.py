@@ -88,19 +88,22 @@ class Fit:
         self._recipe, self._network = preset.fitted(dataset, train, self.outputs)
         self.results = results_for(self._targets.degree)
         self._require_fit(len(valid))
-        if options.inputs:
+        if options.inputs and not self._recipe.inputs:
             self._take_inputs(options.inputs)
+        self._seen = np.union1d(train, valid)
+        self._dataset = self._recipe.knowing(dataset, dataset.rows[train])
+        self._informed = self._recipe.knowing(self._dataset, dataset.rows[self._seen])
         self._guesses = first_guesses(self._recipe, self._network.head, dataset)
         self._learned = without_first_guess(self._network)
         self._head = self._learned.head
-        self._kept = all_coordinates(self._recipe, dataset)
+        self._kept = None if self._recipe.sees_labels else all_coordinates(self._recipe, dataset)
         if self._kept is not None:
             self._kept = at_rest(self._recipe, self._network, self._kept)
         self.schedule = self._schedule()
         ratio = self.schedule.majority_ratio
         self._draws = [self._draw(train, ratio)]
         if self.schedule.validated_epochs < self.schedule.epochs:
-            self._draws.append(self._draw(np.union1d(train, valid), ratio))
+            self._draws.append(self._draw(self._seen, ratio))
         self._coverage = self._covered(np.union1d(*self._draws[-1][:2]))
         self._refused = list(self._coverage.refusals(dataset))
         size = max(math.ceil((len(d.minority) + d.drawn) / d.steps) for d in self._draws)
@@ -156,7 +159,11 @@ class Fit:
         return dataclasses.replace(schedule, refit=0.0) if preset.options.ensemble else schedule
 
     def _batch(self, members: HostArray) -> Mesh:
-        return self._recipe(self._dataset[members]) if self._kept is None else self._kept[members]
+        if self._kept is not None:
+            return self._kept[members]
+        # Test members may see the labels of the validation members, and those only the training's.
+        is_test = not np.isin(members, self._seen).any()
+        return self._recipe((self._informed if is_test else self._dataset)[members])
 
     def labels(self, members: HostArray) -> HostArray:
         return self._supervision.labels(members)[0]
@@ -202,7 +209,9 @@ class Fit:
 
     def _run_epoch(self, done: int) -> float:
         schedule = self.schedule
-        majority, minority, drawn, steps = self._draws[done >= schedule.validated_epochs]
+        is_refit = done >= schedule.validated_epochs
+        majority, minority, drawn, steps = self._draws[is_refit]
+        dataset = self._informed if is_refit else self._dataset
         rng = self._random(done + 1)
         groups = []
         for _ in range(schedule.passes):
@@ -212,7 +221,7 @@ class Fit:
             members.sort()  # Neighbours in memory are quicker to gather.
             noise = rng.random((len(members), self._network.noise_width), np.float32)
             if self._recipe.is_augmented:
-                meshes = self._recipe.augmented(self._dataset[members], rng)
+                meshes = self._recipe.augmented(dataset[members], rng)
             else:
                 meshes = self._batch(members)
             supervision = self._for_loss(members)
@@ -295,6 +304,12 @@ class Fit:
     def scores(self, members: HostArray, found: HostArray) -> tuple[Scores, dict[str, Scores]]:
         labels, owners = self._supervision.labels(members)
         return scored(self._head.degree, self.outputs, labels, found, owners)
+
+    def baselines(self, test: HostArray) -> dict[str, Scores]:
+        """The scores of whatever the preset offers for comparison."""
+        is_offered = self._recipe.sees_labels and len(test)
+        found = self._preset.baselines(self._recipe, self._informed[test]) if is_offered else {}
+        return {name: self.scores(test, values)[0] for name, values in found.items()}
 
     def _each(self, trained: Trained, members: HostArray) -> HostArray:
         each = (self._evaluate(trained.member(n), members) for n in range(len(trained.members)))

@@ -75,6 +75,7 @@ def _fold_report(fit: Fit, run: Checkpoint, last: Progress, split: Split) -> dic
     return {
         "valid": valid[0],
         "test": test[0],
+        "baselines": fit.baselines(split.test),
         "by_target": {"valid": valid[1], "test": test[1]},
         "refitted": bool(last.held_out),
         "sizes": {name: len(part) for name, part in split._asdict().items()},

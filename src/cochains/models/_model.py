@@ -36,6 +36,7 @@ from ._results import Found
 from ._simplex_results import SimplexResults
 
 _T = TypeVar("_T")
+_TENTHS = 10
 
 
 class Model:
@@ -153,7 +154,8 @@ class Model:
     ) -> Found:
         """The predictions, and `with_trust` an ensemble's uncertainties and distances."""
         trained, each, more = self._trained, self._each(dataset, backend, device), {}
-        values = each.mean(axis=0)
+        known = trained.recipe.known_labels(dataset)
+        values = np.where(np.isnan(known), each.mean(axis=0), known)
         if with_trust and (calibration := trained.calibration):
             spread = uncertainty.deviations(calibration, each)
             if self.task == "multiclass":
@@ -165,6 +167,18 @@ class Model:
         owners = trained.network.head.owners(dataset.meshes)
         values[np.isin(dataset.rows[owners], list(refused))] = np.nan
         return Found(dataset, values, trained.outputs, more, refused)
+
+    def _tested(self, dataset: Dataset) -> Found:
+        """As `_found`. A model that sees labels is scored on a tenth of them at a time, hidden."""
+        recipe, every_row = self._trained.recipe, np.arange(len(dataset.table))
+        if not recipe.sees_labels:
+            return self._found(dataset)
+        values = np.full((len(dataset), self._trained.outputs.width), np.nan)
+        labelled = np.flatnonzero(~np.isnan(recipe.known_labels(dataset)).all(axis=1))
+        for hidden in np.array_split(np.random.default_rng(0).permutation(labelled), _TENTHS):
+            dataset = recipe.knowing(dataset, np.delete(every_row, dataset.rows[hidden]))
+            values[hidden] = self._each(dataset[hidden]).mean(axis=0)
+        return Found(dataset, values, self._trained.outputs)
 
     def _each(self, dataset: Dataset, backend: str = "numpy", device: str = "cpu") -> HostArray:
         """Every network's predictions, `(networks, rows, outputs)`."""
@@ -219,7 +233,7 @@ class Model:
         names = [target] if isinstance(target, str) else list(target or self.targets)
         if len(names) != len(self.targets):
             raise ValueError(f"Expected a `target` for each of {self.targets}, got {names}.")
-        labels, found = labels_for(dataset, names, outputs.classes), self._found(dataset)
+        labels, found = labels_for(dataset, names, outputs.classes), self._tested(dataset)
         if len(labels) != len(found.values) or np.isnan(labels).all():
             raise ValueError(
                 f"Expected labels of {', '.join(names)} like those of training, found none."

@@ -140,6 +140,10 @@ class Preset(ABC):
         """The rows that the model can speak for, given those that this run's training covers."""
         return own
 
+    def baselines(self, recipe: Recipe, dataset: Dataset) -> dict[str, HostArray]:
+        """By name, predictions that take no learning, for the report to score beside the model."""
+        return {}
+
     def overridden(self, settings: _T, *names: str) -> _T:
         """A dataclass with the options of these names in place of its own, where they are given."""
         given: dict[str, Any] = {name: getattr(self.options, name) for name in names}

@@ -77,6 +77,10 @@ def run_report(
         "epochs": sum(fold["epochs"] for fold in folds),
         "valid": _averaged([fold["valid"] for fold in folds]),
         "test": _averaged([fold["test"] for fold in folds]),
+        "baselines": {
+            name: _averaged([fold["baselines"][name] for fold in folds])
+            for name in folds[-1].get("baselines", ())
+        },
         "by_target": by_target,
         "test_rows_refused": sum(fold["test_rows_refused"] for fold in folds),
         "kept_fold": kept,

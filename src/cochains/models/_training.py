@@ -161,7 +161,7 @@ def train(
             values = fit.predict(trained, members) if values is None else values
             tested, labels = Found(prepared[members], values, trained.outputs), fit.labels(members)
         else:
-            tested = Model(trained, {})._found(test)
+            tested = Model(trained, {})._tested(test)
             labels = labels_for(test, targets.names, targets.classes or ())
             scores = scores_of(trained, tested, labels)
             fold["by_target"]["test"] = scores.pop("by_target")

@@ -66,6 +66,9 @@ class FineTuning(Preset):
         allows_rare = own.allows_rare or earlier.allows_rare
         return dataclasses.replace(own, labels=labels, allows_rare=allows_rare)
 
+    def baselines(self, recipe: Recipe, dataset: Dataset) -> dict[str, HostArray]:
+        return self._usual.baselines(recipe, dataset)
+
     def schedule(self, members: int) -> Schedule:
         usual = self._usual.schedule(members)
         return dataclasses.replace(usual, learning_rate=_PACE * usual.learning_rate)

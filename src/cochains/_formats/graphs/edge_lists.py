@@ -79,7 +79,7 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
     start, end = _end_columns(names, body, asked, path, has_header=bool(headings))
     if headings and not (body[0][start] or body[0][end] or any(map(looks_numeric, body[0]))):
         del body[0]  # It holds the units of the other columns.
-    vertices = _vertices({row[at] for row in body for at in (start, end)})
+    vertices = vertex_names({row[at] for row in body for at in (start, end)})
     for row in body:
         if not (vertices[row[start]] and vertices[row[end]]):
             raise ValueError(
@@ -95,7 +95,7 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
     return EdgeList(edges, Table(others, decimal_comma=decimal_comma))
 
 
-def _vertices(labels: set[str]) -> dict[str, str]:
+def vertex_names(labels: set[str]) -> dict[str, str]:
     """The vertex that each label means; empty if it means none.
 
     Among whole numbers NA is a gap, and 1.0 is 1: pandas writes a column so once it has a gap.

@@ -1,0 +1,48 @@
+"""The head for flows. It learns nothing, since a bias would not change sign with its edge."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cochains._base.arrays import Array, ops
+
+from ..interfaces import Head
+from ..layers import Weights
+from ..outputs import residuals
+
+
+@dataclass(frozen=True)
+class FlowHead(Head):
+    """The encoder's flow as a standardised value.
+
+    Attributes:
+        unit: The encoder's unit, in standard deviations of the flows.
+        centre: The mean flow, likewise.
+        is_one_way: Whether a flow below zero is raised to it.
+        outlying: The error, in standard deviations, past which the loss grows only linearly.
+    """
+
+    unit: float
+    centre: float
+    is_one_way: bool
+    outlying: float = 0.5
+
+    degree: ClassVar[None] = None
+    outputs: ClassVar[int] = 1
+
+    def initial(self, width: int, rng: np.random.Generator) -> tuple[Weights, Weights]:
+        return {}, {}
+
+    def __call__(self, weights: Weights, features: Array, noise: Array | None = None) -> Array:
+        library = ops(features)
+        if self.is_one_way:
+            # The gradient passes, so that a negative flow can still learn to rise.
+            features = features + library.stop_gradient(library.activate("relu", -features))
+        return features * self.unit - self.centre
+
+    def loss(self, task: str, values: Array, targets: Array, importance: Array) -> Array:
+        """The root of the mean pseudo-Huber error, whose gradient keeps its size as errors fall."""
+        xp, squares = ops(values).xp, residuals(values, targets) ** 2
+        errors = 2 * squares / (xp.sqrt(1 + squares / self.outlying**2) + 1)
+        return xp.sqrt(xp.sum(errors * importance) + 1e-12)
