@@ -125,6 +125,29 @@ def test_jax_compiles_a_ragged_loop_a_few_times(rng):
     assert len(traces) <= 3
 
 
+def test_an_exported_block_is_right_on_other_features(rng):
+    class OnPaths(torch.nn.Module):
+        def __init__(self, paths):
+            super().__init__()
+            self.block, self.paths = torch_block(), cct.as_mesh(paths)
+
+        def forward(self, features):
+            return self.block(features, self.paths)
+
+    paths = io.from_paths([np.zeros((size, WIDTH)) for size in (2, 3)])
+    exported = torch.export.export(OnPaths(paths), (torch.zeros(5, WIDTH),)).module()
+    features = rng.normal(size=(5, WIDTH))
+    found = exported(torch.tensor(features).float()).detach()
+    np.testing.assert_allclose(found, BLOCK(WEIGHTS, features, paths), atol=1e-5)
+
+
+def test_compiled_jax_refuses_a_loop():
+    loop = ccj.as_mesh(io.from_path(np.eye(3), closed=True))
+    lengths = jax.jit(lambda path: cc.accumulate(cc.Cochain(path, 1, path.points)).values)
+    with pytest.raises(Exception, match="open paths"):
+        np.asarray(lengths(loop))
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [

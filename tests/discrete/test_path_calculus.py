@@ -117,8 +117,9 @@ def test_windows_hold_the_integrals_of_f_dg_and_f_dt(backend, sizes, is_timed, r
     f, g = (cc.Cochain(paths, 0, backend.mesh(io.from_paths(own)).points) for own in (fs, gs))
     clocks = [((t - t[0]) / (np.ptp(t) or 1))[:, None] for t in times]
     given = np.concatenate(times) + 1.7e9 if is_timed else None
-    for integrand, against in ((cc.wedge(f, cc.d(g)), gs), (f, clocks)):
-        found = backend.numpy(cc.accumulate(integrand, window=WINDOWS, times=given).values)
+    for integrand, of, against in ((cc.wedge(f, cc.d(g)), None, gs), (f, g, gs), (f, None, clocks)):
+        integrals = cc.accumulate(integrand, against=of, window=WINDOWS, times=given)
+        found = backend.numpy(integrals.values)
         edges = [
             (a[1:] + a[:-1]) / 2 * np.diff(b, axis=0) for a, b in zip(fs, against, strict=True)
         ]
@@ -176,6 +177,7 @@ def test_padded_batches_compile(timed):
 
 
 LINE = io.from_path([[0.0], [1], [2]])
+ALONG = cc.Cochain(LINE, 0, LINE.points)
 
 
 @pytest.mark.parametrize(
@@ -192,6 +194,8 @@ LINE = io.from_path([[0.0], [1], [2]])
         (lambda: cc.lift_paths(LINE, samples=1), "at least 2"),
         (lambda: cc.lift_paths(LINE, samples=10**9), "limit"),
         (lambda: cc.accumulate(cc.Cochain(LINE, 2, np.zeros(0))), "1-cochain"),
+        (lambda: cc.accumulate(cc.d(ALONG), against=cc.d(ALONG)), "two 0-cochains"),
+        (lambda: cc.accumulate(ALONG, against=cc.Cochain(LINE, 0, np.eye(3))), "same channels"),
         (lambda: cc.accumulate(cc.Cochain(LINE, 1, np.ones(2)), window=0), "not zero"),
         (lambda: cc.accumulate(cc.Cochain(LINE, 1, np.eye(2, 3)), window=[1, 2]), "divide evenly"),
         (lambda: cc.accumulate(cc.Cochain([[0, 1], [2, 1]], 1, [1.0, 2]), window=1), "open paths"),

@@ -6,9 +6,10 @@ length rounds over that array, so shapes are static and no path's rounding depen
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, one_of
@@ -20,6 +21,11 @@ from cochains._complex.members import group_by_owner
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import safe_sqrt
 from cochains._complex.rows import starts_of
+
+_NOT_PATHS = (
+    "Expected open paths, with an edge from each vertex to the next. Make them with "
+    "`io.from_paths`; a loop repeats its first sample at the end."
+)
 
 
 def path_complex(sizes: HostArray, closed: bool = False) -> SimplicialComplex:
@@ -33,16 +39,18 @@ def path_complex(sizes: HostArray, closed: bool = False) -> SimplicialComplex:
     return group_by_owner(complex, np.repeat(np.arange(len(sizes)), sizes), len(sizes))[0]
 
 
-def is_open_paths(complex: SimplicialComplex) -> bool:
+def _are_open_paths(complex: SimplicialComplex) -> Array:
     """Whether each member is one path, with an edge from every vertex to the next."""
-    members = 1 if complex.batch_size is None else complex.batch_size
-    vertices, edges = complex._host_level(0), complex._host_level(1)
-    owners, rows = vertices.owners[vertices.owners < members], edges.rows[edges.owners < members]
-    return bool(
-        complex.dim <= 1
-        and np.array_equal(vertices.rows[: len(owners), 0], np.arange(len(owners)))
-        and len(rows) == len(owners) - len(np.unique(owners))
-        and (rows[:, 1] == rows[:, 0] + 1).all()
+    vertices, edges, members = complex._level(0), complex._level(1), complex.batch_size or 1
+    library, owners = ops(vertices.owners), vertices.owners
+    xp, ends = library.xp, library.move(edges.rows, owners)
+    is_real = library.move(edges.owners, owners) < members
+    is_next = (owners[1:] == owners[:-1]) & (owners[1:] < members)
+    numbers = library.move(xp.arange(complex.count(0), dtype=owners.dtype), owners)
+    return (
+        xp.all((vertices.rows[:, 0] == numbers) | (owners >= members))
+        & xp.all((ends[:, 1] == ends[:, 0] + 1) | ~is_real)
+        & (xp.count_nonzero(is_real) == xp.count_nonzero(is_next))
     )
 
 
@@ -78,12 +86,8 @@ class Spans(NamedTuple):
 def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
     """The spans of the members and of the vertices. Any padding counts as one more member."""
     owners, longest = complex._level(0).owners, complex.count(0)
+    owners = ops(owners).provided(_are_open_paths(complex), owners, ValueError, _NOT_PATHS)
     if ops(owners).is_concrete(owners):
-        if not is_open_paths(complex):
-            raise ValueError(
-                f"Expected open paths, with an edge from each vertex to the next, got {complex!r}. "
-                "Make them with `io.from_paths`; a loop repeats its first sample at the end."
-            )
         longest = int(np.bincount(to_numpy(owners)).max(initial=1))
     library = ops(like)
     xp, owners = library.xp, library.move(owners, like)
@@ -155,7 +159,7 @@ def _ratio(part: Array, whole: Array) -> Array:
 def lift_paths(
     paths: Mesh,
     *,
-    times: Any = None,
+    times: ArrayLike | str | None = None,
     scales: Sequence[float] = (1 / 32, 1 / 16, 1 / 8),
     samples: int | None = None,
 ) -> Mesh:
@@ -215,7 +219,7 @@ def lift_paths(
 
 
 def checked_unit_times(
-    times: Any, complex: SimplicialComplex, vertices: Spans, like: Array
+    times: ArrayLike | None, complex: SimplicialComplex, vertices: Spans, like: Array
 ) -> Array:
     """A user's times, or even ones, from 0 to 1 on each path and in the type of `like`."""
     library, count = ops(like), complex.count(0)

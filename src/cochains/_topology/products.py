@@ -43,8 +43,6 @@ def cochain_wedge(a: Cochain, b: Cochain) -> Cochain:
     It equals the integral of the wedge of the two Whitney forms.
     """
     p, degree = _degrees(a, b)
-    if (p, degree) == (0, 1) and all(ops(own.values).is_floating(own.values) for own in (a, b)):
-        return _mean_at_ends_times(a, b)
     count, slots = math.comb(degree + 1, p + 1) * (p + 1), range(degree + 1)
 
     def sum_of_products(left: Array, right: Array) -> Array:
@@ -64,14 +62,6 @@ def cochain_wedge(a: Cochain, b: Cochain) -> Cochain:
         return total
 
     return _multiplied(a, b, sum_of_products, count)
-
-
-def _mean_at_ends_times(f: Cochain, b: Cochain) -> Cochain:
-    """f ∧ b for a 0-cochain and a 1-cochain, in which no sign is left."""
-    library, ends = common_ops(f.values, b.values, "both factors"), f.complex._level(1).faces
-    at_ends, factors = aligned(f.values, b.values, 1, 0)
-    totals = library.take(at_ends, ends[:, 0]) + library.take(at_ends, ends[:, 1])
-    return b._with(totals * factors / 2)
 
 
 def _shuffle_sign(front: Sequence[int], shared: int, rest: Sequence[int]) -> int:

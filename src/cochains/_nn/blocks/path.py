@@ -11,7 +11,6 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 from cochains._geometry.accumulation import accumulate
 from cochains._geometry.paths import lift_paths
-from cochains._verbs.calculus import d, wedge
 
 from ..layers import Weights, initial_perceptron
 from .block import Block
@@ -84,7 +83,7 @@ class PathBlock(Block):
         library, unit = ops(features), rms_normalised(features)
 
         def linear(name: str, values: Array) -> Array:
-            return library.linear(values, weights[f"{name}/weight"], weights.get(f"{name}/bias"))
+            return linear_by_column(values, weights[f"{name}/weight"], weights.get(f"{name}/bias"))
 
         a = library.activate("relu", linear("a", unit))
         if not self.windows:
@@ -93,13 +92,13 @@ class PathBlock(Block):
         a, f, g = (Cochain(paths, 0, values) for values in (a, f, g))
         windows = tuple(side * width for width in self.windows for side in (-1, 1))
         a_dt = accumulate(a, window=windows, times=times).values
-        f_dg = accumulate(wedge(f, d(g)), window=windows, times=times).values
+        f_dg = accumulate(f, against=g, window=windows, times=times).values
 
         def mixed_means(name: str, integrals: Array, unit: float) -> Array:
             # Scaling the weights is cheaper than scaling the integrals at every vertex.
             factors = library.table(_per_window, windows, integrals.shape[1], unit, like=features)
             weight = weights[f"{name}/weight"] * factors
-            return library.linear(integrals, weight, weights.get(f"{name}/bias"))
+            return linear_by_column(integrals, weight, weights.get(f"{name}/bias"))
 
         change = mixed_means("mix_a", a_dt, 1.0) + mixed_means("mix_f", f_dg, self.time_unit)
         return features + library.activate("relu", change)
@@ -109,7 +108,16 @@ def _per_window(windows: tuple[float, ...], forms: int, unit: float) -> HostArra
     return np.repeat(unit / np.abs(windows), forms // len(windows))[None]
 
 
+def linear_by_column(values: Array, weight: Array, bias: Array | None) -> Array:
+    """A linear layer whose result has each column in one piece of memory.
+
+    Windows then multiply it as it lies. Torch would spend a third of a step on transposing.
+    """
+    columns = ops(values).linear(weight, values)
+    return (columns if bias is None else columns + bias[:, None]).T
+
+
 def rms_normalised(features: Array) -> Array:
     """Each vertex's features over their root mean square (Zhang and Sennrich 2019)."""
-    squares = ops(features).xp.mean(features * features, axis=1, keepdims=True)
-    return features * (squares + 1e-5) ** -0.5
+    squares = ops(features).xp.sum(features * features, axis=1, keepdims=True)
+    return features * (squares / features.shape[1] + 1e-5) ** -0.5

@@ -8,7 +8,7 @@ from cochains._base.arrays import Array, HostArray, ops
 from cochains._complex.mesh import Mesh
 from cochains._geometry.accumulation import even_paths
 
-from ..blocks.path import PathBlock, rms_normalised
+from ..blocks.path import PathBlock, linear_by_column, rms_normalised
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, prefixed
 
@@ -61,13 +61,13 @@ class PathEncoder(Encoder):
             # Cut the padding off, so that the blocks see that the paths have one length.
             points = meshes.points[: count * self.cells, :]
             meshes = Mesh._unchecked(even_paths(count, self.cells), points)
-        h = library.linear(meshes.points, weights["in/0/weight"], weights["in/0/bias"])
+        h = linear_by_column(meshes.points, weights["in/0/weight"], weights["in/0/bias"])
         for layer in range(self.depth):
             infix = f"{layer}/0/"
             own = {name.replace(infix, "/"): w for name, w in weights.items() if infix in name}
             h = self.block(own, h, meshes)
-        values = library.linear(rms_normalised(h), weights["out/0/weight"], weights["out/0/bias"])
+        values = linear_by_column(rms_normalised(h), weights["out/0/weight"], weights["out/0/bias"])
         xp = library.xp
-        values = xp.reshape(library.activate("relu", values), (count, self.cells, self.channels))
-        readouts = [xp.mean(values, axis=1), xp.max(values, axis=1)][: 1 + self.takes_max]
-        return xp.concat(readouts, axis=1)
+        values = xp.reshape(library.activate("relu", values.T), (self.channels, count, self.cells))
+        readouts = [xp.mean(values, axis=2), xp.max(values, axis=2)][: 1 + self.takes_max]
+        return xp.concat(readouts, axis=0).T
