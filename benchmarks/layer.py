@@ -66,7 +66,7 @@ def against_floor(n: int, k: int, count: int) -> list[object]:
 
 
 def floor(_: Path) -> None:
-    cases = [(n, k, 10**power) for n, k in ((9, 1), (3, 2)) for power in (3, 4, 5)]
+    cases = [(n, k, count) for n, k in ((9, 1), (3, 2)) for count in (1200, 10**4, 10**5)]
     header = ["forms", "simplices", "floor, ms", "Torch", "Torch, array path", "JAX"]
     print_table(header, [against_floor(*case) for case in cases])
 

@@ -16,9 +16,9 @@ from cochains.backends.torch import _quadrature
 @pytest.fixture(autouse=True)
 def _small_meshes_take_the_blocks(monkeypatch):
     torch.manual_seed(0)
-    for name, value in {"_LEAST_FOR_KERNEL": 1, "_MOST_KEPT": 0, "_BLOCK_UNITS": 9000}.items():
+    for name, value in {"LEAST_SIMPLICES": 1, "_MOST_KEPT": 0, "_BLOCK_UNITS": 9000}.items():
         monkeypatch.setattr(_quadrature, name, value)
-    monkeypatch.setattr(quadrature, "_TASK", 60)
+    monkeypatch.setattr(quadrature, "_TASK", 96)
 
 
 def strip(n, k, count=131):
@@ -38,7 +38,7 @@ def results(form, mesh, moving, exact_to=3):
 def assert_agrees(form, mesh, moving, plan, monkeypatch):
     found = results(form, mesh, moving)
     assert type(found[0].grad_fn.plan) is plan
-    monkeypatch.setattr(_quadrature, "_LEAST_FOR_KERNEL", 10**9)
+    monkeypatch.setattr(_quadrature, "LEAST_SIMPLICES", 10**9)
     for own, expected in zip(
         found, results(copy.deepcopy(form).double(), mesh, moving), strict=True
     ):
@@ -77,6 +77,17 @@ def test_recomputed_blocks_agree_with_the_core(n, activation, moving, monkeypatc
     assert_agrees(form, strip(n, 1), moving, _quadrature._Plan, monkeypatch)
 
 
+@pytest.mark.parametrize(("hidden", "moving"), [((9, 20), False), ((37,), True)])
+def test_keeping_the_hidden_units_changes_no_bit(hidden, moving, monkeypatch):
+    form, mesh = cct.NeuralForm(3, 2, 1, hidden), strip(3, 2)
+    recomputed = results(form, mesh, moving)
+    monkeypatch.setattr(_quadrature, "_MOST_KEPT", 10**6)
+    assert all(map(torch.equal, recomputed, results(form, mesh, moving)))
+    total = cc.integrate(form, mesh, exact_to=3).values.sum()
+    first, again = (torch.autograd.grad(total, form.parameters(), retain_graph=True) for _ in "12")
+    assert all(map(torch.equal, first, again))
+
+
 def test_threads_change_no_bit(monkeypatch):
     form, mesh = cct.NeuralForm(9, 1, 10), strip(9, 1)
     alone = results(form, mesh, False)
@@ -107,7 +118,7 @@ def test_second_and_batched_derivatives_take_the_cores_path(monkeypatch):
         )
 
     found = derivatives()
-    monkeypatch.setattr(_quadrature, "_LEAST_FOR_KERNEL", 10**9)
+    monkeypatch.setattr(_quadrature, "LEAST_SIMPLICES", 10**9)
     torch.testing.assert_close(found, derivatives())
 
 

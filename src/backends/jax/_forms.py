@@ -10,6 +10,7 @@ from cochains._complex.mesh import Mesh
 from cochains._forms.form import Form, FormLike
 
 from .._mixins import IntegrationMixin, NeuralFormMixin
+from ._quadrature import PerceptronForm
 
 
 class NeuralForm(eqx.Module, NeuralFormMixin):
@@ -64,7 +65,10 @@ class NeuralForm(eqx.Module, NeuralFormMixin):
     def as_form(self) -> Form:
         """The same forms as a plain `Form`, with the parameters that this module holds."""
         are_plain = all(type(layer) is eqx.nn.Linear for layer in self.layers)
-        return self._form(are_plain, jax.vmap(self._call_network))
+        if are_plain and self.network is None:
+            sizes = self.degree, self.ambient_dim, self.channels
+            return PerceptronForm(self._perceptron(), *sizes, self.frame)
+        return self._form(False, jax.vmap(self._call_network))
 
     def __call__(self, points: jax.Array, *, key: Any = None) -> jax.Array:
         return self.as_form()(points)  # type: ignore[no-any-return]

@@ -7,19 +7,20 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from cochains._base.arrays import HostArray, ops
-from cochains._forms.cells import Cells, corners_of
+from cochains._base.arrays import HostArray, ops, to_numpy
+from cochains._forms.cells import Cells, corners_of, oriented_volumes
 from cochains._forms.neural import NetworkForm
 from cochains._forms.perceptron import Perceptron
-from cochains._kernels.quadrature import CompiledQuadrature, can_compile
+from cochains._kernels.quadrature import (
+    LEAST_SIMPLICES,
+    MOST_TERMS,
+    CompiledQuadrature,
+    can_compile,
+)
 
-# With fewer simplices the kernel saves too little to be worth compiling.
-_LEAST_FOR_KERNEL = 1000
-# Autograd may keep this many hidden units, which is quicker than computing them twice.
+# This many hidden units may be kept, which is quicker than computing them twice.
 _MOST_KEPT = 2**23
 _BLOCK_UNITS = 2**19
-# Volumes are held for all simplices at once.
-_MOST_TERMS = 128
 
 
 class PerceptronForm(NetworkForm):
@@ -30,23 +31,29 @@ class PerceptronForm(NetworkForm):
     def _unchunked(self, cells: Cells, nodes: Tensor, weights: Tensor) -> Tensor | None:
         (points, rows), layers = cells._indexed(), self.network.layers
         parameters = [array for layer in layers for array in layer]
-        if not _are_plain([points]) or rows.shape[0] < _LEAST_FOR_KERNEL or len(layers) == 1:
+        if not _are_plain([points]) or rows.shape[0] < LEAST_SIMPLICES or len(layers) == 1:
             return None
         frames = [] if self.frame is None else [self.frame]
         if not _are_plain([nodes, weights, *parameters, *frames], points.dtype):
             return None
-        if nodes.requires_grad or weights.requires_grad or self.terms > _MOST_TERMS:
+        if nodes.requires_grad or weights.requires_grad or self.terms > MOST_TERMS:
             return None
         self._check_points(points)
-        units = len(nodes) * sum(len(bias) for _, bias in layers[:-1])
+        units = nodes.shape[0] * sum(bias.shape[0] for _, bias in layers[:-1])
         is_usual = self.network.activation == "relu" and points.dtype == torch.float
         # The core applies a wide first layer once for each vertex, and not for each node.
         is_compiled = is_usual and self.ambient_dim < self._WIDE_INPUT and can_compile()
-        if not is_compiled and (rows.shape[0] * units <= _MOST_KEPT or not torch.is_grad_enabled()):
+        keeps = rows.shape[0] * units <= _MOST_KEPT and torch.is_grad_enabled()
+        if not is_compiled and (keeps or not torch.is_grad_enabled()):
             return None
-        corners = corners_of(points, rows)
-        plan = _Compiled(self, nodes, weights) if is_compiled else _Plan(self, nodes, weights)
-        volumes = self._volumes(points, rows, corners)
+        if points.requires_grad or frames:
+            corners = corners_of(points, rows)
+            volumes = self._volumes(points, rows, corners)
+        else:
+            # On the arrays of a mini-batch, NumPy's calls cost a fraction of Torch's.
+            on_host = corners_of(points.numpy(force=True), to_numpy(rows))
+            corners, volumes = map(torch.from_numpy, (on_host, oriented_volumes(on_host)))
+        plan = (_Compiled if is_compiled else _Plan)(self, nodes, weights, keeps)
         return _Recomputed.apply(plan, corners, volumes, *parameters)  # type: ignore[no-any-return,no-untyped-call]
 
 
@@ -67,7 +74,8 @@ def _are_plain(arrays: Sequence[Any], dtype: torch.dtype | None = None) -> bool:
 class _Plan:
     """The core's quadrature, block by block, as a function of corners, volumes and parameters."""
 
-    def __init__(self, form: PerceptronForm, nodes: Tensor, weights: Tensor) -> None:
+    def __init__(self, form: PerceptronForm, nodes: Tensor, weights: Tensor, keeps: bool) -> None:
+        self.keeps = keeps
         self.sizes = form.degree, form.ambient_dim, form.channels, form.frame
         self.activation, self.rule = form.network.activation, (nodes, weights)
         self.widths = (form.ambient_dim, *(bias.shape[0] for _, bias in form.network.layers))
@@ -114,7 +122,7 @@ class _Compiled(_Plan):
         nodes, weights = _on_host(*self.rule)
         sizes = self.sizes[2], nodes, weights, torch.get_num_threads()
         self.kernel = CompiledQuadrature(_on_host(*parameters), *sizes)
-        return torch.from_numpy(self.kernel.integrals(*_on_host(corners, volumes)))
+        return torch.from_numpy(self.kernel.integrals(*_on_host(corners, volumes), keep=self.keeps))
 
     def backward(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
         corners, volumes, gradient = _on_host(*inputs[:2], given)

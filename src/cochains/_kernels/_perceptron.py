@@ -12,6 +12,7 @@ from cochains._base.arrays import HostArray
 from ._tiles import LANES, Code, Matrix
 
 _BLOCK = 48
+_ONES = np.ones(_BLOCK, np.float32)
 
 
 class Kernel:
@@ -22,13 +23,17 @@ class Kernel:
         channels: The number of forms.
         rule: The shape of the quadrature's nodes.
         job: `"forward"`, `"backward"`, or `"geometry"` for gradients in corners and volumes too.
+        keeps: Whether the last hidden units pass from the forward job to the others in a stream,
+            in place of being computed again.
     """
 
-    def __init__(self, widths: Sequence[int], channels: int, rule: Sequence[int], job: str) -> None:
+    def __init__(
+        self, widths: Sequence[int], channels: int, rule: Sequence[int], job: str, keeps: bool
+    ) -> None:
         (self._nodes, corners), self._channels = rule, channels
         self._widths, self._terms, self._last = widths, widths[-1] // channels, len(widths) - 2
         streams = corners + 2 + (corners + 1) * (job == "geometry")
-        self._code = code = Code(1 + streams)
+        self._code = code = Code(1 + keeps + streams)
         self._size, self._places = 0, dict[Any, HostArray]()
         self._rule, self._weights = (
             self._room(self._nodes, corners, "nodes"),
@@ -41,10 +46,13 @@ class Kernel:
         self._mean = self._room(_BLOCK, widths[-2])
         self._volumes, self._values = self._rows(self._terms), self._rows(channels)
         inputs = [*self._by_corner(self._corners), self._volumes, self._values]
+        read = inputs[: -1 if job == "forward" else None]
         with code.loop(code.count, _BLOCK) as first:
-            for block, whole in zip(
-                inputs[: -1 if job == "forward" else None], code.pointers[1:], strict=False
-            ):
+            kept = Matrix(code.pointers[1], self._nodes * self._mean.row)
+            self._kept = (
+                code.at(kept, first)._replace(row=_BLOCK * self._mean.row) if keeps else None
+            )
+            for block, whole in zip(read, code.pointers[1 + keeps :], strict=False):
                 code.copy(block, whole, first, _BLOCK, inwards=True)
             outputs = self._forward() if job == "forward" else self._backward(job == "geometry")
             for block, whole in zip(outputs[::-1], code.pointers[::-1], strict=False):
@@ -61,14 +69,18 @@ class Kernel:
             constants: The nodes, their weights, and each layer's weight and bias, as one array.
             streams: C-ordered float32 arrays with a row for each simplex: its corners one by one,
                 its volumes, its integrals or their gradient, and for `"geometry"` the gradients
-                in the corners and in the volumes.
+                in the corners and in the volumes. What is kept comes before them all.
         """
         memory = np.zeros(self._size + 16, np.float32)
         memory = memory[-memory.ctypes.data % 64 // 4 :]
-        parts = [*constants[:2], np.ones(_BLOCK, np.float32), *[constants[2]] * self._copies]
+        parts = [*constants[:2], _ONES, *[constants[2]] * self._copies]
         memory[self._filled] = np.concatenate(parts, axis=None)
-        self._function(len(streams[0]), *(own.ctypes.data for own in (memory, *streams)))
+        self._function(len(streams[-1]), *(own.ctypes.data for own in (memory, *streams)))
         return memory.take(self._places["totals"])
+
+    def kept_shape(self, count: int) -> tuple[int, int]:
+        """That of the stream of kept units, which has whole blocks, and at least one."""
+        return _BLOCK * max(1, -(-count // _BLOCK)), self._nodes * self._mean.row
 
     def _room(self, rows: int, columns: int, name: str | None = None) -> Matrix:
         """Rows of whole vectors in the scratch memory, followed by room for one that overruns."""
@@ -122,12 +134,14 @@ class Kernel:
         sizes = 1, 1, _BLOCK * block.row
         self._code.product(out._replace(row=sizes[2]), factor, block, sizes, **more)
 
-    def _at_node(self, node: Any) -> None:
+    def _at_node(self, node: Any, is_first_pass: bool) -> None:
         """The hidden units at one node, which are added to their mean."""
         code, units, size = self._code, self._units, _BLOCK * self._widths[0]
         sizes = 1, len(self._places["nodes"]) // self._nodes, size
         code.product(units[0]._replace(row=size), code.at(self._rule, node), self._corners, sizes)
-        for layer in range(self._last):
+        if self._kept is not None:
+            units[-2] = code.at(self._kept, node)._replace(row=self._mean.row)
+        for layer in range(self._last if is_first_pass or self._kept is None else self._last - 1):
             self._layer(layer, units[layer])
         self._scaled(self._mean, code.at(self._weights, 0, node), units[-2], start=self._mean)
 
@@ -139,7 +153,7 @@ class Kernel:
         code = self._code
         self._clear(self._mean)
         with code.loop(self._nodes) as node:
-            self._at_node(node)
+            self._at_node(node, is_first_pass=True)
         means = self._layer(self._last, self._mean)
         with code.loop(_BLOCK) as row:
             by_term = code.at(means, row)._replace(row=self._channels)
@@ -171,7 +185,7 @@ class Kernel:
         if has_geometry:
             self._clear(of_corners, corners)
         with code.loop(self._nodes) as node:
-            self._at_node(node)
+            self._at_node(node, is_first_pass=False)
             self._scaled(slopes[last], code.at(self._weights, 0, node), of_mean, gate=units[last])
             for layer in reversed(range(last)):
                 gather(layer, units[layer])

@@ -14,7 +14,12 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 
-# Tasks do not depend on the number of threads, so neither do the results.
+# With fewer simplices the kernel saves too little to be worth compiling.
+LEAST_SIMPLICES = 1000
+# Its callers hold the volumes of all simplices at once.
+MOST_TERMS = 128
+# Tasks do not depend on the number of threads, so neither do the results. Each is a whole
+# number of the kernel's blocks.
 _TASK = 4800
 
 
@@ -64,12 +69,17 @@ class CompiledQuadrature:
         flat = np.concatenate([_checked(*pair) for pair in pairs], axis=None)
         self._constants = [_checked(nodes, nodes.shape), _checked(weights, nodes.shape[:1]), flat]
         self._channels, self._threads = channels, threads
+        self._kept: HostArray | None = None
 
-    def integrals(self, corners: HostArray, volumes: HostArray) -> HostArray:
-        """Shape `(simplices, channels)`, for corners `(k+1, simplices, n)` and their volumes."""
+    def integrals(self, corners: HostArray, volumes: HostArray, keep: bool = False) -> HostArray:
+        """Shape `(simplices, channels)`, for corners `(k+1, simplices, n)` and their volumes.
+
+        With `keep`, the last hidden units are held for one call of `gradients` on these simplices.
+        """
         corners, volumes = self._simplices(corners, volumes)
         values = np.empty((len(volumes), self._channels), np.float32)
-        self._run("forward", [*corners, volumes, values])
+        self._kept = None
+        self._run("forward", keep, [*corners, volumes, values])
         return values
 
     def gradients(
@@ -83,7 +93,10 @@ class CompiledQuadrature:
             of_corners, of_volumes = (np.empty(a.shape, np.float32) for a in (corners, volumes))
             streams += *of_corners, of_volumes
             found = [of_corners, of_volumes]
-        total = self._run("geometry" if in_geometry else "backward", streams)
+        total = self._run(
+            "geometry" if in_geometry else "backward", self._kept is not None, streams
+        )
+        self._kept = None
         for shape in self._shapes:
             size = math.prod(shape)
             found.append(total[:size].reshape(shape))
@@ -95,16 +108,23 @@ class CompiledQuadrature:
         shape = self._constants[0].shape[1], count, self._widths[0]
         return _checked(corners, shape), _checked(volumes, (count, terms))
 
-    def _run(self, job: str, streams: Sequence[HostArray]) -> HostArray:
+    def _run(self, job: str, keeps: bool, streams: list[HostArray]) -> HostArray:
         from ._perceptron import kernel_for
 
-        kernel = kernel_for(self._widths, self._channels, self._constants[0].shape, job)
-        starts = range(0, max(1, len(streams[0])), _TASK)
+        kernel = kernel_for(self._widths, self._channels, self._constants[0].shape, job, keeps)
+        count = len(streams[0])
+        if keeps:
+            shape = kernel.kept_shape(count)
+            self._kept = np.empty(shape, np.float32) if self._kept is None else self._kept
+            streams = [_checked(self._kept, shape), *streams]
+        if count <= _TASK:
+            return kernel(self._constants, streams)
+        starts = range(0, count, _TASK)
 
         def task(start: int) -> HostArray:
             return kernel(self._constants, [own[start : start + _TASK] for own in streams])
 
-        if self._threads == 1 or len(starts) == 1:
+        if self._threads == 1:
             return functools.reduce(np.add, map(task, starts))
         with ThreadPoolExecutor(self._threads) as pool:
             return functools.reduce(np.add, pool.map(task, starts))
