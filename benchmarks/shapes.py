@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import cochains as cc
 from cochains import data
-from cochains._nn.surface import Basis
+from cochains._nn.blocks.heat import HeatBlock
 
 from ._measure import print_table
 from ._runs import recorded_runs, trained_by_command
@@ -71,16 +71,23 @@ def nearest_edges(mesh, changed):
     return KDTree(along.reshape(-1, 3)).query(places)[1] // len(shares)
 
 
+def without_heat():
+    """Makes the network of parts a perceptron at each triangle."""
+    call = HeatBlock.__call__
+
+    def pointwise(block, weights, *inputs):
+        return call(block, weights | {"heat": 0 * weights["heat"]}, *inputs)
+
+    return mock.patch.object(HeatBlock, "__call__", pointwise)
+
+
 def run(root, name, title, seed):
     folder = root / SETS[title]
     dataset = data.read_dataset(folder)
     targets = data.select_targets(dataset)
     (split,) = data.split_dataset(dataset, targets, "given")
     flags = ["--degree", "0"] * (name != "default")
-    flags += ["--invariance", "intrinsic"] * (targets.degree is None)
-    # With no heat flow in its blocks, the network of parts is a perceptron at each triangle.
-    pointwise = mock.patch.object(Basis, "flowed", lambda own, f, _: 0 * own.coefficients(f))
-    with pointwise if name == "baseline" else contextlib.nullcontext():
+    with without_heat() if name == "baseline" else contextlib.nullcontext():
         if name == "baseline" and targets.degree is None:
             predict, seconds = on_eigenvalues(dataset, targets, split)
         else:

@@ -40,7 +40,8 @@ def test_the_regressor_learns_areas_of_meshes(rng):
     sides = rng.uniform(1, 3, (120, 2))
     meshes = [cc.Mesh([[0, 1, 2]], [[0, 0], [a, 0], [0, b]]) for a, b in sides]
     areas = sides.prod(axis=1) / 2
-    regressor = NeuralFormRegressor(epochs=30, degree=2).fit(meshes[:100], areas[:100])
+    regressor = NeuralFormRegressor(preset="neighbourhood", epochs=30, degree=2)
+    regressor.fit(meshes[:100], areas[:100])
     assert regressor.predict(cc.batch(meshes[100:])).shape == (20,)
     assert regressor.score(meshes[100:], areas[100:]) > 0.9
 
@@ -90,7 +91,7 @@ def test_every_container_of_smiles_gives_the_same_folds(wrap):
 
 @pytest.mark.parametrize("wrap", [cc.batch, pd.Series, lambda meshes: [[m] for m in meshes]])
 def test_every_container_of_meshes_gives_the_same_folds(wrap):
-    meshes = [cc.Mesh([[0, 1, 2]], np.eye(3) * size) for size in SIZES + 1]
+    meshes = [cc.Mesh([[0, 1], [1, 2]], np.eye(3) * size) for size in SIZES + 1]
     found, expected = (
         cross_val_predict(NeuralFormRegressor(**TINY), X, SIZES, cv=2)
         for X in (wrap(meshes), meshes)

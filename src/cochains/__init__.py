@@ -11,6 +11,7 @@ from ._complex.marks import Marks
 from ._complex.mesh import Mesh
 from ._complex.readout import readout
 from ._elements.element_form import ElementForm
+from ._elements.pointwise import pointwise_products
 from ._elements.whitney import whitney_form
 from ._forms.adaptive import integrate_adaptive
 from ._forms.cells import Cells
@@ -24,7 +25,6 @@ from ._forms.quadrature import QuadratureRule, quadrature_rule
 from ._geometry.accumulation import accumulate
 from ._geometry.neighbours import neighbours
 from ._geometry.paths import lift_paths
-from ._geometry.pointwise import pointwise_products
 from ._hodge.heat import HeatKernel
 from ._hodge.hodge import hodge_decomposition, hodge_eigenvectors
 from ._hodge.metrics import hodge_star_matrix, mass_matrix

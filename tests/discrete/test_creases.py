@@ -5,7 +5,10 @@ import pytest
 from scipy.optimize import brentq
 
 import cochains as cc
-from cochains._hodge.creases import crease_modes, middles_and_normals
+
+
+def slowest_rates(mesh):
+    return cc.HeatKernel(mesh, 8, creases=True).eigenvalues[:2]
 
 
 def folded_strip(angle, columns):
@@ -34,7 +37,8 @@ def test_only_a_concave_fold_resists_and_by_its_angle(angle):
         return resistance * k * np.sin(k * length / 2) - 2 * np.cos(k * length / 2)
 
     odd, even = brentq(imbalance, 0, 1.5 * np.pi / length), 2 * np.pi / length
-    rates, modes = crease_modes(mesh.complex, mesh.points, 8)
+    kernel = cc.HeatKernel(mesh, 8, creases=True)
+    rates, modes = kernel.eigenvalues, kernel.modes.values
     np.testing.assert_allclose(rates[:2], [odd**2, even**2], rtol=0.01)
     np.testing.assert_allclose(modes[:, :2].T @ modes[:, :2] / len(modes), np.eye(2), atol=1e-6)
 
@@ -42,8 +46,7 @@ def test_only_a_concave_fold_resists_and_by_its_angle(angle):
 def test_subdividing_leaves_the_crease_the_same_obstacle():
     coarse = folded_strip(2.0, 20)[0]
     fine = cc.subdivide(cc.subdivide(coarse))
-    rates = [crease_modes(mesh.complex, mesh.points, 8)[0][:2] for mesh in (coarse, fine)]
-    np.testing.assert_allclose(*rates, rtol=0.01)
+    np.testing.assert_allclose(slowest_rates(coarse), slowest_rates(fine), rtol=0.01)
 
 
 def test_a_triangle_without_area_passes_heat_on_and_makes_no_crease():
@@ -52,6 +55,5 @@ def test_a_triangle_without_area_passes_heat_on_and_makes_no_crease():
     a, b, c = faces[42]
     cut = [*np.delete(faces, 42, axis=0), [a, b, n], [a, n, c], [n, b, c]]
     poor = cc.Mesh(cut, [*clean.points, clean.points[[a, b]].mean(axis=0) - [0, 0, 1e-13]])
-    assert np.linalg.norm(middles_and_normals(poor.complex, poor.points)[1][-3]) < 1e-12
-    rates = [crease_modes(mesh.complex, mesh.points, 8)[0][:2] for mesh in (clean, poor)]
-    np.testing.assert_allclose(*rates, rtol=0.01)
+    assert cc.integrate_volume(1, poor)[-3] < 1e-12
+    np.testing.assert_allclose(slowest_rates(clean), slowest_rates(poor), rtol=0.01)

@@ -137,10 +137,12 @@ def test_folders_called_train_and_test_are_no_classes(tmp_path, layout):
     assert table["label"] == [file[-8:-4] for file in table["file"]]
 
 
-def test_a_shape_that_float32_would_blur_is_named(tmp_path):
+def test_a_shape_that_float32_would_blur_keeps_its_digits(tmp_path):
     (tmp_path / "a.obj").write_text("v 5000000.1 0 0\nv 5000001.2 0 0\nv 5000000 1 0\nf 1 2 3\n")
-    with pytest.warns(UserWarning, match="far from the origin"):
-        data.read_dataset(tmp_path)
+    (tmp_path / "b.obj").write_text(TETRAHEDRON.format(1e300))
+    dataset = data.read_dataset(tmp_path)
+    assert dataset.meshes.points[:, 0].tolist() == [5000000.1, 5000001.2, 5000000]
+    assert "too large" in dataset.skipped[1]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -150,7 +152,7 @@ def test_a_mesh_model_names_its_positive_class_and_what_it_cannot_do(cli, train,
         for number in range(4):
             text = TETRAHEDRON.format(height + number / 50)
             (tmp_path / "shapes" / label / f"{number}.obj").write_text(text)
-    report, folder = train(tmp_path / "shapes", "--epochs", 1)
+    report, folder = train(tmp_path / "shapes", "--epochs", 1, "--preset", "neighbourhood")
     assert report["classes"] == [["flat", "tall"]]
     assert "of 'tall'" in cli("predict", folder, tmp_path / "shapes", "--out", tmp_path / "p")[1]
     for text, reason in (("junk", "Cannot read"), (TETRAHEDRON.format(1e30), "overflow")):

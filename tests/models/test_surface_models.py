@@ -10,6 +10,7 @@ import meshio
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import cochains as cc
@@ -17,6 +18,7 @@ from cochains import data, models
 from cochains.estimators import NeuralFormClassifier, NeuralFormSegmenter
 from models.conftest import read_rows
 
+MAP_PLACE = np.array([500_000, 5_400_000, 0])
 INVARIANCES = ("none", "rigid", "similarity", "intrinsic")
 OCTAHEDRON = cc.orient(
     cc.Mesh(list(itertools.product([0, 3], [1, 4], [2, 5])), np.vstack([np.eye(3), -np.eye(3)]))
@@ -46,8 +48,18 @@ def bent(mesh, rng):
     return mesh.with_points(np.column_stack([x, y, np.where(x > 0, -z, z)]))
 
 
+def unwelded(mesh, rng, share=1.0):
+    """With corners of their own for this share of the triangles."""
+    faces, count = mesh.complex.simplices(2).copy(), round(share * mesh.complex.count(2))
+    points = np.vstack([mesh.points, mesh.points[faces[:count].ravel()]])
+    faces[:count] = len(mesh.points) + np.arange(3 * count).reshape(-1, 3)
+    return cc.Mesh(faces, points)
+
+
 CHANGES = {
     renumbered: INVARIANCES,
+    unwelded: INVARIANCES,
+    functools.partial(unwelded, share=0.4): INVARIANCES,
     lambda m, rng: m.with_points(Rotation.random(rng=rng).apply(m.points) + 3): INVARIANCES[1:],
     lambda m, rng: m.with_points(5 * m.points): INVARIANCES[2:],
     lambda m, rng: m.with_points(m.points * [1, -1, 1]): ["intrinsic"],
@@ -80,6 +92,24 @@ def test_each_invariance_ignores_its_changes_and_no_others(classifier, rng):
     features = classifier.model_.embed(with_each_change(rng))
     gaps = np.abs(features[1:] - features[0]).max(axis=1)
     assert (gaps < 1e-3).tolist() == [classifier.invariance in kept for kept in CHANGES.values()]
+
+
+def test_a_far_shape_keeps_its_form(classifier, rng):
+    egg = blob(rng)
+    near, far = classifier.model_.embed([egg, egg.with_points(egg.points + MAP_PLACE)])
+    assert np.allclose(far, near, atol=1e-3) == (classifier.invariance != "none")
+
+
+def test_the_default_for_a_folder_survives_turning_and_map_coordinates(tmp_path, cli, eggs, rng):
+    for number, (mesh, label) in enumerate(zip(*eggs, strict=True)):
+        far = mesh.with_points(mesh.points + MAP_PLACE)
+        write_obj(tmp_path / "eggs" / label / f"{number}.obj", far)
+    flags = "--epochs", 1, "--channels", 8, "--batch-size", 200
+    assert cli("train", tmp_path / "eggs", "--out", tmp_path / "model", *flags)[0] == 0
+    model, egg = models.load(tmp_path / "model"), eggs[0][0]
+    turned = egg.with_points(Rotation.random(rng=rng).apply(egg.points))
+    from_file = model.embed(tmp_path / "eggs/round/0.obj")
+    np.testing.assert_allclose(model.embed([turned]), from_file, atol=1e-3)
 
 
 def test_shapes_are_learned_and_subdivision_changes_little(classifier, rng):
@@ -136,6 +166,11 @@ def test_parts_are_learned_from_arrays_and_follow_the_simplices(k, rng):
     assert segmenter.degree_ == k
     assert segmenter.score([turned], [cc.Cochain(new, k, halves(new, k).astype(object))]) > 0.85
 
+    loose = unwelded(new, rng)
+    whole, pieces = segmenter.model_.predict([new, loose])
+    centres = [mesh.points[mesh.complex.simplices(k)].mean(axis=1) for mesh in (new, loose)]
+    np.testing.assert_allclose(pieces, whole[KDTree(centres[0]).query(centres[1])[1]], atol=1e-4)
+
 
 @pytest.fixture(scope="module")
 def fit_segmenter():
@@ -180,7 +215,7 @@ def test_packed_parts_keep_their_modes_until_the_meshes_bend(
     fresh = model.embed(meshes)
     changed = dataclasses.replace(packed, meshes=bent(packed.meshes, rng))
     np.testing.assert_allclose(model.embed(changed)[0], fresh[1], atol=1e-3)
-    monkeypatch.setattr("cochains._hodge.creases.slowest_modes", None)
+    monkeypatch.setattr("cochains._hodge.heat.slowest_modes", None)
     np.testing.assert_allclose(model.embed(packed)[0], fresh[0], atol=1e-3)
 
 

@@ -194,7 +194,8 @@ def test_graphs_and_meshes_train_and_predict(train, predict, tmp_path, rng):
             lines += ["f 1 2 3", "f 4 2 1", "f 4 3 2", "f 4 1 3"]
             (tmp_path / "shapes" / name / f"{number}.obj").write_text("\n".join(lines))
     for source in (graphs, tmp_path / "shapes"):
-        _, folder = train(source, "--epochs", 40, out=f"{source.name}-model")
+        flags = "--epochs", 40, "--preset", "neighbourhood"
+        _, folder = train(source, *flags, out=f"{source.name}-model")
         rows = predict(folder, source)
         assert [row["predicted_label"] for row in rows] == [row["label"] for row in rows]
 

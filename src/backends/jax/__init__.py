@@ -10,6 +10,7 @@ from cochains._complex.padding import Buckets
 
 from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
+from ._heat import HeatBlock
 from ._meshes import as_mesh
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
@@ -21,6 +22,7 @@ from ._weights import named_weights, with_weights
 __all__ = [
     "Buckets",
     "EctLayer",
+    "HeatBlock",
     "IntegrationLayer",
     "MessagePassing",
     "NeuralForm",

@@ -8,6 +8,7 @@ _require("torch", extra="torch")
 
 from ._ect import EctLayer
 from ._forms import IntegrationLayer, NeuralForm
+from ._heat import HeatBlock
 from ._meshes import as_mesh, collate
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
@@ -18,6 +19,7 @@ from ._weights import named_weights, with_weights
 
 __all__ = [
     "EctLayer",
+    "HeatBlock",
     "IntegrationLayer",
     "MessagePassing",
     "NeuralForm",

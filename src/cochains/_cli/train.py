@@ -155,8 +155,6 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     lines.append(f"Preset: {report['preset']}. Invariance: {report['invariance']}.")
     sizes = ", ".join(f"{count:,} {part}" for part, count in report["folds"][0]["sizes"].items())
     lines.append(f"Split: {report['split']}, with {sizes}{' in the first fold' * (folds > 1)}.")
-    if report["preset"] == "neighbourhood" and report["kind"] == "meshes":
-        lines.append("For surfaces, --invariance similarity or intrinsic is usually far better.")
     if report["preset"] == "space":
         lines.append("It sees positions and no bonds; --preset molecules does the opposite.")
     if refused := report["test_rows_refused"]:

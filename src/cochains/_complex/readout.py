@@ -1,18 +1,23 @@
 """Readouts: from an integration matrix to one vector for each complex."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cochains._base.arrays import Array, as_array, ops
-from cochains._base.checks import instance, one_of
+from cochains._base.checks import instance, integer, one_of
 from cochains._base.constants import cast_like, is_exact
 
 from .cell_complex import CellComplex
 from .cochain import Cochain, scale_rows
+from .complex import SimplicialComplex
+from .incidence import face
 from .integers import without_wrapping
+from .mesh import complex_of
 
 _GRAM_CHUNK_NUMBERS = 2**24
 _MOST_LANES, _ROWS_PER_LANE = 1024, 64
@@ -115,7 +120,13 @@ READOUTS: dict[str, Callable[..., Array]] = {
 }
 
 
-def readout(cochain: Cochain, kind: str = "squared_l2", *, weights: Any = None) -> Array:
+def readout(
+    cochain: Cochain,
+    kind: str = "squared_l2",
+    *,
+    weights: ArrayLike | None = None,
+    onto: int | None = None,
+) -> Array:
     """Reduce the integration matrix X of each complex over its simplices.
 
     | `kind` | for each channel | ignores orientation |
@@ -132,31 +143,73 @@ def readout(cochain: Cochain, kind: str = "squared_l2", *, weights: Any = None) 
         kind: One of the above.
         weights: w ≥ 0, of shape `(n_k,)`; ones by default. With volumes as weights, a readout of
             densities approximates an integral, and so ignores how evenly a shape is meshed.
+        onto: A dimension j, to reduce around each j-simplex instead: over its faces, or over the
+            simplices that it is a face of. `"mean"` so takes functions between vertices and cells.
 
     Returns:
-        Shape `(members, *channels)` for a batch and `(*channels,)` for a single complex;
-        `"gram"` has the channel axes twice.
+        Shape `(members, *channels)` for a batch and `(*channels,)` for a single complex; with
+        `onto`, `(n_j, *channels)`. `"gram"` has the channel axes twice.
 
     Examples:
         >>> path = cc.Cochain([[0, 1], [1, 2]], 1, [3.0, -4.0])
         >>> float(cc.readout(path, "l2")), float(cc.readout(path, "mean", weights=[6, 1]))
         (5.0, 2.0)
+        >>> cc.readout(path, "mean", onto=0)
+        array([ 3. , -0.5, -4. ])
     """
     reduce = READOUTS[one_of(kind, "the readout", READOUTS)]
     complex = instance(cochain, Cochain, "the readout's input").complex
     k, library = cochain.degree, ops(cochain.values)
-    owners = complex.owners(k) if isinstance(complex, CellComplex) else complex._level(k).owners
     values = library.at_least_single(cochain.values)
     is_widened = values.dtype != cochain.values.dtype
     if weights is not None:
         values = values if is_exact(values) else library.floating(values)
         weights = _checked_weights(weights, values)
-    reduced = reduce(
-        values, owners, 1 if complex.batch_size is None else complex.batch_size, weights
-    )
-    if is_widened:
-        reduced = library.cast(reduced, cochain.values)
-    return reduced[0, ...] if complex.batch_size is None else reduced
+    if onto is not None:
+        reduced = _around(kind, complex_of(complex), k, integer(onto, "onto"), values, weights)
+    else:
+        owners = complex.owners(k) if isinstance(complex, CellComplex) else complex._level(k).owners
+        size = complex.batch_size
+        reduced = reduce(values, owners, 1 if size is None else size, weights)
+        reduced = reduced[0, ...] if size is None else reduced
+    return library.cast(reduced, cochain.values) if is_widened else reduced
+
+
+def _around(
+    kind: str, complex: SimplicialComplex, k: int, onto: int, values: Array, weights: Array | None
+) -> Array:
+    """The readout of the k-simplices that are incident with each simplex of dimension `onto`."""
+    library, count = ops(values), complex.count(onto)
+    xp, faces = library.xp, library.move(_faces(complex, max(k, onto), min(k, onto)), values)
+    cells = xp.broadcast_to(library.move(xp.arange(faces.shape[0]), values)[:, None], faces.shape)
+    sources, targets = (faces, cells) if k < onto else (cells, faces)
+    if kind not in ("sum", "mean") or not library.is_floating(values):
+        sources, targets = xp.reshape(sources, (-1,)), xp.reshape(targets, (-1,))
+        weights = None if weights is None else library.take(weights, sources)
+        return READOUTS[kind](library.take(values, sources), targets, count, weights)
+    # A sum is a product with a sparse matrix, which copies no rows. A mean is one too.
+    if weights is None:
+        shares = xp.ones_like(faces, dtype=values.dtype)
+    else:
+        shares = library.take(weights, sources)
+    if kind == "mean":
+        totals = library.segment_sum(xp.reshape(shares, (-1,)), xp.reshape(targets, (-1,)), count)
+        shares = shares / library.take(xp.where(totals != 0, totals, totals + 1), targets)
+    if k < onto:
+        return library.gather_sum(values, faces, shares)
+    return library.scatter_sum(values, faces, shares, count)
+
+
+def _faces(complex: SimplicialComplex, dim: int, face_dim: int) -> Array:
+    """For each simplex of one dimension, the positions of its faces of another."""
+    if face_dim == dim - 1:
+        return complex._level(dim).faces
+    # Only in a batch is a vertex's label sure to be its position.
+    if face_dim == 0 and complex.batch_size is not None:
+        return complex._level(dim).rows
+    slots = itertools.combinations(range(dim + 1), face_dim + 1)
+    columns = [face(complex, dim, own)[0] for own in slots]
+    return ops(columns[0]).xp.stack(columns, axis=1)
 
 
 def _checked_weights(given: Any, values: Array) -> Array:

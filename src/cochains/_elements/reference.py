@@ -176,14 +176,23 @@ def _spanning(dim: int, face: Slots, k: int, order: int) -> HostArray:
     return np.array(forms)
 
 
+def whitney_factors(gradients: Array) -> list[Array]:
+    """The factor of each λ_i in Whitney's form W = k! Σ_i (-1)ⁱ λ_i dλ₀ ∧ … (no dλ_i) … ∧ dλ_k.
+
+    `gradients` holds the dλ_i of one k-simplex, `(k + 1, ..., n)`. A factor is `(..., C(n, k))`.
+    """
+    take, k = ops(gradients).take, gradients.shape[0] - 1
+    blades = (minors(take(gradients, np.delete(np.arange(k + 1), i))) for i in range(k + 1))
+    return [(-1) ** i * math.factorial(k) * blade for i, blade in enumerate(blades)]
+
+
 @functools.cache
 def _whitney(dim: int, face: Slots) -> HostArray:
-    """W_σ = k! Σ_i (-1)ⁱ λ_i dλ_{σ without i}."""
-    k, gradients = len(face) - 1, np.vstack([-np.ones(dim), np.eye(dim)])
-    form = np.zeros((dim + 1, math.comb(dim, k)))
-    for i, slot in enumerate(face):
-        form[slot] = (-1) ** i * minors(gradients[[other for other in face if other != slot]])
-    return math.factorial(k) * form
+    """The Whitney form of a face, as a polynomial of degree 1."""
+    gradients = np.vstack([-np.ones(dim), np.eye(dim)])
+    form = np.zeros((dim + 1, math.comb(dim, len(face) - 1)))
+    form[list(face)] = whitney_factors(gradients[list(face)])
+    return form
 
 
 def _derivative(forms: HostArray, dim: int, k: int, order: int) -> HostArray:

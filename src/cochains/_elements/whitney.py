@@ -11,12 +11,12 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.incidence import coboundary, face, orientations, scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
-from cochains._forms.exterior import minors
 from cochains._forms.form import Derivative, Form
 from cochains._geometry.stars import star_operands
 from cochains._geometry.volumes import require_nondegenerate
 
 from .piecewise import PiecewiseForm
+from .reference import whitney_factors
 
 
 def whitney_form(cochain: Cochain, mesh: Mesh) -> Form:
@@ -85,14 +85,11 @@ class WhitneyForm(PiecewiseForm):
             faces, signs = face(complex, top, slots)
             tables = faces, signs * orientations(complex, top)
             faces, signs = (library.take(library.move(t, values), positions) for t in tables)
-            weights = math.factorial(k) * scale_rows(library.take(values, faces), signs)[..., None]
-            for i, slot in enumerate(slots):
-                term = (-1) ** i * weights
-                if k:
-                    blade = minors(xp.stack([gradients[other] for other in slots if other != slot]))
-                    shape = (blade.shape[0], *[1] * (values.ndim - 1), blade.shape[1])
-                    term = term * xp.reshape(blade, shape)
-                at_corners[slot] = at_corners[slot] + term
+            weights = scale_rows(library.take(values, faces), signs)[..., None]
+            factors = whitney_factors(xp.stack([gradients[slot] for slot in slots]))
+            for slot, factor in zip(slots, factors, strict=True):
+                shape = (factor.shape[0], *[1] * (values.ndim - 1), factor.shape[1])
+                at_corners[slot] = at_corners[slot] + weights * xp.reshape(factor, shape)
         return xp.stack(at_corners, axis=1)
 
     def _in_cells(self, top: int, positions: Array, barycentric: Array) -> Array:

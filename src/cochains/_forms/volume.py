@@ -92,3 +92,8 @@ def _volumes(edges: Array) -> Array:
         rows = move_axis(edges, 0, -2)
         squares = minors(move_axis(library.matmul(rows, rows.mT), -2, 0))
     return safe_sqrt(squares) * sizes**k / math.factorial(k)
+
+
+def flat_volumes(mesh: Mesh, k: int) -> Array:
+    """The volume of each k-simplex of a mesh that is not curved."""
+    return _volumes(edges_of(Cells.of(mesh, k)._floating().points))[:, 0]

@@ -19,7 +19,12 @@ from cochains._base.arrays import Array, HostArray, ops, to_numpy
 from cochains._base.constants import divide, is_exact, move_axis
 from cochains._base.optional import require
 from cochains._complex.complex import SimplicialComplex
+from cochains._complex.curved import require_straight
 from cochains._complex.host import is_traced, known
+from cochains._complex.mesh import Mesh
+
+# The least height of a thickened simplex, as a share of its size.
+_THICKNESS = 1e-4
 
 
 def exact_points(points: Array) -> Array:
@@ -100,6 +105,27 @@ def ascending_corners(complex: SimplicialComplex, points: Array, dim: int) -> li
         return corners
     standard = library.table(np.eye, dim + 1, points.shape[1], -1, like=points)
     return [xp.where(padding, standard[i : i + 1, :], corner) for i, corner in enumerate(corners)]
+
+
+def thickened_corners(mesh: Mesh, dim: int) -> list[Array]:
+    """The ascending corners of every simplex, each moved a little along a new axis of its own.
+
+    That adds one small constant to the squared lengths of a simplex's edges, so none is flat: the
+    mollification of Sharp and Crane (2020), with a constant for each simplex.
+    """
+    require_straight(mesh, "the frames of simplices")
+    library = ops(mesh.points)
+    xp = library.xp
+    corners = ascending_corners(mesh.complex, library.floating(mesh.points), dim)
+    squares = sum(dot(b - a, b - a) for a, b in itertools.combinations(corners, 2)) / (dim + 1) ** 2
+    squares = library.stop_gradient(squares)
+    # A simplex that has shrunk to a point borrows a size from the others.
+    borrowed = _THICKNESS * xp.sum(squares) / max(squares.shape[0], 1)
+    lift = _THICKNESS * xp.sqrt(xp.where(squares > 0, squares, borrowed))[:, None]
+    return [
+        xp.concat([corner, *(lift * float(axis == slot) for axis in range(dim + 1))], axis=1)
+        for slot, corner in enumerate(corners)
+    ]
 
 
 def require_nondegenerate(complex: SimplicialComplex, points: Array, dim: int) -> None:

@@ -1,14 +1,13 @@
 """The slowest modes of heat on one mesh, however poor, through SciPy."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
-from cochains._geometry.pointwise import thickened_corners
-from cochains._geometry.volumes import barycentric_gradients, volumes
+from cochains._geometry.volumes import barycentric_gradients, thickened_corners, volumes
 
 from .solvers import factorised, lowest_pairs
 
@@ -18,30 +17,27 @@ _TOLERANCE = 1e-9
 _FADING = 0.25
 
 
-class Modes(NamedTuple):
-    """Solutions of Δφ = λφ, without those that are constant on every piece."""
+def slowest_modes(
+    stiffness: scipy.sparse.csr_array, mass: scipy.sparse.csr_array, dim: int, count: int
+) -> tuple[HostArray, HostArray, HostArray]:
+    """The `faded` solutions of Δφ = λφ on a mesh of this dimension, without the constants.
 
-    eigenvalues: HostArray
-    vectors: HostArray
-    pieces: HostArray
-    """For each unknown, how many places before it the first one of its piece comes."""
-    is_complete: bool
-
-
-def slowest_modes(stiffness: Any, mass: Any, dim: int, count: int) -> Modes:
-    """At most `count` modes on a mesh of this dimension."""
+    Returns:
+        The eigenvalues, the modes, and for each unknown how many places before it the first one of
+        its piece comes.
+    """
     from scipy.sparse.csgraph import connected_components
 
     labels = connected_components(abs(stiffness) + mass, directed=False)[1]
     firsts = np.unique(labels, return_index=True)[1]
     available = len(labels) - len(firsts)
-    count, used = min(count, available), np.flatnonzero(mass.diagonal())
-    values, vectors = np.zeros(count), np.zeros((len(labels), count))
-    if count:
+    wanted, used = min(count, available), np.flatnonzero(mass.diagonal())
+    values, vectors = np.zeros(wanted), np.zeros((len(labels), wanted))
+    if wanted:
         matrices = stiffness[used][:, used], mass[used][:, used]
-        values, vectors[used] = _solved(*matrices, labels[used], dim, count)
+        values, vectors[used] = _solved(*matrices, labels[used], dim, wanted)
     pieces = np.arange(len(labels)) - firsts[labels]
-    return Modes(values, vectors, pieces, count == available)
+    return *faded(values, vectors, count, wanted == available), pieces
 
 
 def faded(

@@ -13,7 +13,7 @@ from cochains._forms.metric import Metric
 from cochains._forms.operands import without_symbols
 from cochains._forms.polynomial import constant_form
 from cochains._forms.quadrature import QuadratureRule
-from cochains._forms.volume import volume_integrals
+from cochains._forms.volume import flat_volumes, volume_integrals
 
 from .arguments import as_map
 from .fields import checked_metric
@@ -55,8 +55,12 @@ def integrate_volume(
         array([3., 4., 5.])
     """
     n = instance(mesh, Mesh, "mesh").ambient_dim
-    form = form_on(as_zero_form(function, n), mesh)
     k = max(mesh.complex.dim, 0) if dim is None else integer(dim, "dim")
+    is_plain = all(option is None for option in (exact_to, rule, map, jacobian, metric))
+    if is_plain and isinstance(function, (int, float)) and mesh.order == 1 and k:
+        # Layers ask for volumes at every step, and `torch.compile` cannot trace making a form.
+        return function * flat_volumes(mesh, k)
+    form = form_on(as_zero_form(function, n), mesh)
     if map is None and jacobian is not None:
         raise ValueError("Expected `jacobian` only with a `map`. Leave it out.")
     image = None if map is None else as_map(map, form, n, jacobian=jacobian)

@@ -14,7 +14,6 @@ from ._drawings import drawn_in_space as drawn_in_space
 from ._drawings import drawn_with_bonds as drawn_with_bonds
 from ._drawings import symbols_of as symbols_of
 from ._heat import heat_kernel
-from ._heat import with_modes as with_modes
 from ._inputs import column_values as column_values
 from ._inputs import input_values as input_values
 from ._inputs import with_inputs as with_inputs

@@ -6,8 +6,10 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
+from cochains._complex.mesh import Mesh
 from cochains._hodge.heat import HeatKernel, Spectrum
 from cochains._hodge.heat_modes import laplacian
+from cochains._topology.welding import Welded
 
 from ._dataset import Dataset
 
@@ -39,23 +41,32 @@ def heat_kernel(dataset: Dataset, count: int | None = None) -> HeatKernel:
     return HeatKernel._unchecked(complex, 0, Spectrum(values, modes, mass @ modes, masses, pieces))
 
 
-def with_modes(dataset: Dataset, count: int) -> Dataset:
-    """The data set with `count` modes of each mesh, unless it has those already."""
-    stored, lengths = dataset.member_arrays, _total_lengths(dataset)
+def with_modes(dataset: Dataset, count: int, welded: Welded | None = None) -> Dataset:
+    """The data set with `count` modes of each mesh, or of its welded copy, unless it has those."""
+    meshes, vertices = (
+        (dataset.meshes, slice(None)) if welded is None else (welded.meshes, welded.images[0])
+    )
+    # Stored modes outlive a replacement of the meshes, which the lengths of the edges betray. Where
+    # welding joins vertices and no edges, the share of vertices that it keeps does.
+    kept = _vertex_counts(meshes) / _vertex_counts(dataset.meshes)
+    stored, lengths = dataset.member_arrays, _total_lengths(meshes) * kept
     is_there = "_eigenvalues" in stored and stored["_eigenvalues"].shape == (len(dataset), count)
-    # Stored modes outlive a replacement of the meshes, which the lengths of the edges betray.
     if is_there and np.allclose(stored["_lengths"], lengths, rtol=1e-9, atol=0):
         return dataset
-    found = HeatKernel(dataset.meshes, count)._spectrum
-    on_vertices = {"_modes": (0, found.modes), "_pieces": (0, found.pieces)}
+    values, modes, _, _, pieces = HeatKernel(meshes, count)._spectrum
+    assert pieces is not None
+    on_vertices = {"_modes": (0, modes[vertices]), "_pieces": (0, pieces[vertices])}
     return dataclasses.replace(
         dataset,
         simplex_arrays={**dataset.simplex_arrays, **on_vertices},
-        member_arrays={**stored, "_eigenvalues": found.eigenvalues, "_lengths": lengths},
+        member_arrays={**stored, "_eigenvalues": values, "_lengths": lengths},
     )
 
 
-def _total_lengths(dataset: Dataset) -> HostArray:
-    complex = dataset.meshes.complex
-    tails, heads = dataset.meshes.points[complex.simplices(1).T].astype(np.float64)
-    return np.bincount(complex.owners(1), np.linalg.norm(heads - tails, axis=1), len(dataset))
+def _vertex_counts(meshes: Mesh) -> HostArray:
+    return np.bincount(meshes.complex.owners(0), minlength=len(meshes)).clip(min=1)
+
+
+def _total_lengths(meshes: Mesh) -> HostArray:
+    tails, heads = meshes.points[meshes.complex.simplices(1).T].astype(np.float64)
+    return np.bincount(meshes.complex.owners(1), np.linalg.norm(heads - tails, axis=1), len(meshes))

@@ -1,13 +1,16 @@
 """Mesh files as a data set, with their subfolders as classes."""
 
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from cochains._base.arrays import to_numpy
 from cochains._complex.batching import batch
+from cochains._complex.cochain import Cochain
+from cochains._complex.curved import require_straight
 from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
 from cochains._formats.tables.table import Table, folded
 from cochains._formats.text import visible_files
 from cochains.io import MESH_SUFFIXES, read_mesh
@@ -16,7 +19,8 @@ from ._dataset import Dataset, graph_batch, readable_rows
 from ._source import Source
 from ._split_names import PARTS
 
-_MOST_ROUNDING = 1e-3
+# The share of its size by which rounding may move the points of a mesh.
+_MOST_ROUNDING = 1e-6
 
 
 def read(source: Source) -> Dataset | None:
@@ -44,11 +48,11 @@ def mesh_dataset(
     meshes, skipped = [], {}
     for row, file in enumerate(files):
         try:
-            meshes.append(_single_precision_mesh(read(folder / file), folder / file))
+            meshes.append(_checked(read(folder / file), folder / file))
         except (ValueError, OSError) as error:
             skipped[row] = str(error)
     return Dataset(
-        meshes=_in_one_space(meshes),
+        meshes=narrowed(_in_one_space(meshes)),
         table=Table(columns),
         rows=readable_rows(len(files), skipped),
         skipped=skipped,
@@ -71,14 +75,27 @@ def _in_one_space(meshes: list[Mesh]) -> Mesh:
     )
 
 
-def _single_precision_mesh(mesh: Mesh, file: Path) -> Mesh:
+def _checked(mesh: Mesh, file: Path) -> Mesh:
     if mesh.complex.dim < 0:
         raise ValueError(f"{file} has no vertices.")
-    single = Mesh(mesh.complex, np.asarray(mesh.points, np.float32))
-    size = np.ptp(mesh.points, axis=0).max()
-    if np.abs(single.points - mesh.points).max() > _MOST_ROUNDING * size > 0:
-        warnings.warn(
-            f"{file} lies so far from the origin that float32 blurs its shape. Centre it.",
-            stacklevel=5,
-        )
-    return single
+    if np.abs(mesh.points).max() > np.finfo(np.float32).max:
+        raise ValueError(f"{file} has coordinates too large for single precision. Scale it down.")
+    return Mesh(mesh.complex, mesh.points)
+
+
+def narrowed(meshes: Mesh) -> Mesh:
+    """A bare batch on the host: in float32, unless that would blur a member that lies far away.
+
+    It then stays in float64, for a model to take the offsets out before it narrows the points.
+    """
+    require_straight(meshes, "a model")
+    complex, points = meshes.complex._map_tables(to_numpy), to_numpy(meshes.points)
+    if points.dtype == np.float32:
+        return Mesh(complex, points)
+    points, owners = points.astype(np.float64), complex.owners(0)
+    single = Mesh(complex, points.astype(np.float32))
+    errors, sizes = (
+        readout(Cochain(complex, 0, np.abs(gaps).max(axis=1)), "max")
+        for gaps in (single.points - points, points - points[owners.searchsorted(owners)])
+    )
+    return Mesh(complex, points) if (errors > _MOST_ROUNDING * sizes).any() else single

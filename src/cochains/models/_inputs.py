@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, to_numpy
+from cochains._base.arrays import HostArray
 from cochains._complex.batching import batch
 from cochains._complex.mesh import Mesh
 from cochains._formats.paths.arrays import Layout, array_paths
@@ -17,6 +17,7 @@ from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset, with_inputs
+from cochains.data._meshes import narrowed
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
@@ -43,8 +44,7 @@ def as_dataset(
         if any(isinstance(m, Sized) and not isinstance(m, str | bytes) for m in members):
             return path_dataset(array_paths(members, layout or Layout()))
         return listed_dataset(members, reading)
-    meshes = batch(members)
-    meshes = Mesh(meshes.complex._map_tables(to_numpy), to_numpy(meshes.points).astype(np.float32))
+    meshes = narrowed(batch(members))
     rows = np.arange(len(meshes))
     table = Table({"mesh": list(map(str, rows))})
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)

@@ -1,9 +1,4 @@
-"""Residual blocks of heat flow and products of 1-forms, on the triangles of surfaces.
-
-The block is that of DiffusionNet (Sharp, Attaiki, Crane and Ovsjanikov, 2022), with inner products
-and wedges of learned 1-forms as its features of the gradient. It may also let 2-forms flow, up to
-the concave creases of the surface.
-"""
+"""A stack of `HeatBlock`s on the triangles of surfaces, fed with invariant coordinates."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -13,25 +8,29 @@ import numpy as np
 
 from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer, one_of
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
-from cochains._geometry.pointwise import inner_of, wedge_of
+from cochains._complex.readout import readout
+from cochains._geometry.stacking import means_of_groups
+from cochains._hodge.heat import HeatKernel
 
+from ..blocks.heat import HeatBlock
 from ..interfaces import Encoder
 from ..layers import Weights, initial_perceptron, prefixed, under
-from ..surface import Surface
+from ..surface import barycentres_and_normals, curvatures
 
 INVARIANCES = ("similarity", "intrinsic", "rigid", "none")
 _CURVATURE_TIMES = (2e-3, 8e-3, 3e-2)
 # Coordinates are of order one. One that varies less in training is not magnified any further.
 _LEAST_SPREAD = 0.02
 _MOST_DEVIATIONS = 8.0
-# Logarithms of times are learned in this unit, which lets them move as fast as they must.
-_TIME_UNIT = 3.0
 
 
 @dataclass(frozen=True)
 class HeatEncoder(Encoder):
     """Features of whole surfaces, or of their simplices of one `degree`.
+
+    It takes the batches of the recipe `Surfaces`, with their attachments.
 
     Attributes:
         invariance: Decides the coordinates: heat-kernel signatures alone if "intrinsic"; with
@@ -66,7 +65,7 @@ class HeatEncoder(Encoder):
 
     @property
     def ambient_dim(self) -> int:
-        return 7 + 2 * self.modes
+        return 3
 
     @property
     def width(self) -> int:
@@ -76,11 +75,13 @@ class HeatEncoder(Encoder):
     def noise_width(self) -> int:
         return 9 + self.modes + 2 * len(self.centre)
 
+    @property
+    def block(self) -> HeatBlock:
+        return HeatBlock(self.channels, 2, self.pairs, self.wedges, self.creases)
+
     def fitted(self, sample: Mesh) -> Self:
         """With the centre and whitening of these training members."""
-        columns = np.concatenate(
-            [self._coordinates(Surface(sample[[m]])) for m in range(len(sample))]
-        )
+        columns = np.concatenate([self._coordinates(sample[[m]]) for m in range(len(sample))])
         centre = columns.mean(axis=0, dtype=np.float64)
         spread = np.maximum(columns.std(axis=0, dtype=np.float64), _LEAST_SPREAD)
         standard = (columns - centre) / spread
@@ -90,97 +91,84 @@ class HeatEncoder(Encoder):
         return dataclasses.replace(self, centre=tuple(centre.tolist()), whitening=whitening)
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
-        def matrix(inputs: int, outputs: int) -> HostArray:
-            return initial_perceptron((inputs, outputs), rng)["0/weight"]
-
-        width = self.channels
-        times = (np.log(np.geomspace(1e-3, 0.2, width)) / _TIME_UNIT).astype("f4")
-        weights = prefixed("input", initial_perceptron((len(self.centre), width), rng))
+        weights = prefixed("input", initial_perceptron((len(self.centre), self.channels), rng))
         for number in range(self.depth):
-            block = initial_perceptron((width, width, width), rng)
-            block |= {"times": times.copy(), "heat": matrix(width, width)}
-            if self.creases:
-                block |= {"creased/times": times.copy(), "creased/heat": matrix(width, width)}
-            if self.pairs:
-                block["forms"] = 0.3 * matrix(width, 2 * self.pairs)
-                block["products"] = matrix(self.pairs + self.wedges, width)
-            weights |= prefixed(f"block{number}", block)
+            weights |= prefixed(f"block{number}", self.block.initial(rng))
         return weights
 
     def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:
-        library, surface = ops(meshes.points), Surface(meshes)
-        inputs = self._inputs(surface, noise)
+        library, attached, block = ops(meshes.points), meshes.attachments, self.block
+        if "placement" not in attached:
+            raise ValueError(
+                "Expected surfaces with their heat kernels attached, got bare meshes. Make them "
+                "with `Model.meshes`."
+            )
+        inputs = self._inputs(meshes, noise)
         values = library.linear(inputs, weights["input/0/weight"], weights["input/0/bias"])
         if self.degree is None:
             values = library.activate("relu", values)
+        kernels = attached["heat"], attached["creases"] if self.creases else None
         for number in range(self.depth):
-            values = values + self._block(under(f"block{number}", weights), surface, values)
+            values = block(under(f"block{number}", weights), values, meshes, *kernels)
         if self.degree is None:
-            return surface.mean(library.activate("relu", values))
-        return _on_simplices(values, surface.areas, meshes, self.degree)
+            active = Cochain(meshes, 2, library.activate("relu", values))
+            return readout(active, "sum", weights=attached["areas"].values)
+        return _on_simplices(values, meshes, self.degree)
 
-    def _coordinates(self, surface: Surface, noise: Array | None = None) -> Array:
-        library = ops(surface.areas)
-        xp, warp, stretch = library.xp, None, None
-        if noise is not None and self.warp:
-            warp = xp.exp(self.warp * noise[:, 9 : 9 + self.modes])
-            strain = xp.reshape(self.warp / 2 * noise[:, :9], (-1, 3, 3))
-            stretch = library.table(np.eye, 3, like=noise)[None, ...] + strain
-        columns = [surface.signatures(self.times, warp)]
-        if self.invariance != "intrinsic":
-            points, normals = surface.embedding(stretch)
-            columns.append(surface.curvatures(points, normals, _CURVATURE_TIMES).T)
-            if self.invariance != "similarity":
-                columns.append(surface.placement()[:, 3:])
-            if self.invariance == "none":
-                columns += [points.T, normals.T, surface.placement()[:, :3]]
-        return xp.concat(columns, axis=1)
-
-    def _inputs(self, surface: Surface, noise: Array | None) -> Array:
-        library, count = ops(surface.areas), len(self.centre)
+    def _inputs(self, meshes: Mesh, noise: Array | None) -> Array:
+        """The coordinates, whitened, kept within bounds, and in training jittered."""
+        library, count = ops(meshes.points), len(self.centre)
         centre, whitening = (
-            library.table(np.array, table, like=surface.areas)
+            library.table(np.array, table, like=meshes.points)
             for table in (self.centre, self.whitening)
         )
         # Uniform numbers with the mean and variance of standard normal ones.
         noise = None if noise is None else (library.cast(noise, centre) - 0.5) * 12**0.5
-        inputs = library.matmul(self._coordinates(surface, noise) - centre[None, :], whitening)
+        inputs = library.matmul(self._coordinates(meshes, noise) - centre[None, :], whitening)
         inputs = library.xp.tanh(inputs * (1 / _MOST_DEVIATIONS)) * _MOST_DEVIATIONS
         if noise is None:
             return inputs
-        own = surface.for_triangles(self.jitter * noise[:, -2 * count :])
+        own = library.take(self.jitter * noise[:, -2 * count :], meshes.complex._level(2).owners)
         return inputs * (1 + own[:, :count]) + own[:, count:]
 
-    def _block(self, weights: Weights, surface: Surface, values: Array) -> Array:
-        library = ops(values)
-        xp, linear = library.xp, library.linear
-        flowed = surface.heat.flowed(values, xp.exp(_TIME_UNIT * weights["times"]))
-        hidden = linear(values, weights["0/weight"], weights["0/bias"])
-        hidden = hidden + surface.heat.function(linear(flowed, weights["heat"]))
-        if self.creases:
-            held = surface.creased.flowed(values, xp.exp(_TIME_UNIT * weights["creased/times"]))
-            hidden = hidden + surface.creased.function(linear(held, weights["creased/heat"]))
-        if self.pairs:
-            halves = weights["forms"][: self.pairs, :], weights["forms"][self.pairs :, :]
-            left, right = (surface.derivative(linear(flowed, half)) for half in halves)
-            products = inner_of(left, right)
-            if self.wedges:
-                some = ([part[:, : self.wedges] for part in form] for form in (left, right))
-                products = xp.concat([products, wedge_of(*some)], axis=1)
-            hidden = hidden + linear(xp.tanh(products), weights["products"])
-        hidden = library.activate_fresh("relu", hidden)
-        return linear(hidden, weights["1/weight"], weights["1/bias"])
+    def _coordinates(self, meshes: Mesh, noise: Array | None = None) -> Array:
+        """A row for each triangle, of numbers that ignore what the `invariance` names."""
+        library, attached = ops(meshes.points), meshes.attachments
+        xp, heat, areas = library.xp, attached["heat"], attached["areas"].values
+        modes = Cochain(meshes, 2, readout(heat.modes, "mean", onto=2))
+        kernel = warped = HeatKernel.from_modes(heat.eigenvalues, modes, areas)
+        if noise is not None and self.warp:
+            factors = xp.exp(self.warp * noise[:, 9 : 9 + self.modes])
+            warped = HeatKernel.from_modes(heat.eigenvalues * factors, modes, areas)
+            meshes = _strained(meshes, xp.reshape(self.warp / 2 * noise[:, :9], (-1, 3, 3)))
+        columns = [xp.log(warped.signatures(library.table(np.array, self.times, like=areas)))]
+        if self.invariance != "intrinsic":
+            points, normals = barycentres_and_normals(meshes)
+            columns.append(curvatures(kernel, points, normals, _CURVATURE_TIMES).T)
+            placement = attached["placement"].values
+            if self.invariance != "similarity":
+                columns.append(placement[:, 3:])
+            if self.invariance == "none":
+                columns += [points.T, normals.T, placement[:, :3]]
+        return xp.concat(columns, axis=1)
 
 
-def _on_simplices(values: Array, areas: Array, meshes: Mesh, degree: int) -> Array:
-    """At each edge the mean of its triangles' rows, and at each vertex their mean by area."""
+def _strained(meshes: Mesh, strains: Array) -> Mesh:
+    """Each member under the linear map I + S, for its S in `(members, 3, 3)`."""
+    library, points = ops(meshes.points), meshes.points
+    own = library.take(strains, meshes.complex._level(0).owners)
+    return meshes.with_points(points + library.row_dot(own, points))
+
+
+def _on_simplices(values: Array, meshes: Mesh, degree: int) -> Array:
+    """At each edge the mean of its triangles' rows, and at each vertex their mean by area.
+
+    The copies of a vertex or an edge along a seam share one mean.
+    """
     if degree == 2:
         return values
-    library, level = ops(values), meshes.complex._level(2)
-    xp, count = library.xp, meshes.complex.count(degree)
-    table, shares = (level.faces, xp.ones_like(areas)) if degree else (level.rows, areas)
-    sums, totals = (
-        sum(library.segment_sum(rows, table[:, slot], count) for slot in range(3))
-        for rows in (values * shares, shares)
-    )
-    return sums / xp.where(totals > 0, totals, xp.ones_like(totals))
+    attached = meshes.attachments
+    weights = attached["counted" if degree else "areas"].values
+    sums = readout(Cochain(meshes, 2, values), "sum", weights=weights, onto=degree)
+    totals = readout(Cochain(meshes, 2, weights[:, None]), "sum", onto=degree)
+    return means_of_groups(sums, totals, attached[f"seams{degree}"].values)

@@ -13,6 +13,8 @@ from cochains.data import Dataset
 from ..interfaces import Recipe
 
 _MOST_LABELS = 48
+# Points that lie this many times their extent from the origin are far from it.
+_FAR = 100
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,14 @@ class Given(Recipe):
         positions: How many coordinates of its own the data must have; zero if none are used.
         rings: Whether molecules come with their rings filled.
         vocabulary: For each column of a graph's node labels, the values that get a coordinate.
+        origin: Subtracted from the positions of meshes, if those of training lay far from zero.
     """
 
     kind: str
     positions: int = 0
     rings: bool = False
     vocabulary: tuple[tuple[int, ...], ...] = ()
+    origin: tuple[float, ...] = ()
 
     @property
     def is_discrete(self) -> bool:
@@ -45,6 +49,7 @@ class Given(Recipe):
             positions=_positions(sample),
             rings=sample.rings is not None,
             vocabulary=() if labels is None else tuple(map(_commonest, labels.T)),
+            origin=far_origin(sample.meshes.points) if self.kind == "meshes" else (),
         )
 
     def check(self, dataset: Dataset) -> None:
@@ -72,7 +77,8 @@ class Given(Recipe):
     def __call__(self, dataset: Dataset) -> Mesh:
         meshes, labels = dataset.meshes, dataset.vertex_labels
         if self.positions:
-            return meshes
+            points = meshes.points - np.array(self.origin) if self.origin else meshes.points
+            return meshes.with_points(points.astype(np.float32, copy=False))
         if self.kind == "molecules":
             assert labels is not None
             points = labels[:, :9]
@@ -84,6 +90,13 @@ class Given(Recipe):
         assert labels is not None
         columns = zip(labels.T, self.vocabulary, strict=True)
         return np.hstack([column[:, None] == np.array(values) for column, values in columns])
+
+
+def far_origin(points: HostArray) -> tuple[float, ...]:
+    """The centre of points that float32 would blur, such as map coordinates, and else nothing."""
+    centre = points.mean(axis=0, dtype=np.float64)
+    is_far = np.abs(centre).max() > _FAR * np.ptp(points, axis=0).max()
+    return tuple(centre.tolist()) if is_far else ()
 
 
 def degrees(meshes: Mesh) -> HostArray:

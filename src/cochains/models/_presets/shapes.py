@@ -11,7 +11,8 @@ from cochains._nn.encoders.heat import INVARIANCES, HeatEncoder
 from cochains._nn.heads.members import MemberHead
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
-from cochains._nn.recipes.surfaces import Surfaces, not_surfaces, triangle_counts
+from cochains._nn.recipes.surfaces import Surfaces, has_area, not_surfaces, triangle_counts
+from cochains._topology.welding import weld
 from cochains.data import Dataset, Targets, part_labels
 
 from .._inputs import spread
@@ -19,6 +20,8 @@ from .._options import Options
 from .._preset import Preset, Schedule
 
 _WHITENED_MEMBERS = 100
+# Among so many surfaces, a mesh with no area is a mistake to name, and no reason for another model.
+_MOSTLY = 0.9
 
 
 class ShapesPreset(Preset):
@@ -45,10 +48,11 @@ class ShapesPreset(Preset):
 
     @classmethod
     def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
-        # Meshes that are no surfaces still have a model that ignores nothing.
-        if options.invariance == "none":
-            return not not_surfaces(dataset) and (options.readout, options.rank) == (None, None)
-        return options.invariance is not None
+        if options.invariance not in (None, "none"):
+            return True
+        # Other meshes, and the options of plain forms, have a model that ignores nothing.
+        is_ours = (options.readout, options.rank) == (None, None)
+        return is_ours and bool(has_area(dataset.meshes).mean() >= _MOSTLY)
 
     @classmethod
     def for_packing(cls, dataset: Dataset) -> Dataset:
@@ -57,12 +61,16 @@ class ShapesPreset(Preset):
         if not is_ours or not_surfaces(dataset) or largest * cls.encoder.modes > MAX_MODE_ENTRIES:
             return dataset
         # Subdivided meshes are not the user's own, so those are not stored.
-        is_coarse = triangle_counts(dataset).min() < cls.surfaces.least_triangles
+        is_coarse = (
+            triangle_counts(weld(dataset.meshes).meshes).min() < cls.surfaces.least_triangles
+        )
         return dataset if is_coarse else cls.surfaces.prepared(dataset)
 
     @property
     def invariances(self) -> tuple[str, ...]:
-        return INVARIANCES
+        # A value, such as a volume, tends to depend on the size, and a class does not.
+        default = "rigid" if self.targets.task == "regression" else "similarity"
+        return (default, *(other for other in INVARIANCES if other != default))
 
     def recipe(self) -> Surfaces:
         # Bending makes creases, and their heat is a 2-form.
