@@ -12,7 +12,8 @@ from cochains._forms.form import Form, FormLike, as_form
 from cochains._forms.integration import integrate
 from cochains._forms.neural import NetworkForm, layer_widths
 from cochains._forms.perceptron import Perceptron
-from cochains.ect import direction_set, ect, threshold_set, unit_rows
+from cochains.ect import ect
+from cochains.ect._directions import direction_set, threshold_set, unit_rows
 
 
 class NeuralFormMixin(FormLike):

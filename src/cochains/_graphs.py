@@ -6,7 +6,7 @@ import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -15,13 +15,24 @@ from cochains._base.arrays import Array, HostArray, is_array, ops, to_numpy
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.curved import require_straight
+from cochains._complex.members import renumbered
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
 
+from ._converters.networkx import from_networkx, is_networkx
 from ._converters.values import proper_rows
 from ._formats.graphs.edge_lists import named_ends
 from ._formats.tables.table import listing
-from .io import from_networkx
+
+if TYPE_CHECKING:
+    import networkx
+    import pandas  # type: ignore[import-untyped]
+
+GraphLike: TypeAlias = (
+    "Mesh | SimplicialComplex | networkx.Graph | pandas.DataFrame | Iterable[Sequence[Hashable]]"
+)
+EdgeValues: TypeAlias = str | Cochain | Mapping[tuple[Hashable, Hashable], float] | Array
+"""A number for each edge, or the name of the attribute or column that holds them."""
 
 
 class Adjacency(NamedTuple):
@@ -185,9 +196,7 @@ class Graph:
         )
 
     def _positions(self, rows: HostArray) -> HostArray:
-        vertices = self.complex.vertices
-        consecutive = not len(vertices) or vertices[-1] == len(vertices) - 1
-        return rows.astype(np.int64) if consecutive else vertices.searchsorted(rows)
+        return renumbered(self.complex.vertices, rows.astype(np.int64))
 
 
 def as_graph(graph: Any) -> Graph:
@@ -236,10 +245,6 @@ def as_pairs(pairs: Any, what: str) -> list[Any]:
         if not _is_pair(pair):
             raise ValueError(f"Expected {what} to be like (0, 1): two vertices each; got {pair!r}.")
     return list(listed)
-
-
-def is_networkx(graph: Any) -> bool:
-    return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
 
 
 def is_frame(value: Any) -> bool:

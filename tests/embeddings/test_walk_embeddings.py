@@ -98,7 +98,7 @@ def test_an_embedding_serves_as_coordinates():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: node2vec(EDGES, p=0), "p to be a positive"),
+        (lambda: node2vec(EDGES, p=0), "p to be positive"),
         (lambda: node2vec(EDGES, weights=-1), "positive, finite weights"),
         (lambda: node2vec(EDGES, length=10_001), "limit on the length"),
         (lambda: node_walks(EDGES, walks=10**9), "limit on the steps"),

@@ -213,6 +213,7 @@ def test_ghost_cells_are_left_out_and_pieces_are_joined(tmp_path, name, marks, t
 
 
 FACETS = [struct.pack("<12fH", 0, 0, 1, *CUBE[rows].ravel(), 0) for rows in ([0, 1, 2], [0, 2, 3])]
+SEPARATE = struct.pack("<12fH", 0, 0, 1, *(CUBE[:3] + 5).ravel(), 0)
 PLY = (
     "ply\nformat {} 1.0\nelement vertex 4\nproperty uchar x\nproperty uchar y\n"
     "element face 1\nproperty list uchar uchar vertex_indices\nend_header\n"
@@ -223,6 +224,9 @@ UNDERCOUNTED = {
     "b.ply": PLY.format("binary_big_endian").encode()
     + bytes([0, 0, 1, 0, 1, 1, 0, 1, 3, 0, 1, 2, 3, 0, 2, 3]),
     "a.stl": bytes(80) + struct.pack("<I", 1) + b"".join(FACETS),
+    "b.stl": bytes(80) + struct.pack("<I", 1) + SEPARATE + b"".join(FACETS),
+    "c.ply": PLY.format("ascii").replace("element face", "element patch").encode()
+    + b"0 0\n1 0\n1 1\n0 1\n3 0 1 2\n",
     "a.obj": b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\ncstype bspline\nsurf 0 1 0 1 1 2 3\n",
 }
 
@@ -230,5 +234,5 @@ UNDERCOUNTED = {
 @pytest.mark.parametrize("name", UNDERCOUNTED)
 def test_a_surface_is_not_read_in_part(tmp_path, name):
     (tmp_path / name).write_bytes(UNDERCOUNTED[name])
-    with pytest.raises(ValueError, match=r"header announces|free-form"):
+    with pytest.raises(ValueError, match=r"header announces|free-form|kind 'patch'"):
         cc.read_mesh(tmp_path / name)

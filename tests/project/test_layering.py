@@ -81,8 +81,8 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_no_import_reaches_into_what_another_package_keeps_private():
-    # These two export their public names alone, so the rest is imported from its own file.
-    open_file = re.compile(r"^cochains\.(data|models)\._\w+")
+    # These export their public names alone, so the rest is imported from its own file.
+    open_file = re.compile(r"^cochains\.(data|models|plot|ect)\._\w+")
     reaching = [
         (module, imported)
         for module in SOURCES

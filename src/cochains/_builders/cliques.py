@@ -1,20 +1,23 @@
 """Clique complexes, grown one dimension at a time."""
 
-import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 from cochains._base.limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLICES, refuse_above
+from cochains._complex.closure import SimplexList
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.curved import require_straight
 from cochains._complex.members import group_by_owner
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import ComplexLike, Mesh, complex_of
 from cochains._complex.rows import ranges, row_ranks, starts_of
-from cochains._converters.networkx import from_networkx
+from cochains._converters.networkx import from_networkx, is_networkx
+
+if TYPE_CHECKING:
+    import networkx
 
 _CANDIDATES_AT_ONCE = 1 << 20
 _SAMPLE = 5_000
@@ -23,10 +26,10 @@ _SAMPLE = 5_000
 @overload
 def clique_complex(graph: Mesh, max_dim: int) -> Mesh: ...
 @overload
-def clique_complex(graph: SimplicialComplex | Sequence[Any], max_dim: int) -> SimplicialComplex: ...
-@overload
-def clique_complex(graph: Any, max_dim: int) -> Any: ...
-def clique_complex(graph: Any, max_dim: int) -> Any:
+def clique_complex(
+    graph: "SimplicialComplex | SimplexList | networkx.Graph", max_dim: int
+) -> SimplicialComplex: ...
+def clique_complex(graph: "ComplexLike | networkx.Graph", max_dim: int) -> Mesh | SimplicialComplex:
     """The complex with a k-simplex on every k+1 mutually adjacent vertices, for k ≤ `max_dim`.
 
     The simplices of `graph` keep their order and orientation. New ones follow, ascending within a
@@ -43,8 +46,7 @@ def clique_complex(graph: Any, max_dim: int) -> Any:
     """
     require_straight(graph, "`clique_complex`")
     max_dim = integer(max_dim, "max_dim")
-    is_networkx = "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
-    given = from_networkx(graph) if is_networkx else complex_of(graph)
+    given = from_networkx(graph) if is_networkx(graph) else complex_of(graph)
     labels = given.vertices
     found = cliques(labels.searchsorted(given.simplices(1)), len(labels), max_dim)
     kept = [given.simplices(k) for k in range(min(given.dim, max_dim) + 1)]

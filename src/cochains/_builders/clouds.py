@@ -17,7 +17,7 @@ from .cliques import cliques, refuse_oversized
 from .delaunay import delaunay_simplices
 
 
-def delaunay_complex(points: Any) -> Mesh:
+def delaunay_complex(points: Array) -> Mesh:
     """The Delaunay triangulation of points `(N, n)`, with every n-simplex positively oriented.
 
     So ∫ dx₁∧…∧dxₙ over it is the volume of the convex hull. Of equal points only one is a vertex.
@@ -42,7 +42,7 @@ def delaunay_complex(points: Any) -> Mesh:
     return Mesh(delaunay_simplices(cloud, dtype if dtype == np.float32 else cloud.dtype), points)
 
 
-def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
+def rips_complex(points: Array, max_length: float, *, max_dim: int = 2) -> Mesh:
     """The Vietoris–Rips complex: every simplex with no edge longer than `max_length`.
 
     Args:
@@ -68,7 +68,7 @@ def rips_complex(points: Any, max_length: float, *, max_dim: int = 2) -> Mesh:
     return _flag_mesh(points, tree.query_pairs(max_length, output_type="ndarray"), max_dim)
 
 
-def knn_complex(points: Any, k: int, *, max_dim: int = 1) -> Mesh:
+def knn_complex(points: Array, k: int, *, max_dim: int = 1) -> Mesh:
     """The graph that joins each point to its `k` nearest others, with its cliques filled in.
 
     Args:

@@ -1,13 +1,13 @@
 """Cycles of a graph as 2-chains, so that 2-forms apply to rings and other polygonal cells."""
 
 import itertools
-from collections.abc import Set
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray, is_array, ops, to_numpy
+from cochains._base.arrays import Array, HostArray, is_array, ops, to_numpy
 from cochains._base.checks import instance
 from cochains._complex.batching import partition
 from cochains._complex.closure import vertex_labels
@@ -18,7 +18,7 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows, starts_of
 
 
-def fill_cycles(mesh: Mesh, cycles: Any) -> tuple[Mesh, Chain]:
+def fill_cycles(mesh: Mesh, cycles: Iterable[Sequence[int]] | Array) -> tuple[Mesh, Chain]:
     """Span each cycle by a 2-chain: the cone Σ [c, vᵢ, vᵢ₊₁] over a new vertex c at its centroid.
 
     The boundary of each chain is its cycle, so `integrate(form, filled, over=cells)` gives one

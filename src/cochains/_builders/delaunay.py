@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._complex.rows import parities, row_ranks
+from cochains._complex.rows import parities, row_ranks, turn_over
 from cochains._converters.values import is_flat
-from cochains._formats.meshes.solids import reverse
 
 _LARGEST_SHEAR = 0.03
 
@@ -44,7 +43,7 @@ def delaunay_simplices(cloud: HostArray, precision: np.dtype[Any]) -> HostArray:
         except QhullError as error:
             raise in_hyperplane from error
         sides = centred[simplices[:, 1:]] - centred[simplices[:, :1]]
-        reverse(simplices, np.linalg.det(sides) < 0)
+        turn_over(simplices, np.linalg.det(sides) < 0)
         return simplices
 
     plain = triangulated(0)

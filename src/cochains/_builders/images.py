@@ -1,18 +1,17 @@
 """Images as triangulated height surfaces."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, as_array, ops
+from cochains._base.arrays import Array, HostArray, as_array, ops
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import join, select_members
 from cochains._complex.mesh import Mesh
 
 
-def from_images(images: Any, *, spacing: float | None = None) -> Mesh:
+def from_images(images: Array, *, spacing: float | None = None) -> Mesh:
     """The graphs z = image(x, y) of a stack of images, as one batch of surfaces in R³.
 
     Each pixel is a vertex, in row-major order. x runs along the rows and y upwards from the last
@@ -53,7 +52,7 @@ def from_images(images: Any, *, spacing: float | None = None) -> Mesh:
     return Mesh(copies, xp.reshape(points, (count * height * width, 3)))
 
 
-def from_image(image: Any, *, spacing: float | None = None) -> Mesh:
+def from_image(image: Array, *, spacing: float | None = None) -> Mesh:
     """The surface of one image of shape `(height, width)`, laid out as in `from_images`.
 
     Examples:

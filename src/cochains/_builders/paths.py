@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import as_array, common_ops, is_array, ops
+from cochains._base.arrays import Array, as_array, common_ops, is_array, ops
 from cochains._complex.mesh import Mesh
 from cochains._geometry.paths import path_complex
 
 
-def from_paths(paths: Any, *, closed: bool = False) -> Mesh:
+def from_paths(paths: Array, *, closed: bool = False) -> Mesh:
     """A batch of polygonal paths, each edge pointing from one sample to the next.
 
     Args:
@@ -36,7 +36,7 @@ def from_paths(paths: Any, *, closed: bool = False) -> Mesh:
     return Mesh(complex, ops(arrays[0]).xp.concat(arrays, axis=0))
 
 
-def from_path(points: Any, *, closed: bool = False) -> Mesh:
+def from_path(points: Array, *, closed: bool = False) -> Mesh:
     """One path through `points` of shape `(samples, n)`, as in `from_paths`.
 
     Example:

@@ -76,7 +76,7 @@ def _lines(row: int, shares: Any) -> Iterator[list[Any]]:
 
 def _draw(folder: Path, model: Any, molecule: Any, shares: Any, name: str) -> None:
     from cochains.data import drawn_in_space, drawn_with_bonds
-    from cochains.plot import save_shares
+    from cochains.plot._molecule import save_contributions
 
     if model.invariance == "rigid":
         drawn = drawn_in_space(shares.elements, model.meshes(molecule).points[:, :3])
@@ -84,4 +84,4 @@ def _draw(folder: Path, model: Any, molecule: Any, shares: Any, name: str) -> No
         drawn = drawn_with_bonds(molecule)
     row, total = molecule.rows[0], shares.baseline + shares.atoms.sum() + shares.bonds.sum()
     title = f"row {row}: {total:.3g}, from a baseline of {shares.baseline:.3g}"
-    save_shares(folder / f"row-{row}.png", drawn, shares.atoms, shares.bonds, title, name)
+    save_contributions(folder / f"row-{row}.png", drawn, shares.atoms, shares.bonds, title, name)

@@ -1,8 +1,8 @@
 """From the simplices that a user names to all their faces, with incidence and signs."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from cochains._base.arrays import Array, HostArray, is_array, to_numpy
 from cochains._base.limits import MAX_CLOSURE_ENTRIES, MAX_SIMPLEX_DIM, refuse_above
 
 from .rows import parities, ranks, row_ranks
+
+SimplexList: TypeAlias = Iterable[Sequence[int]] | Array
+"""Such as `[[0, 1, 2], [2, 3]]`, or an integer array with a simplex in each row."""
 
 
 class Level(NamedTuple):

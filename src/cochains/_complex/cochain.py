@@ -13,10 +13,10 @@ from cochains._base.checks import instance, integer
 from cochains._base.constants import all_equal, divide, is_exact, move_axis
 
 from .attachments import Attachment
-from .cell_complex import cells_of
+from .cell_complex import CellComplex, cells_of
 from .complex import SimplicialComplex, require_same_complex
 from .integers import is_machine_integer, without_wrapping
-from .mesh import complex_of, describe_array
+from .mesh import ComplexLike, complex_of, describe_array
 from .pickling import PlainState
 
 _COMPLEX = "complex floating"
@@ -32,7 +32,7 @@ class SimplexValues(PlainState, Attachment):
     _degree: int
     _values: Array
 
-    def __init__(self, complex: Any, degree: int, values: Any) -> None:
+    def __init__(self, complex: ComplexLike | CellComplex, degree: int, values: Array) -> None:
         self._complex, self._degree = cells_of(complex), integer(degree, "degree")
         self._values = self._as_values(values)
         count = self._complex.count(degree)
@@ -183,7 +183,9 @@ class Chain(SimplexValues):
         return as_array(values, "values")
 
     @classmethod
-    def from_simplices(cls, complex: Any, simplices: Any) -> Self:
+    def from_simplices(
+        cls, complex: ComplexLike, simplices: Sequence[Sequence[int]] | Array
+    ) -> Self:
         """The sum of these oriented simplices, such as the edges `[[0, 1], [1, 2]]` of a path."""
         complex = complex_of(complex)
         positions, signs = complex.locate(simplices)

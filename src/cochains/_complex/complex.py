@@ -9,7 +9,7 @@ import scipy.sparse
 from cochains._base.arrays import Array, HostArray, ops, to_numpy
 from cochains._base.checks import integer
 
-from .closure import Level, close, empty_level, simplex_tables
+from .closure import Level, SimplexList, close, empty_level, simplex_tables
 from .pickling import PlainState
 from .rows import find_rows, parities
 
@@ -38,7 +38,7 @@ class SimplicialComplex(PlainState):
     _members: int | None
     _starts: dict[int, HostArray]
 
-    def __init__(self, *simplices: Any) -> None:
+    def __init__(self, *simplices: SimplexList) -> None:
         self._levels = close([table for group in simplices for table in simplex_tables(group)])
         self._members, self._starts = None, {}
 
@@ -58,6 +58,10 @@ class SimplicialComplex(PlainState):
     def _host_level(self, dim: int) -> Level:
         """The tables of one dimension in NumPy. Do not write to them."""
         return Level(*map(to_numpy, self._level(dim)))
+
+    def _coface_counts(self, dim: int) -> HostArray:
+        """How many simplices of the next dimension each one is a face of."""
+        return np.bincount(self._host_level(dim + 1).faces.ravel(), minlength=self.count(dim))
 
     def _spans(self, dim: int, members: HostArray) -> tuple[HostArray, HostArray]:
         """Where these members' simplices of one dimension start, and how many they are."""
@@ -121,7 +125,7 @@ class SimplicialComplex(PlainState):
         shape = (self.count(k - 1) if k else 0, count)
         return scipy.sparse.csc_array((*entries, width * np.arange(count + 1)), shape=shape).tocsr()
 
-    def locate(self, simplices: Any) -> tuple[HostArray, HostArray]:
+    def locate(self, simplices: SimplexList) -> tuple[HostArray, HostArray]:
         """Find simplices of one dimension.
 
         Returns:

@@ -1,7 +1,7 @@
 """Complexes with coordinates."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -10,9 +10,10 @@ from cochains._base.arrays import Array, HostArray, as_array, is_array, ops, to_
 from cochains._base.checks import integer
 
 from .attachments import Attachment, moved
+from .closure import SimplexList
 from .complex import SimplicialComplex, describe, require_same_complex
 from .marks import Marks, checked_marks, marks_of_members
-from .members import group_by_owner, member_numbers, select_members
+from .members import Selection, group_by_owner, member_numbers, select_members
 from .pickling import PlainState
 from .regions import Regions, RegionTables, chosen_simplices, inherited_regions
 from .rows import ranks, row_ranks
@@ -52,7 +53,7 @@ class Mesh(PlainState):
     _nodes: dict[int, Array]
     """Of a curved mesh, for 0 < k < order: the points that are each k-simplex's `inner_nodes`."""
 
-    def __init__(self, complex: Any, points: Any) -> None:
+    def __init__(self, complex: SimplicialComplex | SimplexList, points: Array) -> None:
         if not isinstance(complex, SimplicialComplex):
             complex = SimplicialComplex(complex)
         self._complex, self._points, self._shared = complex, _checked(points, complex), {}
@@ -135,9 +136,8 @@ class Mesh(PlainState):
         self._shared = {k: Shared(*tables) for k, tables in self._shared.items()}
         self._attachments = {
             name: Marks(*own) if isinstance(own, tuple) else own
-            for name, own in getattr(self, "_attachments", {}).items()
+            for name, own in self._attachments.items()
         }
-        self._regions, self._nodes = getattr(self, "_regions", {}), getattr(self, "_nodes", {})
 
     def _moved(self, points: Array, convert: Callable[[Array], Array]) -> Self:
         """The mesh with the same points in another library, and its tables converted."""
@@ -181,7 +181,9 @@ class Mesh(PlainState):
         """
         return Regions(self._complex, self._regions, self._submesh)
 
-    def with_regions(self, regions: Mapping[str, Any], *, dim: int | None = None) -> Self:
+    def with_regions(
+        self, regions: Mapping[str, "RegionLike | None"], *, dim: int | None = None
+    ) -> Self:
         """The same mesh, with these parts under these names as well. None takes a name off.
 
         Regions follow the mesh through `with_points`, `subdivide`, `batch`, indexing and pickling.
@@ -251,7 +253,7 @@ class Mesh(PlainState):
                 )
         return self._replace(attachments=kept)
 
-    def with_points(self, points: Any) -> Self:
+    def with_points(self, points: Array) -> Self:
         """The same complex with other points, in any Rⁿ.
 
         Only the shape is checked, so this never waits for a device.
@@ -298,7 +300,7 @@ class Mesh(PlainState):
     def __bool__(self) -> bool:
         return True
 
-    def __getitem__(self, members: Any) -> Self:
+    def __getitem__(self, members: Selection) -> Self:
         numbers = member_numbers(members, len(self))
         complex, sources = select_members(self._complex, numbers)
         shared = {}
@@ -323,6 +325,10 @@ class Mesh(PlainState):
         points = describe_array(self._points)
         order = f", order={self.order}" if self._nodes else ""
         return f"Mesh({describe(self._complex)}, ambient_dim={self.ambient_dim}{order}, {points})"
+
+
+ComplexLike: TypeAlias = Mesh | SimplicialComplex | SimplexList
+RegionLike: TypeAlias = ComplexLike | Sequence[bool] | Callable[[HostArray], Array]
 
 
 def describe_array(array: Any) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, is_array, to_numpy
 
 from .complex import SimplicialComplex
-from .rows import starts_of
+from .rows import starts_of, turn_over
 
 RegionTables: TypeAlias = dict[tuple[str, int], Array]
 """For a name and a dimension k, a row for each k-simplex of that region, in the mesh's order.
@@ -42,9 +42,8 @@ class Regions(Mapping[str, _Mesh], Generic[_Mesh]):
     def __getitem__(self, name: str | int) -> _Mesh:
         simplices = []
         for k, table in self._tables_of(name).items():
-            rows, is_reversed = self._complex.simplices(k)[table[:, 0]], table[:, 1] < 0
-            rows[is_reversed, :2] = rows[is_reversed, 1::-1]
-            simplices.append(rows)
+            simplices.append(self._complex.simplices(k)[table[:, 0]])
+            turn_over(simplices[-1], table[:, 1] < 0)
         return self._restricted(SimplicialComplex(*simplices))
 
     def positions(self, name: str | int, k: int) -> HostArray:
@@ -109,7 +108,7 @@ def chosen_simplices(
         )
     tables = {}
     for k in range(own.dim + 1):
-        if len(rows := np.delete(own.simplices(k), own._host_level(k + 1).faces.ravel(), axis=0)):
+        if len(rows := own.simplices(k)[own._coface_counts(k) == 0]):
             tables[k] = region_table(*complex.locate(rows))
     return tables
 

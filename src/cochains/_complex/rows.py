@@ -15,6 +15,11 @@ def parities(rows: HostArray) -> HostArray:
     return 1 - 2 * odd.astype(np.int8)
 
 
+def turn_over(rows: HostArray, chosen: HostArray) -> None:
+    """Reverse the chosen simplices in place, by swapping their first two vertices."""
+    rows[chosen, ..., :2] = rows[chosen, ..., 1::-1]
+
+
 def ranks(keys: HostArray) -> tuple[HostArray, HostArray]:
     """Number the distinct non-negative `keys` in ascending order.
 

@@ -1,6 +1,6 @@
 """To and from GUDHI's simplex tree."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,12 +8,15 @@ from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
-from cochains._complex.mesh import complex_of
+from cochains._complex.mesh import ComplexLike, complex_of
 
 from .values import cochain_on, machine_numbers
 
+if TYPE_CHECKING:
+    import gudhi
 
-def from_simplex_tree(tree: Any) -> SimplicialComplex:
+
+def from_simplex_tree(tree: "gudhi.SimplexTree") -> SimplicialComplex:
     """The complex of a `gudhi.SimplexTree`: ascending within a row, rows in filtration order.
 
     Examples:
@@ -26,7 +29,7 @@ def from_simplex_tree(tree: Any) -> SimplicialComplex:
     return SimplicialComplex(simplex for simplex, _ in tree.get_filtration())
 
 
-def to_simplex_tree(space: Any, *filtration: Cochain) -> Any:
+def to_simplex_tree(space: ComplexLike, *filtration: Cochain) -> "gudhi.SimplexTree":
     """A `gudhi.SimplexTree` with the simplices of a complex or a mesh, less their orientations.
 
     Args:

@@ -1,7 +1,8 @@
 """To and from NetworkX graphs."""
 
+import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,12 +10,19 @@ from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.curved import require_straight
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import ComplexLike, Mesh, complex_of
 
 from .values import machine_numbers, named_cochains, proper_rows
 
+if TYPE_CHECKING:
+    import networkx
 
-def from_networkx(graph: Any) -> SimplicialComplex:
+
+def is_networkx(graph: object) -> bool:
+    return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
+
+
+def from_networkx(graph: "networkx.Graph") -> SimplicialComplex:
     """The 1-dimensional complex of a NetworkX graph of any class.
 
     Vertex `i` is the i-th of `graph.nodes`, whatever its name. Edges follow `graph.edges`, in
@@ -34,8 +42,8 @@ def from_networkx(graph: Any) -> SimplicialComplex:
 
 
 def to_networkx(
-    space: Any, cochains: Mapping[str, Cochain] | None = None, *, directed: bool = False
-) -> Any:
+    space: ComplexLike, cochains: Mapping[str, Cochain] | None = None, *, directed: bool = False
+) -> "networkx.Graph":
     """The vertices and edges of a complex or a mesh as a NetworkX graph.
 
     Args:

@@ -1,6 +1,7 @@
 """To and from PyTorch Geometric."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from cochains._complex.rows import starts_of
 
 from .values import cochain_on, machine_numbers, proper_rows
 
+if TYPE_CHECKING:
+    from torch_geometric.data import Data, Dataset
+
 _TABLES = {"edge_index": 1, "face": 2}
 _MATRICES = ("adj_t", "adj")
 
 
-def from_pyg(data: Any, *, points: str | None = None) -> Mesh:
+def from_pyg(data: "Data | Dataset | Sequence[Data]", *, points: str | None = None) -> Mesh:
     """The mesh of a PyG `Data`, or the batch of a `Batch`, a data set or a list of `Data`.
 
     Every node is a vertex. The simplices are those of `face` and `edge_index`, or of the
@@ -96,7 +100,9 @@ def _collated(pyg: Any, graphs: list[Any]) -> Any:
     return pyg.Batch.from_data_list(graphs)
 
 
-def to_pyg(mesh: Mesh, *, x: Any = None, edge_attr: Any = None) -> Any:
+def to_pyg(
+    mesh: Mesh, *, x: Cochain | Array | None = None, edge_attr: Cochain | Array | None = None
+) -> "Data":
     """A PyG `Data` with `pos`, `edge_index` and any `face`; a `Batch` for a batch.
 
     Nodes are the vertices in ascending order. Edge `i` is column `2i` of `edge_index`, and its

@@ -1,6 +1,6 @@
 """To and from trimesh."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from cochains._complex.mesh import Mesh
 
 from .values import points_in_space, proper_rows
 
+if TYPE_CHECKING:
+    import trimesh
 
-def from_trimesh(surface: Any) -> Mesh:
+
+def from_trimesh(surface: "trimesh.Trimesh") -> Mesh:
     """The mesh of a `trimesh.Trimesh`, with its vertices and faces as they are.
 
     trimesh splits vertices at texture seams when it loads a file; `read_mesh` does not. A face that
@@ -31,7 +34,7 @@ def from_trimesh(surface: Any) -> Mesh:
     return Mesh(proper_rows(faces), np.array(surface.vertices).reshape(-1, 3))
 
 
-def to_trimesh(mesh: Mesh) -> Any:
+def to_trimesh(mesh: Mesh) -> "trimesh.Trimesh":
     """The points and triangles of a surface as a `trimesh.Trimesh`, with nothing merged or moved.
 
     Edges on no triangle are left out, and a mesh in the plane gets z = 0.

@@ -137,7 +137,7 @@ def chosen_rule(exact_to: int | None, rule: QuadratureRule | None) -> Quadrature
     if exact_to is not None and rule is not None:
         raise ValueError("Expected `exact_to` or `rule`, got both. Leave one out.")
     if rule is not None:
-        return instance(rule, QuadratureRule, "rule")  # type: ignore[no-any-return]
+        return instance(rule, QuadratureRule, "rule")
     return None if exact_to is None else integer(exact_to, "exact_to")
 
 

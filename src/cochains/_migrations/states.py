@@ -5,6 +5,7 @@ from typing import Any
 from .versions import VERSIONS, Content, refuse_newer
 
 _RENAMED_SLOTS = {"_marks": "_attachments"}
+_ADDED_TO_MESHES = ("_attachments", "_regions", "_nodes")
 
 
 def versioned_slots(attributes: Content | None, slots: Content) -> Content:
@@ -17,7 +18,8 @@ def upgraded_slots(state: Any, name: str) -> Content:
     if isinstance(state, dict):
         refuse_newer(state["version"], "slots", f"This pickled {name}")
         state = state["attributes"], state["slots"]
-    return {_RENAMED_SLOTS.get(key, key): v for key, v in ((state[0] or {}) | state[1]).items()}
+    slots = {_RENAMED_SLOTS.get(key, key): v for key, v in ((state[0] or {}) | state[1]).items()}
+    return {key: {} for key in _ADDED_TO_MESHES if "_points" in slots} | slots
 
 
 def versioned_estimator(state: Content) -> Content:

@@ -13,7 +13,7 @@ from cochains._base.constants import divide
 from cochains._base.limits import MAX_SMITH_ENTRIES, refuse_above
 from cochains._complex.cochain import weigh
 
-from .reduction import Block, Round, rounds, times, wrapped
+from .reduction import Round, Submatrix, rounds, times, wrapped
 from .smith import Diagonal, smith_form
 
 
@@ -40,7 +40,7 @@ class ChainBases:
         is_thin = top > 0 and (top + 1) * self._counts[top] <= 2 * self._counts[top - 1]
         for k in dict.fromkeys([*(1, top) * is_thin, *range(1, top + 1)]):
             whole = wrapped(complex.boundary(k), modulus)
-            cores[k] = Block(whole, *map(np.arange, whole.shape)).part(alive[k - 1], alive[k])
+            cores[k] = Submatrix(whole, *map(np.arange, whole.shape)).part(alive[k - 1], alive[k])
             for step, cores[k] in rounds(cores[k], modulus):  # noqa: B020
                 alive[k - 1][step.block.faces[step.rows]] = False
                 alive[k][step.block.cells[step.columns]] = False
@@ -104,11 +104,11 @@ class ChainBases:
             values = values - times(csr_array(step.equations(count).T), step.T.solved(kept[-1]))
         rows, columns, divisors = self._diagonals[k]
         common = math.lcm(*divisors)
-        shares = np.array([common // divisor for divisor in divisors], np.int64)
+        multiples = np.array([common // divisor for divisor in divisors], np.int64)
         # `values` has been through the rounds, so the chains' lifts through them add nothing.
         periods = weigh(values, self.vectors(k, self._dense[k][columns]))
         cochains = self.vectors(k - 1, self._dense[k - 1][rows], dual=True)
-        in_core = times(csr_array(cochains.multiply(shares[None, :])), periods)
+        in_core = times(csr_array(cochains.multiply(multiples[None, :])), periods)
         result = times(csr_array((below, count), dtype=np.int64), values)
         for step, load in zip(reversed(self._rounds[k]), reversed(kept), strict=True):
             found = step.T.solved(load - times(step.T.equations(below), result))
@@ -124,7 +124,7 @@ def selection(rows: HostArray, count: int) -> csr_array:
     return scipy.sparse.csc_array(entries, shape=(count, len(rows))).tocsr()
 
 
-def _dense(block: Block, faces: HostArray, cells: HostArray) -> HostArray:
+def _dense(block: Submatrix, faces: HostArray, cells: HostArray) -> HostArray:
     what = "entries of a boundary matrix that reduction leaves"
     refuse_above(MAX_SMITH_ENTRIES, len(faces) * len(cells), what, "Take a lower `skeleton`.")
     matrix = np.zeros((len(faces), len(cells)), np.int64)

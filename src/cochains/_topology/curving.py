@@ -124,7 +124,7 @@ def _all_or_boundary(mesh: Mesh, surface: Surface) -> list[HostArray]:
     everything = [np.arange(count) for count in complex.counts]
     if top < 1:
         return everything
-    cofaces = np.bincount(complex._host_level(top).faces.ravel(), minlength=complex.count(top - 1))
+    cofaces = complex._coface_counts(top - 1)
     if (cofaces != 1).all() or not _flattens(mesh, surface):
         return everything
     return [*(own[:0] for own in everything[:-2]), np.flatnonzero(cofaces == 1)]

@@ -15,6 +15,7 @@ from cochains._complex.cell_complex import CellComplex, cells_of
 from cochains._complex.cochain import Chain, Cochain, weigh
 from cochains._complex.host import as_columns, in_numpy, known
 from cochains._complex.incidence import coboundary
+from cochains._complex.mesh import ComplexLike
 
 from .chain_bases import ChainBases
 from .subcomplexes import cells_outside
@@ -37,7 +38,7 @@ class Group:
         self._lifted = lifted
 
     @functools.cached_property
-    def generators(self) -> Any:
+    def generators(self) -> Chain | Cochain | HostArray:
         """A `Chain` or `Cochain` with a channel for each generator, the free ones first.
 
         The free generators of homology and cohomology are dual: they `pair` to the identity.
@@ -46,7 +47,7 @@ class Group:
         complex, bases = self._lifted()
         size = complex.count(self._degree) * len(self._cells)
         refuse_above(MAX_EIGENVECTOR_ENTRIES, size, "simplices times generators", "Use the rank.")
-        values = bases.vectors(self._degree, self._cells, dual=self._dual).toarray()
+        values: HostArray = bases.vectors(self._degree, self._cells, dual=self._dual).toarray()
         if isinstance(complex, CellComplex):
             return values
         return (Cochain if self._dual else Chain)(complex, self._degree, values)
@@ -63,7 +64,10 @@ class Group:
 
 
 def homology(
-    complex: Any, *, coefficients: int | None = None, relative_to: Any = None
+    complex: ComplexLike | CellComplex,
+    *,
+    coefficients: int | None = None,
+    relative_to: ComplexLike | None = None,
 ) -> tuple[Group, ...]:
     """H_k = ker ∂_k / im ∂_{k+1}, for k from 0 to `complex.dim`, in exact arithmetic.
 
@@ -87,7 +91,10 @@ def homology(
 
 
 def cohomology(
-    complex: Any, *, coefficients: int | None = None, relative_to: Any = None
+    complex: ComplexLike | CellComplex,
+    *,
+    coefficients: int | None = None,
+    relative_to: ComplexLike | None = None,
 ) -> tuple[Group, ...]:
     """Hᵏ = ker d / im d. As `homology`, with cochains as generators, so that `cup` gives the ring.
 
@@ -126,7 +133,7 @@ def _prime(p: Any) -> int:
     return int(p)
 
 
-def betti_numbers(complex: Any) -> tuple[int, ...]:
+def betti_numbers(complex: ComplexLike | CellComplex) -> tuple[int, ...]:
     """b_k = dim ker ∂_k − rank ∂_{k+1} over the rationals: the ranks of `homology`.
 
     Torsion is not counted, so the projective plane has (1, 0, 0). A batch gives the sums over its

@@ -1,20 +1,22 @@
 """Simplicial maps, and pulling cochains back along them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import HostArray, as_array, is_array, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, is_array, to_numpy
 from cochains._base.checks import instance, integer
 from cochains._complex.closure import vertex_labels
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex, require_same_complex
 from cochains._complex.incidence import multiply
-from cochains._complex.mesh import complex_of
+from cochains._complex.mesh import ComplexLike, complex_of
 from cochains._complex.pickling import PlainState
 from cochains._complex.rows import find_rows, parities
+
+VertexImages: TypeAlias = Mapping[int, int] | Callable[[int], int] | Sequence[int] | Array
 
 
 class SimplicialMap(PlainState):
@@ -37,7 +39,9 @@ class SimplicialMap(PlainState):
 
     __slots__ = ("_images", "_matrices", "_source", "_target")
 
-    def __init__(self, source: Any, target: Any, vertices: Any = None) -> None:
+    def __init__(
+        self, source: ComplexLike, target: ComplexLike, vertices: VertexImages | None = None
+    ) -> None:
         self._source, self._target = complex_of(source), complex_of(target)
         self._images = _images(self._source.vertices, vertices)
         self._matrices = [self._chain_map(k) for k in range(self._source.dim + 1)]

@@ -1,6 +1,7 @@
 """The orientation and the boundary of a complex."""
 
-from typing import Any, overload
+from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 import scipy.sparse
@@ -9,7 +10,7 @@ from cochains._base.arrays import HostArray
 from cochains._complex.closure import Level
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.members import group_by_owner
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import ComplexLike, Mesh, complex_of
 
 
 def signed_components(
@@ -33,7 +34,7 @@ def signed_components(
     return plus // 2, np.sign(minus - plus)
 
 
-def _agreeing_signs(incidence: scipy.sparse.csr_array) -> HostArray:
+def agreeing_signs(incidence: scipy.sparse.csr_array) -> HostArray:
     """The sign that makes each simplex agree with the first of its piece; 0 if it is one-sided."""
     start = incidence.indptr[:-1][np.diff(incidence.indptr) == 2]
     neighbours = incidence.indices.astype(np.int64)
@@ -46,8 +47,8 @@ def _agreeing_signs(incidence: scipy.sparse.csr_array) -> HostArray:
 @overload
 def orient(space: Mesh) -> Mesh: ...
 @overload
-def orient(space: SimplicialComplex) -> SimplicialComplex: ...
-def orient(space: Any) -> Mesh | SimplicialComplex:
+def orient(space: SimplicialComplex | Sequence[Sequence[int]]) -> SimplicialComplex: ...
+def orient(space: ComplexLike) -> Mesh | SimplicialComplex:
     """Reverse top simplices until neighbours induce opposite orientations on each shared face.
 
     The first top simplex of each connected piece keeps its orientation. All simplices keep their
@@ -72,7 +73,7 @@ def orient(space: Any) -> Mesh | SimplicialComplex:
             f"Expected a manifold, got {cofaces.max()} simplices around the face "
             f"{complex.simplices(top - 1)[cofaces.argmax()].tolist()}. Cut the complex there."
         )
-    signs = _agreeing_signs(incidence)
+    signs = agreeing_signs(incidence)
     if not signs.all():
         raise ValueError(
             "Expected an orientable manifold, but the piece that holds "
@@ -93,8 +94,8 @@ def orient(space: Any) -> Mesh | SimplicialComplex:
 @overload
 def boundary_complex(space: Mesh) -> Mesh: ...
 @overload
-def boundary_complex(space: SimplicialComplex) -> SimplicialComplex: ...
-def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
+def boundary_complex(space: SimplicialComplex | Sequence[Sequence[int]]) -> SimplicialComplex: ...
+def boundary_complex(space: ComplexLike) -> Mesh | SimplicialComplex:
     """The faces that belong to exactly one top simplex, oriented as its boundary.
 
     Vertices keep their labels, so `pullback(SimplicialMap(boundary_complex(K), K), c)` restricts
@@ -116,11 +117,11 @@ def boundary_complex(space: Any) -> Mesh | SimplicialComplex:
         incidence = complex.boundary(top)
         free = np.flatnonzero(np.diff(incidence.indptr) == 1)
         rows, entries = complex.simplices(top - 1)[free], incidence.indptr[free]
-        turns = _agreeing_signs(incidence)[incidence.indices[entries]]
+        turns = agreeing_signs(incidence)[incidence.indices[entries]]
         signs = incidence.data[entries] * turns
         if (is_one_sided := turns == 0).any():
             rims = complex.boundary(top - 1)[:, free[is_one_sided]]
-            signs[is_one_sided] = _agreeing_signs(rims)
+            signs[is_one_sided] = agreeing_signs(rims)
         rows[signs < 0, -2:] = rows[signs < 0, :-3:-1]
     rim = SimplicialComplex(rows)
     if isinstance(space, Mesh):

@@ -25,7 +25,7 @@ _LEAST_GAIN = 0.2
 _LARGEST_ENTRY = 2**15
 
 
-class Block(NamedTuple):
+class Submatrix(NamedTuple):
     """A matrix, and the cells that its rows and its columns stand for."""
 
     matrix: csr_array
@@ -33,15 +33,15 @@ class Block(NamedTuple):
     cells: HostArray
 
     @property
-    def T(self) -> "Block":
-        return Block(self.matrix.T.tocsr(), self.cells, self.faces)
+    def T(self) -> "Submatrix":
+        return Submatrix(self.matrix.T.tocsr(), self.cells, self.faces)
 
-    def part(self, keeps_face: HostArray, keeps_cell: HostArray) -> "Block":
+    def part(self, keeps_face: HostArray, keeps_cell: HostArray) -> "Submatrix":
         matrix = self.matrix if keeps_face.all() else self.matrix[np.flatnonzero(keeps_face)]
         matrix = matrix if keeps_cell.all() else matrix[:, np.flatnonzero(keeps_cell)]
-        return Block(matrix, self.faces[keeps_face], self.cells[keeps_cell])
+        return Submatrix(matrix, self.faces[keeps_face], self.cells[keeps_cell])
 
-    def occupied(self) -> "Block":
+    def occupied(self) -> "Submatrix":
         used = np.bincount(self.matrix.indices, minlength=len(self.cells))
         return self.part(np.diff(self.matrix.indptr) > 0, used > 0)
 
@@ -54,7 +54,7 @@ class Block(NamedTuple):
 class Round(NamedTuple):
     """Pivot i lies in row `rows[i]` and column `columns[i]` of the block."""
 
-    block: Block
+    block: Submatrix
     rows: HostArray
     columns: HostArray
 
@@ -65,7 +65,7 @@ class Round(NamedTuple):
     def equations(self, count: int) -> csr_array:
         """The pivots' rows, on all `count` cells."""
         matrix, faces, cells = self.block
-        return Block(matrix[self.rows], faces[self.rows], cells).spread(count)
+        return Submatrix(matrix[self.rows], faces[self.rows], cells).spread(count)
 
     def solved(self, loads: Any, modulus: int = 0) -> Any:
         """A⁻¹ loads, for sparse loads or an array of any library."""
@@ -78,7 +78,7 @@ class Round(NamedTuple):
             loads, power = loads + times(power, loads), power @ power
         return wrapped(loads, modulus)
 
-    def remainder(self, modulus: int) -> Block:
+    def remainder(self, modulus: int) -> Submatrix:
         """The Schur complement D − C A⁻¹ B."""
         matrix, faces, cells = self.block
         keeps_face, keeps_cell = np.ones(len(faces), bool), np.ones(len(cells), bool)
@@ -86,7 +86,7 @@ class Round(NamedTuple):
         rest, others = matrix[np.flatnonzero(keeps_face)], np.flatnonzero(keeps_cell)
         eliminated = rest[:, self.columns] @ self.solved(matrix[self.rows][:, others])
         schur = wrapped(rest[:, others] - eliminated, modulus)
-        return Block(schur, faces[keeps_face], cells[keeps_cell]).occupied()
+        return Submatrix(schur, faces[keeps_face], cells[keeps_cell]).occupied()
 
 
 def times(matrix: csr_array, values: Array) -> Array:
@@ -105,7 +105,7 @@ def wrapped(values: Any, modulus: int) -> Any:
     return values
 
 
-def rounds(block: Block, modulus: int) -> Iterator[tuple[Round, Block]]:
+def rounds(block: Submatrix, modulus: int) -> Iterator[tuple[Round, Submatrix]]:
     """Each round, and what it leaves. At the end that is dense, or has no entry ±1."""
     rng, block = np.random.default_rng(0), block.occupied()
     while block.matrix.nnz and np.abs(block.matrix.data).max() < _LARGEST_ENTRY:
@@ -122,7 +122,7 @@ def rounds(block: Block, modulus: int) -> Iterator[tuple[Round, Block]]:
         yield step, block
 
 
-def _forest(block: Block, enough: float) -> Round:
+def _forest(block: Submatrix, enough: float) -> Round:
     """A largest independent set of the rows that say x = 0 or x = ±y, each solved for a child."""
     from scipy.sparse.csgraph import breadth_first_order, connected_components
 
@@ -153,7 +153,7 @@ def _forest(block: Block, enough: float) -> Round:
     return Round(block, chosen[columns], columns)
 
 
-def _independent(block: Block, rng: np.random.Generator) -> Round:
+def _independent(block: Submatrix, rng: np.random.Generator) -> Round:
     """Pivots that make a diagonal block, each the cheapest near it by Markowitz's count."""
     matrix, (height, width) = block.matrix, block.matrix.shape
     lengths = np.diff(matrix.indptr)

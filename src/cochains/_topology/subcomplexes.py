@@ -1,6 +1,7 @@
 """Stars, links and skeleta, and which simplices a subcomplex holds."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from cochains._complex.cell_complex import CellComplex
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh, complex_of
 
+_Space = TypeVar("_Space", Mesh, SimplicialComplex)
 
-def skeleton(space: Any, k: int) -> Any:
+
+def skeleton(space: _Space, k: int) -> _Space:
     """The simplices of dimension at most k, in their order. A mesh gives a mesh.
 
     Examples:
@@ -23,7 +26,7 @@ def skeleton(space: Any, k: int) -> Any:
     return _like(space, SimplicialComplex._from_levels(levels, complex.batch_size))
 
 
-def star(space: Any, simplex: Any) -> Any:
+def star(space: _Space, simplex: int | Sequence[int] | HostArray) -> _Space:
     """The closed star: the simplices that contain `simplex`, with their faces. Labels are kept.
 
     Examples:
@@ -33,7 +36,7 @@ def star(space: Any, simplex: Any) -> Any:
     return _like(space, SimplicialComplex(*(rows for rows, _ in _cofaces(space, simplex))))
 
 
-def link(space: Any, simplex: Any) -> Any:
+def link(space: _Space, simplex: int | Sequence[int] | HostArray) -> _Space:
     """The simplices τ that miss σ = `simplex` and span a simplex with it. Labels are kept.
 
     τ is oriented so that σ followed by τ has the complex's orientation.
@@ -66,7 +69,7 @@ def _cofaces(space: Any, simplex: Any) -> list[tuple[HostArray, HostArray]]:
     return found
 
 
-def _like(space: Any, complex: SimplicialComplex) -> Any:
+def _like(space: _Space, complex: SimplicialComplex) -> _Space:
     return space._restricted(complex) if isinstance(space, Mesh) else complex
 
 

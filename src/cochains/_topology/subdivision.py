@@ -3,7 +3,8 @@
 import functools
 import itertools
 import math
-from typing import Any, overload
+from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 import scipy.sparse
@@ -18,9 +19,9 @@ from cochains._complex.curved import SimplexMaps, node_rows
 from cochains._complex.incidence import face, is_maximal, multiply, orientations
 from cochains._complex.lagrange import all_nodes, node_numbers
 from cochains._complex.members import group_by_owner
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import ComplexLike, Mesh, complex_of
 from cochains._complex.regions import RegionTables, inherited_regions
-from cochains._complex.rows import row_ranks, starts_of
+from cochains._complex.rows import row_ranks, starts_of, turn_over
 from cochains._geometry.volumes import exact_points
 
 SCHEMES = ("midpoint", "barycentric")
@@ -29,8 +30,10 @@ SCHEMES = ("midpoint", "barycentric")
 @overload
 def subdivide(space: Mesh, *, scheme: str = ...) -> Mesh: ...
 @overload
-def subdivide(space: SimplicialComplex, *, scheme: str = ...) -> SimplicialComplex: ...
-def subdivide(space: Any, *, scheme: str = "midpoint") -> Mesh | SimplicialComplex:
+def subdivide(
+    space: SimplicialComplex | Sequence[Sequence[int]], *, scheme: str = ...
+) -> SimplicialComplex: ...
+def subdivide(space: ComplexLike, *, scheme: str = "midpoint") -> Mesh | SimplicialComplex:
     """Cut every simplex of a mesh, a complex or a batch into smaller ones.
 
     In each dimension k ≥ 1 the pieces of the old k-simplices come first, in their parents' order
@@ -101,7 +104,7 @@ def _curved_pieces(
     )
 
 
-def coarsen(cochain: Cochain, coarse: Any, *, scheme: str = "midpoint") -> Cochain:
+def coarsen(cochain: Cochain, coarse: ComplexLike, *, scheme: str = "midpoint") -> Cochain:
     """Sum a cochain on `subdivide(coarse, scheme=scheme)` over the pieces of each simplex.
 
     This commutes with `d`, and takes a form's integrals over the pieces to those over the whole.
@@ -157,8 +160,7 @@ def _centre_labels(complex: SimplicialComplex, top: int) -> list[HostArray]:
 def _pieces(complex: SimplicialComplex, labels: list[HostArray], k: int, scheme: str) -> HostArray:
     faces, template = _template(k, scheme)
     rows = _centres(complex, labels, k, faces)[:, template]
-    reverse = orientations(complex, k) < 0
-    rows[reverse, :, :2] = rows[reverse, :, 1::-1]
+    turn_over(rows, orientations(complex, k) < 0)
     return np.asarray(rows.reshape(-1, k + 1))
 
 
@@ -190,6 +192,5 @@ def _template(k: int, scheme: str) -> tuple[list[tuple[int, ...]], HostArray]:
     number = {slots: index for index, slots in enumerate(faces)}
     template = np.array([[number[corner] for corner in piece] for piece in spans])
     members = np.array([[slot in slots for slot in range(k + 1)] for slots in faces], float)
-    negative = np.linalg.det(members[template]) < 0
-    template[negative, :2] = template[negative, 1::-1]
+    turn_over(template, np.linalg.det(members[template]) < 0)
     return faces, template

@@ -1,17 +1,16 @@
 """The names of the edges, and the curvature that only counts their neighbours."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import SimplicialComplex
-from cochains._graphs import as_graph
+from cochains._graphs import EdgeValues, GraphLike, as_graph
 from cochains.io import clique_complex
 
 
-def edge_labels(graph: Any) -> list[tuple[Hashable, Hashable]]:
+def edge_labels(graph: GraphLike) -> list[tuple[Hashable, Hashable]]:
     """The edge in each row of a curvature, in the graph's own labels.
 
     These are the graph's edges in its own order, less self-loops and repeats, so
@@ -22,11 +21,13 @@ def edge_labels(graph: Any) -> list[tuple[Hashable, Hashable]]:
         >>> edge_labels([("b", "a"), ("a", "c"), ("a", "b")])
         [('b', 'a'), ('a', 'c')]
     """
-    graph = as_graph(graph)
-    return [(graph.names[start], graph.names[end]) for start, end in graph.edges.tolist()]
+    network = as_graph(graph)
+    return [(network.names[start], network.names[end]) for start, end in network.edges.tolist()]
 
 
-def forman(graph: Any, *, weights: Any = None, triangles: bool = False) -> Cochain:
+def forman(
+    graph: GraphLike, *, weights: EdgeValues | None = None, triangles: bool = False
+) -> Cochain:
     """F(e) = 2 − Σ √(w_e / w_f), summed over the other edges f that meet e (Forman 2003).
 
     Without weights this is 4 − deg(i) − deg(j).
@@ -60,6 +61,5 @@ def forman(graph: Any, *, weights: Any = None, triangles: bool = False) -> Cocha
         values = 4 - roots * at_vertices[edges].sum(axis=1)
     if triangles:
         filled = clique_complex(SimplicialComplex(edges), 2)
-        counts = np.bincount(filled._host_level(2).faces.ravel(), minlength=len(edges))
-        values += 3 * counts[filled.locate(edges)[0]]
+        values += 3 * filled._coface_counts(1)[filled.locate(edges)[0]]
     return network.cochain(1, values, weights)

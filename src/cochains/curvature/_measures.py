@@ -1,14 +1,17 @@
 """The probability measure μᵥ of every vertex, as the rows of a sparse matrix."""
 
 import numbers
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-from cochains._base.arrays import as_array, to_numpy
+from cochains._base.arrays import Array, as_array, to_numpy
 from cochains._graphs import Graph, is_frame
+
+_Masses: TypeAlias = Mapping[Hashable, float]
+Measures: TypeAlias = Array | Mapping[Hashable, _Masses] | Callable[[Hashable], _Masses]
 
 
 def checked_idleness(idleness: Any) -> float:
@@ -24,8 +27,8 @@ def measure_matrix(graph: Graph, idleness: float, measures: Any) -> scipy.sparse
     shape = graph.order, graph.order
     if measures is None:
         starts, neighbours, _ = graph.adjacency
-        shares = np.repeat((1 - idleness) / np.maximum(graph.degrees, 1), graph.degrees)
-        moving = scipy.sparse.csr_array((shares, neighbours, starts), shape=shape)
+        masses = np.repeat((1 - idleness) / np.maximum(graph.degrees, 1), graph.degrees)
+        moving = scipy.sparse.csr_array((masses, neighbours, starts), shape=shape)
         staying = scipy.sparse.diags_array(np.where(graph.degrees, idleness, 1.0), shape=shape)
         return scipy.sparse.csr_array(moving + staying)
     if is_frame(measures) and set(measures.index) == set(measures.columns) == set(graph.names):

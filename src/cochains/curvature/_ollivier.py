@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import scipy.sparse
 
 from cochains._base.arrays import Array, HostArray
 from cochains._complex.cochain import Cochain
-from cochains._graphs import Graph, as_graph, as_pairs
+from cochains._graphs import EdgeValues, Graph, GraphLike, as_graph, as_pairs
 
-from ._measures import checked_idleness, measure_matrix
+from ._measures import Measures, checked_idleness, measure_matrix
 from ._wasserstein import refuse_oversized, wasserstein
 
 # A flat edge may come out a few units in the last place above zero.
@@ -19,7 +20,11 @@ _FLAT = 1e-12
 
 
 def ollivier_ricci(
-    graph: Any, idleness: float = 0.5, lengths: Any = None, *, measures: Any = None
+    graph: GraphLike,
+    idleness: float = 0.5,
+    lengths: EdgeValues | None = None,
+    *,
+    measures: Measures | None = None,
 ) -> Cochain:
     """κ(i, j) = 1 − W₁(μᵢ, μⱼ) / d(i, j) on every edge (Ollivier 2009).
 
@@ -50,7 +55,12 @@ def ollivier_ricci(
 
 
 def ollivier_ricci_pairs(
-    graph: Any, pairs: Any, idleness: float = 0.5, lengths: Any = None, *, measures: Any = None
+    graph: GraphLike,
+    pairs: Iterable[Sequence[Hashable]],
+    idleness: float = 0.5,
+    lengths: EdgeValues | None = None,
+    *,
+    measures: Measures | None = None,
 ) -> Array:
     """κ(i, j) = 1 − W₁(μᵢ, μⱼ) / d(i, j) for any pairs of distinct vertices.
 
@@ -65,22 +75,26 @@ def ollivier_ricci_pairs(
         >>> ollivier_ricci_pairs([("a", "b"), ("b", "c")], [("a", "c")]).tolist()
         [0.5]
     """
-    graph = as_graph(graph)
-    ends = graph.find(itertools.chain.from_iterable(as_pairs(pairs, "pairs"))).reshape(-1, 2)
+    network = as_graph(graph)
+    ends = network.find(itertools.chain.from_iterable(as_pairs(pairs, "pairs"))).reshape(-1, 2)
     same = ends[:, 0] == ends[:, 1]
     if same.any():
         raise ValueError(
-            f"Expected pairs of distinct vertices, got {graph.name_edge(ends[same][0])}, for which "
-            "κ divides by zero. Leave it out."
+            f"Expected pairs of distinct vertices, got {network.name_edge(ends[same][0])}, for "
+            "which κ divides by zero. Leave it out."
         )
-    joined = graph.components[ends[:, 0]] == graph.components[ends[:, 1]]
+    joined = network.components[ends[:, 0]] == network.components[ends[:, 1]]
     values = np.full(len(ends), np.nan)
-    values[joined] = _on_pairs(graph, ends[joined], idleness, lengths, measures)
-    return graph.export(values, lengths)
+    values[joined] = _on_pairs(network, ends[joined], idleness, lengths, measures)
+    return network.export(values, lengths)
 
 
 def jumps(
-    graph: Any, idleness: float = 0.5, lengths: Any = None, *, measures: Any = None
+    graph: GraphLike,
+    idleness: float = 0.5,
+    lengths: EdgeValues | None = None,
+    *,
+    measures: Measures | None = None,
 ) -> Cochain:
     """J(i) = W₁(δᵢ, μᵢ), the mean length of a step from i, as a 0-cochain.
 
@@ -100,7 +114,11 @@ def jumps(
 
 
 def diameter_bound(
-    graph: Any, idleness: float = 0.5, lengths: Any = None, *, measures: Any = None
+    graph: GraphLike,
+    idleness: float = 0.5,
+    lengths: EdgeValues | None = None,
+    *,
+    measures: Measures | None = None,
 ) -> float:
     """2 · maxᵢ J(i) / K ≥ diameter, where K > 0 is the least curvature of an edge.
 
@@ -112,11 +130,11 @@ def diameter_bound(
         >>> diameter_bound([(0, 1), (1, 2), (2, 3), (3, 0)])
         2.0
     """
-    graph = as_graph(graph)
-    least = _on_edges(graph, idleness, lengths, measures).min(initial=1)
-    if least <= _FLAT or graph.components.any():
+    network = as_graph(graph)
+    least = _on_edges(network, idleness, lengths, measures).min(initial=1)
+    if least <= _FLAT or network.components.any():
         return math.inf
-    return float(2 * _jumps(graph, idleness, lengths, measures).max(initial=0) / least)
+    return float(2 * _jumps(network, idleness, lengths, measures).max(initial=0) / least)
 
 
 def _on_edges(graph: Graph, idleness: float, lengths: Any, measures: Any) -> HostArray:

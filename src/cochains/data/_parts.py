@@ -10,7 +10,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
-from cochains._formats.meshes.label_files import Listed, listed_simplices, read_labels
+from cochains._formats.meshes.label_files import Listed, first_cells, listed_simplices, read_labels
 from cochains._formats.meshes.reading import MeshFile, read_mesh_file
 from cochains._formats.tables.table import Table, folded, listing
 from cochains._formats.text import visible_files
@@ -156,7 +156,7 @@ def _from_field(path: Path, file: MeshFile, name: str) -> _Found:
     else:
         is_on_faces = (np.isfinite(values) & (file.dims[: len(values)] == 2)).any()
         degree = 2 if is_on_faces else 1
-        cells = file.sources(degree)
+        cells = first_cells(file, degree)
         labels = np.append(values, np.nan)[np.where(cells < len(values), cells, -1)]
     if np.isnan(labels).all() or np.isinf(labels).any() or (labels % 1 > 0).any():
         raise ValueError(f"{path} has other values than whole numbers in its field {name!r}.")

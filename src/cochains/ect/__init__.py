@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cochains._base.public import publish as _publish
 
 from ._alignment import Alignment, align
-from ._directions import direction_set as direction_set
 from ._directions import spread_directions
-from ._directions import threshold_set as threshold_set
-from ._directions import unit_rows as unit_rows
 from ._local import local_ect, neighbourhoods
 from ._transform import ect, euler_curve
 

@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, as_array, ops, to_numpy
+from cochains._base.arrays import Array, HostArray, as_array, ops, to_numpy
 from cochains._base.checks import instance, integer, positive
 from cochains._base.limits import refuse_above
 from cochains._complex.batching import vertex_points
@@ -44,8 +44,8 @@ class Alignment(NamedTuple):
 def align(
     first: Mesh,
     second: Mesh,
-    directions: Any,
-    thresholds: Any,
+    directions: Array,
+    thresholds: Array,
     sharpness: float | None = None,
     *,
     starts: int = 16,

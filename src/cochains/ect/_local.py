@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse
@@ -29,13 +29,13 @@ _CHUNK_PAIRS = 2**23
 
 def local_ect(
     mesh: Mesh,
-    directions: Any,
-    thresholds: Any,
-    sharpness: Any = None,
+    directions: Array,
+    thresholds: Array,
+    sharpness: float | Array | None = None,
     *,
     hops: int = 1,
     centred: bool = False,
-    vertices: Any = None,
+    vertices: Sequence[int] | Array | None = None,
 ) -> Array:
     """The ECT of N_k(x) for every vertex x (von Rohrscheidt and Rieck, arXiv:2410.02622).
 
@@ -81,7 +81,11 @@ def local_ect(
 
 
 def neighbourhoods(
-    mesh: Mesh, *, hops: int = 1, centred: bool = False, vertices: Any = None
+    mesh: Mesh,
+    *,
+    hops: int = 1,
+    centred: bool = False,
+    vertices: Sequence[int] | Array | None = None,
 ) -> Mesh:
     """The neighbourhoods that `local_ect` transforms, as a batch with one member for each vertex.
 
@@ -138,7 +142,7 @@ class _Finder:
             counts = np.bincount(anchors, minlength=size)
             self.filed.append((rows[np.argsort(anchors, kind="stable")], starts_of(counts), counts))
 
-    def positions(self, vertices: Any) -> HostArray:
+    def positions(self, vertices: Sequence[int] | Array | None) -> HostArray:
         """Where these labels stand among the vertices."""
         if vertices is None:
             return np.arange(len(self.labels))

@@ -80,11 +80,11 @@ def morse_indices(heights: Array, skeleton: Skeleton, weights: Sequence[Array] |
     for dim, rows in enumerate(skeleton.simplices, start=1):
         corners = _ascending_columns(moved_to(rows, heights))
         tops = _tops([library.take(heights, corner) for corner in corners])
-        shares = xp.astype(xp.stack(tops), total.dtype)
+        contributions = xp.astype(xp.stack(tops), total.dtype)
         if weights is not None:
-            shares = shares * weights[dim][None, :, None]
-        shares = xp.reshape(shares, (len(tops) * rows.shape[0], heights.shape[1]))
-        received = library.segment_sum(shares, xp.concat(corners), heights.shape[0])
+            contributions = contributions * weights[dim][None, :, None]
+        contributions = xp.reshape(contributions, (len(tops) * rows.shape[0], heights.shape[1]))
+        received = library.segment_sum(contributions, xp.concat(corners), heights.shape[0])
         total = total - received if dim % 2 else total + received
     return total
 
@@ -96,10 +96,12 @@ def _indices_in_place(heights: Array, skeleton: Skeleton, weights: Sequence[Arra
     largest_star = int(np.bincount(vertices).max(initial=0))
     kind = np.min_scalar_type(-2 - largest_star) if weights is None else heights.dtype
     width, start = heights.shape[1], 0
-    shares = np.empty((len(vertices), width), kind)
+    contributions = np.empty((len(vertices), width), kind)
     for dim, corners in enumerate(levels, start=1):
         count = len(corners[0])
-        block = shares[start : (start := start + (dim + 1) * count)].reshape(dim + 1, count, width)
+        block = contributions[start : (start := start + (dim + 1) * count)].reshape(
+            dim + 1, count, width
+        )
         for part in runs(count, _CACHED_PAIRS // max(1, width)):
             tops = _tops([heights.take(corner[part], axis=0) for corner in corners])
             np.stack(tops, out=block[:, part])
@@ -107,7 +109,7 @@ def _indices_in_place(heights: Array, skeleton: Skeleton, weights: Sequence[Arra
             block *= weights[dim][None, :, None]
         if dim % 2:
             np.negative(block, out=block)
-    received = ops(heights).segment_sum(shares, vertices, len(heights))
+    received = ops(heights).segment_sum(contributions, vertices, len(heights))
     return received + (1 if weights is None else weights[0][:, None])
 
 

@@ -12,7 +12,7 @@ from cochains._complex.batching import vertex_points
 from cochains._complex.cochain import Cochain
 from cochains._complex.complex import require_same_complex
 from cochains._complex.curved import require_straight
-from cochains._complex.mesh import Mesh, complex_of
+from cochains._complex.mesh import ComplexLike, Mesh, complex_of
 
 from ._arguments import (
     checked_directions,
@@ -27,11 +27,11 @@ from ._morse import skeleton_of
 
 def ect(
     mesh: Mesh,
-    directions: Any,
-    thresholds: Any,
-    sharpness: Any = None,
+    directions: Array,
+    thresholds: Array,
+    sharpness: float | Array | None = None,
     *,
-    weights: Sequence[Any] | None = None,
+    weights: Sequence[Array] | None = None,
 ) -> Array:
     """ECT(v, t) = Σ_σ (-1)^dim σ · [h_v(σ) ≤ t], where h_v(σ) is the largest ⟨x, v⟩ on σ.
 
@@ -70,12 +70,12 @@ def ect(
 
 
 def euler_curve(
-    complex: Any,
-    values: Any,
-    thresholds: Any,
-    sharpness: Any = None,
+    complex: ComplexLike,
+    values: Cochain | Array,
+    thresholds: Array,
+    sharpness: float | Array | None = None,
     *,
-    weights: Sequence[Any] | None = None,
+    weights: Sequence[Array] | None = None,
 ) -> Array:
     """χ(t) = Σ_σ (-1)^dim σ · [f ≤ t at every vertex of σ], for any function f on the vertices.
 
@@ -125,7 +125,7 @@ def euler_curve(
 
 
 def heights_of(
-    given: Array, directions: Any, thresholds: Any, sharpness: Any
+    given: Array, directions: Array, thresholds: Array, sharpness: float | Array | None
 ) -> tuple[Array, Array]:
     """The points' heights `(V, D)` and the thresholds; with no sharpness, only their order."""
     points = real(given, "points")

@@ -13,7 +13,7 @@ from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 from cochains._complex.members import join, select_members
 from cochains._complex.mesh import Mesh
-from cochains._graphs import as_graph
+from cochains._graphs import EdgeValues, GraphLike, as_graph
 
 from ._walks import node_walks, simplex_walks
 
@@ -22,12 +22,12 @@ MAX_WALK_LENGTH = 10_000
 
 
 def node2vec(
-    graph: Any,
+    graph: GraphLike,
     channels: int = 64,
     *,
     p: float = 1,
     q: float = 1,
-    weights: Any = None,
+    weights: EdgeValues | None = None,
     walks: int = 10,
     length: int = 40,
     window: int = 5,
@@ -61,7 +61,7 @@ def node2vec(
 
 
 def simplex2vec(
-    complex: Any,
+    complex: GraphLike,
     degree: int,
     channels: int = 64,
     *,

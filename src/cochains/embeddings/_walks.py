@@ -1,18 +1,15 @@
 """Random walks on vertices and on k-simplices. All walkers take each step together."""
 
-import math
-import numbers
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from cochains._base.arrays import HostArray
-from cochains._base.checks import integer, one_of
+from cochains._base.checks import integer, one_of, positive
 from cochains._base.limits import refuse_above
 from cochains._complex.rows import ranges, starts_of
-from cochains._graphs import as_graph
+from cochains._graphs import EdgeValues, GraphLike, as_graph
 
 from ._choices import Choices
 
@@ -22,11 +19,11 @@ _CANDIDATES_AT_ONCE = 2**21
 
 
 def node_walks(
-    graph: Any,
+    graph: GraphLike,
     *,
     p: float = 1,
     q: float = 1,
-    weights: Any = None,
+    weights: EdgeValues | None = None,
     walks: int = 10,
     length: int = 40,
     seed: int = 0,
@@ -54,14 +51,14 @@ def node_walks(
         >>> node_walks([(0, 1), (1, 2), (2, 0)], p=1e9, walks=1, length=4)[:, [0, 3]].tolist()
         [[0, 0], [1, 1], [2, 2]]
     """
-    graph = as_graph(graph)
-    back, away = 1 / _positive(p, "p"), 1 / _positive(q, "q")
-    starts, neighbours, edge_of = graph.adjacency
-    weights = graph.edge_values(1 if weights is None else weights, "weights")
+    network = as_graph(graph)
+    back, away = 1 / positive(p, "p"), 1 / positive(q, "q")
+    starts, neighbours, edge_of = network.adjacency
+    weights = network.edge_values(1 if weights is None else weights, "weights")
     # Scaling by a power of two is exact, and keeps the sums and the odds within range.
     choices = Choices(starts, np.ldexp(weights, -np.frexp(weights.max(initial=0))[1])[edge_of])
     paths, moving, rng = _start(choices, walks, length, seed)
-    bias = _Bias(choices, neighbours, choices.owners * graph.order + neighbours, back, away)
+    bias = _Bias(choices, neighbours, choices.owners * network.order + neighbours, back, away)
     entries = choices.draw(paths[moving, 0], rng)
     for step in range(1, length):
         if step > 1:
@@ -74,7 +71,7 @@ def node_walks(
 
 
 def simplex_walks(
-    complex: Any,
+    complex: GraphLike,
     degree: int,
     *,
     through: str = "both",
@@ -142,12 +139,6 @@ def _start(
     paths = np.repeat(origins[:, None], length, axis=1)
     rng = np.random.default_rng(integer(seed, "seed"))
     return paths, np.flatnonzero(choices.sizes[origins]), rng
-
-
-def _positive(value: Any, name: str) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"Expected {name} to be a positive, finite number, got {value!r}.")
-    return float(value)
 
 
 @dataclass(frozen=True)

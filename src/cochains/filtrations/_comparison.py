@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
 
-from ._edge_filtration import CURVATURES, EdgeFiltration, edge_filtrations
+from ._edge_filtration import CURVATURES, EdgeFiltration, EdgeOrder, Graphs, edge_filtrations
 from ._persistence import persistence_diagrams, persistence_landscapes
 
 _ENTRIES_AT_ONCE = 2**22
@@ -45,10 +44,10 @@ class Comparison:
 
 
 def compare_graphs(
-    first: Any,
-    second: Any,
+    first: Graphs,
+    second: Graphs,
     *,
-    by: Any = "ollivier_ricci",
+    by: EdgeOrder = "ollivier_ricci",
     idleness: float = 0.5,
     permutations: int = 999,
     seed: int = 0,

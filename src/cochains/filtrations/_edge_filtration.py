@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cochains._base.arrays import HostArray, is_array, to_numpy
+from cochains._base.arrays import Array, HostArray, is_array, to_numpy
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh, complex_of
 from cochains._complex.rows import starts_of
-from cochains._graphs import Graph, as_graph, is_frame, is_networkx
+from cochains._converters.networkx import is_networkx
+from cochains._graphs import EdgeValues, Graph, GraphLike, as_graph, is_frame
 from cochains.curvature import forman, ollivier_ricci
 from cochains.data import Dataset
+
+Graphs: TypeAlias = "Mesh | SimplicialComplex | Dataset | Iterable[GraphLike | EdgeFiltration]"
+EdgeOrder: TypeAlias = EdgeValues | Callable[[GraphLike], EdgeValues]
 
 CURVATURES: dict[str, Callable[[Graph, float], HostArray]] = {
     # Rounded so that equal curvatures tie, in whatever order their masses were added up.
@@ -46,7 +50,11 @@ class EdgeFiltration:
 
 
 def edge_filtrations(
-    graphs: Any, *, by: Any = "ollivier_ricci", labels: Any = None, idleness: float = 0.5
+    graphs: Graphs,
+    *,
+    by: EdgeOrder = "ollivier_ricci",
+    labels: str | Array | None = None,
+    idleness: float = 0.5,
 ) -> list[EdgeFiltration]:
     """Order the edges of each graph by curvature or by weight.
 

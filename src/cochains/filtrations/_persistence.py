@@ -1,7 +1,6 @@
 """Persistence diagrams of edge filtrations, and their landscapes."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,14 @@ from cochains._base.checks import integer
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 from cochains._base.optional import require
 
-from ._edge_filtration import EdgeFiltration, edge_filtrations
+from ._edge_filtration import EdgeFiltration, EdgeOrder, Graphs, edge_filtrations
 
 MAX_FEATURE_ENTRIES = 500_000_000
 _POINTS_AT_ONCE = 4096
 
 
 def persistence_diagrams(
-    graphs: Any, *, by: Any = "ollivier_ricci", idleness: float = 0.5
+    graphs: Graphs, *, by: EdgeOrder = "ollivier_ricci", idleness: float = 0.5
 ) -> list[tuple[HostArray, HostArray]]:
     """When components and cycles appear and vanish as the edges enter, computed by GUDHI.
 
@@ -54,7 +53,10 @@ def _diagrams(filtration: EdgeFiltration) -> tuple[HostArray, HostArray]:
 
 
 def persistence_landscapes(
-    diagrams: Sequence[Any], grid: Any, *, depth: int | None = None
+    diagrams: Sequence[Sequence[HostArray]],
+    grid: HostArray | Sequence[float],
+    *,
+    depth: int | None = None,
 ) -> HostArray:
     """λ_k(t), the k-th largest of max(0, min(t − birth, death − t)) over a diagram (Bubenik 2015).
 

@@ -12,7 +12,7 @@ from cochains._base.optional import require
 from cochains._base.public import publish
 from cochains._complex.rows import starts_of
 
-from ._edge_filtration import EdgeFiltration, edge_filtrations
+from ._edge_filtration import EdgeFiltration, EdgeOrder, Graphs, edge_filtrations
 from ._persistence import MAX_FEATURE_ENTRIES
 
 _base = require("sklearn.base", extra="sklearn")
@@ -50,7 +50,7 @@ class FiltrationCurves(_base.TransformerMixin, _base.BaseEstimator):  # type: ig
         descriptor: str = "labels",
         *,
         thresholds: int | None = 256,
-        by: Any = "ollivier_ricci",
+        by: EdgeOrder = "ollivier_ricci",
         labels: str | None = None,
         idleness: float = 0.5,
     ) -> None:
@@ -60,23 +60,23 @@ class FiltrationCurves(_base.TransformerMixin, _base.BaseEstimator):  # type: ig
         self.labels = labels
         self.idleness = idleness
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: object = None) -> Self:
         """Take the thresholds and the labels from these graphs."""
         self._fit(self._steps(X))
         return self
 
-    def transform(self, X: Any) -> HostArray:
+    def transform(self, X: Graphs) -> HostArray:
         """The curves of these graphs at the fitted thresholds."""
         require("sklearn.utils.validation", extra="sklearn").check_is_fitted(self)
         return self._sample(self._steps(X))
 
-    def fit_transform(self, X: Any, y: Any = None) -> HostArray:
+    def fit_transform(self, X: Graphs, y: object = None) -> HostArray:
         """Both, filtering the graphs once."""
         steps = self._steps(X)
         self._fit(steps)
         return self._sample(steps)
 
-    def get_feature_names_out(self, input_features: Any = None) -> HostArray:
+    def get_feature_names_out(self, input_features: object = None) -> HostArray:
         """`curve@threshold` for each column."""
         names = [f"{curve}@{time}" for curve in self.curves_ for time in self.thresholds_]
         return np.array(names, object)

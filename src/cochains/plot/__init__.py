@@ -9,7 +9,6 @@ from ._fields import density, vector_field
 from ._matrices import ect, integration_matrix
 from ._mesh import mesh
 from ._molecule import molecule
-from ._molecule import save_shares as save_shares
 from ._parts import class_colours as class_colours
 from ._parts import save_parts as save_parts
 from ._training import save_learning_curves as save_learning_curves

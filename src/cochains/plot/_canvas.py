@@ -54,7 +54,8 @@ def real_array(values: Any, what: str) -> HostArray:
 def shape_points(mesh: Mesh) -> HostArray:
     """The points that are vertices, or nodes of curved cells."""
     nodes = [to_numpy(table).ravel() for table in mesh._nodes.values()]
-    return real_array(mesh.points, "points")[np.concatenate([mesh.complex.vertices, *nodes])]
+    rows = np.concatenate([mesh.complex.vertices, *nodes])
+    return np.asarray(real_array(mesh.points, "points")[rows])
 
 
 def one_channel(values: HostArray, channel: int | None) -> HostArray:

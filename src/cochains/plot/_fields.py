@@ -1,6 +1,7 @@
 """Forms as vector fields and densities."""
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from ._mesh import mesh as draw_mesh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 MAX_SAMPLES = 4_000_000
 _UNIT_BOX = (-1, 1)
@@ -37,12 +39,12 @@ _UNIT_BOX = (-1, 1)
 
 def vector_field(
     form: FormLike,
-    region: Any = _UNIT_BOX,
+    region: Mesh | Sequence[float] | Array = _UNIT_BOX,
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
     resolution: int | None = None,
-    cmap: Any = None,
+    cmap: "str | Colormap | None" = None,
     label: str | None = None,
     colorbar: bool = True,
 ) -> "Axes":
@@ -98,12 +100,12 @@ def vector_field(
 
 def density(
     form: FormLike,
-    region: Any = _UNIT_BOX,
+    region: Mesh | Sequence[float] | Array = _UNIT_BOX,
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
     resolution: int = 150,
-    cmap: Any = None,
+    cmap: "str | Colormap | None" = None,
     label: str | None = None,
     colorbar: bool = True,
 ) -> "Axes":

@@ -1,9 +1,10 @@
 """The integration matrix and the Euler characteristic transform as images."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cochains._base.arrays import Array
 from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
 
@@ -11,12 +12,17 @@ from ._canvas import INK, add_colorbar, axes, colour_scale, real_array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 _MOST_LABELS = 24
 
 
 def integration_matrix(
-    matrix: Any, *, ax: "Axes | None" = None, cmap: Any = None, colorbar: bool = True
+    matrix: Cochain | Array,
+    *,
+    ax: "Axes | None" = None,
+    cmap: "str | Colormap | None" = None,
+    colorbar: bool = True,
 ) -> "Axes":
     """Draw X[i, j] = ∫_{σ_i} ω_j, with a row for each simplex and a column for each form.
 
@@ -52,11 +58,11 @@ def integration_matrix(
 
 
 def ect(
-    values: Any,
-    thresholds: Any,
+    values: Array,
+    thresholds: Array,
     *,
     ax: "Axes | None" = None,
-    cmap: Any = None,
+    cmap: "str | Colormap | None" = None,
     colorbar: bool = True,
 ) -> "Axes":
     """Draw an Euler characteristic transform, with a row for each direction.

@@ -33,6 +33,7 @@ from ._canvas import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 _FACE, _PALE = (0.87, 0.9, 0.94, 1.0), (0.98, 0.98, 0.98, 1.0)
 _FEW = 200
@@ -45,7 +46,7 @@ def mesh(
     *,
     ax: "Axes | None" = None,
     channel: int | None = None,
-    cmap: Any = None,
+    cmap: "str | Colormap | None" = None,
     arrows: bool | None = None,
     label: str | None = None,
     colorbar: bool = True,
@@ -114,12 +115,12 @@ def mesh(
     if mesh.order > 1:
         drawing = _in_pieces(drawing, host, shown)
     if is_3d(ax):
-        _draw_in_space(ax, drawing, ~_is_face(complex, 1)[shown[1]])
+        _draw_in_space(ax, drawing, complex._coface_counts(1)[shown[1]] == 0)
     else:
         _draw_in_plane(ax, drawing, scale)
 
     # Dots would shine through a surface in space, and drown a fine one anywhere.
-    dotted = ~_is_face(complex, 0)[shown[0]] | (degree == 0 and not len(triangles))
+    dotted = (complex._coface_counts(0)[shown[0]] == 0) | (degree == 0 and not len(triangles))
     dotted |= len(vertices) <= _FEW and not (is_3d(ax) and len(triangles))
     if dotted.any():
         size = np.clip(2500 / len(vertices), 3, 30) * (3 if degree == 0 else 0.7)
@@ -177,7 +178,7 @@ class _Drawing(NamedTuple):
 def _in_pieces(drawing: _Drawing, mesh: Mesh, shown: list[HostArray]) -> _Drawing:
     """The drawing with each curved edge and triangle cut into straight ones of its colour."""
     halvings = 3 if len(drawing.edges) <= 5 * _FEW else 2 if len(drawing.edges) <= 50 * _FEW else 1
-    points, heights, tables, colours = [drawing.points], [drawing.heights], [], []
+    points, heights, tables, colours = [drawing.points], drawing.heights, [], []
     whole = [(drawing.edges, drawing.edge_colours), (drawing.triangles, drawing.face_colours)]
     for k, (rows, own) in enumerate(whole, start=1):
         pattern = Mesh([range(k + 1)], np.eye(k + 1))
@@ -189,15 +190,15 @@ def _in_pieces(drawing: _Drawing, mesh: Mesh, shown: list[HostArray]) -> _Drawin
         if len(rows):
             places = Cells.of(mesh, k, np.flatnonzero(shown[k])).at(pattern.points).points
             points.append(np.concatenate(places.swapaxes(0, 1)))
-        if drawing.heights is not None:
-            heights.append((drawing.heights[rows] @ pattern.points.T).ravel())
-    return _Drawing(
-        np.concatenate(points),
-        *tables,
-        *colours,
-        bold=drawing.bold,
-        arrows=drawing.arrows,
-        heights=None if drawing.heights is None else np.concatenate(heights),
+        if heights is not None:
+            heights = np.append(heights, heights[rows] @ pattern.points.T)
+    return drawing._replace(
+        points=np.concatenate(points),
+        edges=tables[0],
+        triangles=tables[1],
+        edge_colours=colours[0],
+        face_colours=colours[1],
+        heights=heights,
         pieces=2**halvings,
     )
 
@@ -268,21 +269,12 @@ def _values(
     return cochain.degree, one_channel(real_array(values, "the values"), channel)
 
 
-def _cofaces(complex: SimplicialComplex, k: int) -> HostArray:
-    return np.bincount(complex._host_level(k + 1).faces.ravel(), minlength=complex.count(k))
-
-
-def _is_face(complex: SimplicialComplex, k: int) -> HostArray:
-    return _cofaces(complex, k) > 0
-
-
 def _visible(complex: SimplicialComplex, solid: bool) -> list[HostArray]:
     """Masks of the vertices, edges and triangles; if `solid`, less those among tetrahedra."""
-    masks = [
-        _cofaces(complex, 2) != 2 if solid and complex.dim == 3 else np.ones(complex.count(2), bool)
-    ]
+    is_inner = (complex._coface_counts(2) == 2) & (solid and complex.dim == 3)
+    masks = [~is_inner]
     for k in (1, 0):
-        mask = ~_is_face(complex, k)
+        mask = complex._coface_counts(k) == 0
         mask[complex._host_level(k + 1).faces[masks[0]]] = True
         masks.insert(0, mask)
     return masks

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cochains._base.arrays import HostArray
+from cochains._base.arrays import Array, HostArray
 from cochains._base.checks import instance
 from cochains._base.optional import require
 from cochains._complex.cochain import Cochain
@@ -16,17 +16,18 @@ from ._training import panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 _BOND_PIXELS = 110
 
 
 def molecule(
     smiles: str,
-    bond_values: Any,
+    bond_values: Cochain | Array,
     *,
-    atom_values: Any = None,
+    atom_values: Cochain | Array | None = None,
     ax: "Axes | None" = None,
-    cmap: Any = None,
+    cmap: "str | Colormap | None" = None,
     label: str | None = None,
     colorbar: bool = True,
 ) -> "Axes":
@@ -61,7 +62,7 @@ def molecule(
     return ax
 
 
-def save_shares(
+def save_contributions(
     path: Path, parsed: Any, atoms: HostArray, bonds: HostArray, title: str, name: str
 ) -> None:
     """An RDKit molecule with its atoms' and bonds' shares of the prediction of `name`."""

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cochains._base.optional import require
 from cochains._complex.mesh import Mesh
@@ -16,6 +16,9 @@ from cochains._formats.text import read_text, suffix_of
 
 from .edge_lists import LIST_SUFFIXES, EdgeList, read_edges
 from .markup import ListedGraph, read_gexf, read_gml, read_graphml
+
+if TYPE_CHECKING:
+    import networkx
 
 _MARKUP = {".graphml": read_graphml, ".gexf": read_gexf, ".gml": read_gml}
 _GRAPH6_SUFFIXES = (".g6", ".graph6", ".s6", ".sparse6")
@@ -34,7 +37,7 @@ def read_graph(
     source: str | None = None,
     target: str | None = None,
     header: bool | None = None,
-) -> Any:
+) -> "networkx.Graph":
     """Read an edge table, an edge list, GraphML, GEXF, GML, graph6 or a mesh as a NetworkX graph.
 
     The labels of a table stay text, and its other columns become edge attributes. Among numbers,

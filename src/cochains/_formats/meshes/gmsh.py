@@ -10,8 +10,8 @@ from cochains._base.arrays import HostArray
 from cochains._complex.rows import ranges, starts_of
 
 from .gmsh_groups import physical_groups
-from .layouts import CELL_NAMES, GMSH, Layout, layout
-from .listing import DIMENSIONS, NOTHING, Cells, Listing, Shape, Typed, declared
+from .layouts import CELL_NAMES, GMSH, NodeLayout, layout
+from .listing import DIMENSIONS, NOTHING, ListedCells, Listing, Shape, Typed, declared
 from .records import Element, Property, read_stream
 from .words import CutShortError, Stream, integers, lines_of, plain, reals, shown, without_mark
 
@@ -77,8 +77,8 @@ def read_gmsh(content: bytes) -> Listing:
     tags, points = map(np.concatenate, zip(*nodes, strict=True))
     kinds, named, labels = map(np.concatenate, zip(*parts, strict=True))
     (shapes, corners, sizes), named = _families(kinds), _positions(tags, named)
-    cells = Cells(shapes, corners, named[ranges(starts_of(sizes), corners)])
-    entities = {
+    cells = ListedCells(shapes, corners, named[ranges(starts_of(sizes), corners)])
+    entities: dict[str, Stream] = {
         name: _stream(sections[name], order)
         for name in ("entities", "partitionedentities")
         if name in sections
@@ -89,11 +89,11 @@ def read_gmsh(content: bytes) -> Listing:
         notes = []
     except ValueError as error:
         groups, notes = [], [f"its physical groups are left out, since {error}"]
-    typed = Typed(Cells(kinds, sizes, named), _layout)
+    typed = Typed(ListedCells(kinds, sizes, named), _layout)
     return Listing(points, cells, notes=notes, typed=typed, groups=groups, is_from_gmsh=True)
 
 
-def _layout(kind: int, size: int) -> Layout | None:
+def _layout(kind: int, size: int) -> NodeLayout | None:
     shape, corners, _ = _TYPES[kind]
     return layout(GMSH, CELL_NAMES[DIMENSIONS[shape], corners], size, kind in _EDGES_ONLY)
 

@@ -10,7 +10,7 @@ from cochains._base.arrays import HostArray
 from cochains._formats.text import composed
 
 from .groups import by_dimension_and_label, named_groups
-from .listing import Group
+from .listing import CellGroup
 from .words import Stream, integers
 
 _NAME = re.compile(r'^\s*([0-3])\s+(\d+)\s+"(.*)"', re.MULTILINE)
@@ -23,7 +23,7 @@ def physical_groups(
     size: str,
     dims: HostArray,
     labels: HostArray,
-) -> list[tuple[str, Group]]:
+) -> list[tuple[str, CellGroup]]:
     """The groups that have elements, by name or else by number.
 
     Args:
@@ -47,7 +47,7 @@ def physical_groups(
             signs = np.full(len(cells), np.sign(tag))
             parts.setdefault((dim, abs(tag)), []).append((cells, signs))
     groups = {
-        key: Group(*map(np.concatenate, zip(*parts[key], strict=True))) for key in sorted(parts)
+        key: CellGroup(*map(np.concatenate, zip(*parts[key], strict=True))) for key in sorted(parts)
     }
     text = composed(names.decode(errors="replace").replace("\r", "\n"))
     return named_groups(groups, {(int(d), int(t)): n for d, t, n in _NAME.findall(text) if n})

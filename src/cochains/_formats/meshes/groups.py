@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from cochains._complex.regions import RegionTables, region_table
 from cochains._complex.rows import ranges
 from cochains._converters.values import is_proper
 
-from .listing import Group
+from .listing import CellGroup
 
 REGION_PREFIX = "region:"
 """Starts the name of an array of cells that is 1 on a region, or -1 where that turns them over."""
@@ -40,8 +40,8 @@ def is_from_gmsh(fields: Mapping[str, HostArray]) -> bool:
 
 
 def named_groups(
-    groups: Mapping[tuple[int, Any], Group], names: Mapping[tuple[int, Any], str]
-) -> list[tuple[str, Group]]:
+    groups: Mapping[tuple[int, Any], CellGroup], names: Mapping[tuple[int, Any], str]
+) -> list[tuple[str, CellGroup]]:
     """Groups by dimension and label, under their names or else their labels.
 
     Labels count separately in each dimension, so one that recurs becomes `curve 1` and `surface 1`.
@@ -56,13 +56,16 @@ def named_groups(
 
 def labelled_groups(
     fields: Mapping[str, HostArray], dims: HostArray, names: Mapping[tuple[int, Any], str]
-) -> Iterator[tuple[str, Group]]:
+) -> Iterator[tuple[str, CellGroup]]:
     """A group for each value of each array of labels: `2`, or `material=2` among several arrays."""
     labels = {}
     for name, values in fields.items():
         if name.startswith(REGION_PREFIX) and values.ndim == 1 and values.dtype.kind != "U":
             cells = np.flatnonzero(np.abs(values) > 0)
-            yield name.removeprefix(REGION_PREFIX), Group(cells, np.where(values[cells] < 0, -1, 1))
+            yield (
+                name.removeprefix(REGION_PREFIX),
+                CellGroup(cells, np.where(values[cells] < 0, -1, 1)),
+            )
         elif not _BOOKKEEPING.fullmatch(name) and (found := _by_label(name, values, dims)):
             labels[name] = found
     for name, found in labels.items():
@@ -73,7 +76,7 @@ def labelled_groups(
             yield from named_groups(prefixed, {})
 
 
-def _by_label(name: str, values: HostArray, dims: HostArray) -> dict[tuple[int, Any], Group]:
+def _by_label(name: str, values: HostArray, dims: HostArray) -> dict[tuple[int, Any], CellGroup]:
     if values.shape != dims.shape or not may_be_label(name, values.dtype.name, 1):
         return {}
     if values.dtype.kind == "f":
@@ -89,12 +92,12 @@ def _by_label(name: str, values: HostArray, dims: HostArray) -> dict[tuple[int, 
         cells = cells[~np.isin(values[cells], _FROM_GMSH[name])]
         values, signs = np.abs(values), np.sign(values).astype(np.int64)
     found = by_dimension_and_label(cells, dims[cells], values[cells])
-    return {key: Group(own, signs[own]) for key, own in found.items()}
+    return {key: CellGroup(own, signs[own]) for key, own in found.items()}
 
 
 def by_dimension_and_label(
     cells: HostArray, dims: HostArray, labels: HostArray, most: float = _MOST_LABELS
-) -> dict[tuple[int, Hashable], HostArray]:
+) -> dict[tuple[int, Any], HostArray]:
     """The cells of each dimension with each label; none if there are more labels than `most`."""
     distinct, numbers = np.unique(labels, return_inverse=True)
     if not 0 < len(distinct) <= most:
@@ -107,7 +110,7 @@ def by_dimension_and_label(
 
 
 def region_tables(
-    groups: Sequence[tuple[str, Group]],
+    groups: Sequence[tuple[str, CellGroup]],
     complex: SimplicialComplex,
     listed: Sequence[HostArray],
     origins: Sequence[HostArray],

@@ -13,21 +13,21 @@ from cochains._complex.rows import row_ranks, starts_of
 from cochains._converters.values import is_proper
 from cochains._topology.blending import blended, least_interpolation
 
-from .layouts import Layout
+from .layouts import NodeLayout
 from .listing import Listing, in_range
 
 # Nodes within this share of a cell's size of a straight cell's nodes do not bend it.
 _STRAIGHT = 1e-6
 
 
-class _Block(NamedTuple):
+class _CellsOfType(NamedTuple):
     """The cells of one type."""
 
     cells: HostArray
     corners: int
     nodes: HostArray
     """(cells, nodes): rows of the points, the corners first."""
-    layout: Layout
+    layout: NodeLayout
 
 
 def curved_mesh(
@@ -82,7 +82,7 @@ def curved_mesh(
     return mesh._replace(points=np.concatenate([points, placed[is_new]]), nodes=tables)
 
 
-def _blocks(listing: Listing, points: HostArray) -> Iterator[_Block]:
+def _blocks(listing: Listing, points: HostArray) -> Iterator[_CellsOfType]:
     if listing.typed is None:
         return
     (types, sizes, nodes), layout_of = listing.typed
@@ -96,7 +96,7 @@ def _blocks(listing: Listing, points: HostArray) -> Iterator[_Block]:
         if not np.isfinite(listing.points[table]).all():
             raise ValueError("a node of a cell has a coordinate that is not finite")
         if layout := layout_of(int(types[example]), int(sizes[example])):
-            yield _Block(cells, int(corners[example]), table, layout)
+            yield _CellsOfType(cells, int(corners[example]), table, layout)
             continue
         # However its nodes are ordered, those of a straight cell balance about its centre.
         own, extra = points[table[:, : corners[example]]], points[table]
@@ -107,7 +107,7 @@ def _blocks(listing: Listing, points: HostArray) -> Iterator[_Block]:
             )
 
 
-def _is_bent(block: _Block, points: HostArray) -> bool:
+def _is_bent(block: _CellsOfType, points: HostArray) -> bool:
     places, nodes = block.layout.places, points[block.nodes]
     offsets = nodes.astype(np.float64) - nodes[:, :1]
     straight = least_interpolation(places[: block.corners], places) @ offsets[:, : block.corners]

@@ -54,13 +54,18 @@ def listed_simplices(file: MeshFile | SimplicialComplex, k: int) -> Listed:
         places = _places(complex.simplices(2), file.listed[2], faces[file.origins[2]])
         return Listed(places, int(faces[-1]) + 1)
     else:
-        is_face = file.dims == 2
-        corners, sizes = file.corners[is_face.repeat(file.sizes)], file.sizes[is_face]
+        is_face, (_, sizes, corners) = file.dims == 2, file.listing.cells
+        corners, sizes = corners[is_face.repeat(sizes)], sizes[is_face]
     following = np.arange(1, len(corners) + 1)
     following[starts_of(sizes) + sizes - 1] -= sizes
     named = np.sort(np.column_stack([corners, corners[following]]), axis=1)
     edges = named[np.sort(np.unique(row_ranks(named)[1], return_index=True)[1])]
     return Listed(_places(complex.simplices(1), edges, np.arange(len(edges))), len(edges))
+
+
+def first_cells(file: MeshFile, k: int) -> HostArray:
+    """For each k-simplex of the mesh, the first cell that gave it; -1 if it is only a face."""
+    return _places(file.mesh.complex.simplices(k), file.listed[k], file.origins[k])[:, 0]
 
 
 def _places(simplices: HostArray, listed: HostArray, lines: HostArray) -> HostArray:

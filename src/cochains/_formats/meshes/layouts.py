@@ -46,7 +46,7 @@ CELL_NAMES = {
 """By dimension and number of corners."""
 
 
-class Layout(NamedTuple):
+class NodeLayout(NamedTuple):
     """The nodes of one type of cell."""
 
     order: int
@@ -56,28 +56,28 @@ class Layout(NamedTuple):
 
 def layout(
     convention: dict[str, str], cell: str, size: int, is_edges_only: bool = False
-) -> Layout | None:
+) -> NodeLayout | None:
     """That of the cell with so many nodes: a complete one, or one with nodes on its edges alone."""
     corners, edges = len(_CORNERS[cell].split()), len(convention[cell].partition("|")[0].split())
     orders = range(2, MAX_CURVED_ORDER + 1)
     # Beyond order 2, the faces and the inside of a wedge or a pyramid follow rules of their own.
     for order in orders[:1] if cell in ("wedge", "pyramid") else orders:
         if len(places := node_places(convention, cell, order)) == size and not is_edges_only:
-            return Layout(order, places)
+            return NodeLayout(order, places)
     order, spare = divmod(size - corners + edges, edges)
     if spare or order not in orders:
         return None
-    return Layout(order, node_places(convention, cell, order)[:size])
+    return NodeLayout(order, node_places(convention, cell, order)[:size])
 
 
-def rowwise_quadrilateral(size: int) -> Layout | None:
+def rowwise_quadrilateral(size: int) -> NodeLayout | None:
     """VTK's Lagrange quadrilateral, whose edges and inner nodes all run along the axes."""
     order = round(size**0.5) - 1
     if (order + 1) ** 2 != size or order > MAX_CURVED_ORDER:
         return None
     rim = node_places({"quadrilateral": "01 12 32 03"}, "quadrilateral", order)[: 4 * order]
     inner = np.indices((order - 1, order - 1)).reshape(2, -1)[::-1].T + 1
-    return Layout(order, np.concatenate([rim, inner]))
+    return NodeLayout(order, np.concatenate([rim, inner]))
 
 
 def node_places(convention: dict[str, str], cell: str, order: int) -> HostArray:

@@ -9,7 +9,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.limits import MAX_SIMPLICES, refuse_above
 
-from .layouts import Layout
+from .layouts import NodeLayout
 
 
 class Shape(IntEnum):
@@ -29,7 +29,7 @@ class Shape(IntEnum):
 DIMENSIONS = np.array([0, 1, 2, 2, 3, 3, 3, 3])
 
 
-class Cells(NamedTuple):
+class ListedCells(NamedTuple):
     """Cells of any shapes, in the file's order."""
 
     shapes: HostArray
@@ -53,12 +53,12 @@ NO_FACES = Faces(NOTHING, NOTHING, NOTHING)
 class Typed(NamedTuple):
     """The first cells, or all, as their format has them: with a type's number and all nodes."""
 
-    cells: Cells
-    layout: Callable[[int, int], Layout | None]
+    cells: ListedCells
+    layout: Callable[[int, int], NodeLayout | None]
     """Where the nodes lie, for a type and a number of nodes; None if that is not known."""
 
 
-class Group(NamedTuple):
+class CellGroup(NamedTuple):
     """Cells that a file gathers under one name."""
 
     cells: HostArray
@@ -70,7 +70,7 @@ class Listing(NamedTuple):
     """The content of a file, unchecked."""
 
     points: HostArray
-    cells: Cells
+    cells: ListedCells
     point_fields: Mapping[str, HostArray] = {}
     cell_fields: Mapping[str, HostArray] = {}
     faces: Faces = NO_FACES
@@ -78,7 +78,7 @@ class Listing(NamedTuple):
     notes: Sequence[str] = ()
     """What the user should be warned of."""
     typed: Typed | None = None
-    groups: Sequence[tuple[str, Group]] = ()
+    groups: Sequence[tuple[str, CellGroup]] = ()
     label_names: Mapping[tuple[int, Any], str] = {}
     """What the labels in the fields of cells stand for, by dimension and label."""
     hidden: HostArray = NOTHING
@@ -86,19 +86,21 @@ class Listing(NamedTuple):
     is_from_gmsh: bool = False
 
 
-def cells_of(shape: int | HostArray, sizes: HostArray, corners: HostArray) -> Cells:
-    return Cells(np.full(len(sizes), shape, np.int8), sizes, corners)
+def cells_of(shape: int | HostArray, sizes: HostArray, corners: HostArray) -> ListedCells:
+    return ListedCells(np.full(len(sizes), shape, np.int8), sizes, corners)
 
 
-def table_cells(shape: int, table: HostArray) -> Cells:
+def table_cells(shape: int, table: HostArray) -> ListedCells:
     """A cell for each row."""
     return cells_of(shape, np.full(len(table), table.shape[1]), table.ravel())
 
 
-def joined(parts: Sequence[Cells]) -> Cells:
+def joined(parts: Sequence[ListedCells]) -> ListedCells:
     if len(parts) == 1:
         return parts[0]
-    return Cells(*map(np.concatenate, zip(cells_of(0, NOTHING, NOTHING), *parts, strict=True)))
+    return ListedCells(
+        *map(np.concatenate, zip(cells_of(0, NOTHING, NOTHING), *parts, strict=True))
+    )
 
 
 def in_space(points: HostArray) -> HostArray:

@@ -1,7 +1,7 @@
 """From meshio, which reads the formats that have no reader here."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,10 +9,23 @@ from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import starts_of
 
-from .layouts import CELL_NAMES, GMSH, Layout, layout
-from .listing import DIMENSIONS, Cells, Group, Listing, Shape, Typed, in_space, joined, table_cells
+from .layouts import CELL_NAMES, GMSH, NodeLayout, layout
+from .listing import (
+    DIMENSIONS,
+    CellGroup,
+    ListedCells,
+    Listing,
+    Shape,
+    Typed,
+    in_space,
+    joined,
+    table_cells,
+)
 from .reading import assembled, finished
 from .vtk_cells import vtk_layout
+
+if TYPE_CHECKING:
+    import meshio  # type: ignore[import-untyped]
 
 # The shape, the number of corners, and VTK's type of the cell of any order.
 _FAMILIES = {
@@ -32,7 +45,7 @@ _AS_VTK = {"tetra10": 24, "hexahedron20": 25, "wedge15": 26, "pyramid13": 27, "h
 _AS_GMSH = 1_000
 
 
-def from_meshio(mesh: Any, *, curved: bool = True) -> Mesh:
+def from_meshio(mesh: "meshio.Mesh", *, curved: bool = True) -> Mesh:
     """The mesh of a `meshio.Mesh`, as `read_mesh` would read it from a file.
 
     This is the way in for Medit, Abaqus, XDMF, Exodus and meshio's other formats. Sets of cells,
@@ -67,10 +80,10 @@ def _listing(mesh: Any) -> Listing:
         shape, count, kind = _family(block.type)
         table = np.asarray(block.data, np.int64)
         corners.append(table_cells(shape, table[:, :count]))
-        nodes.append(Cells(np.full(len(table), kind), *table_cells(shape, table)[1:]))
+        nodes.append(ListedCells(np.full(len(table), kind), *table_cells(shape, table)[1:]))
     starts = starts_of(np.array([len(block.data) for block in mesh.cells], np.int64))
     groups = [
-        (name, Group(start + np.asarray(cells, np.int64)))
+        (name, CellGroup(start + np.asarray(cells, np.int64)))
         for name, blocks in mesh.cell_sets.items()
         if not name.startswith("gmsh:")
         for start, cells in zip(starts, blocks, strict=False)
@@ -106,7 +119,7 @@ def _family(name: str) -> tuple[Shape, int | None, int]:
     return shape, corners, _AS_VTK.get(name, _AS_GMSH + kind)
 
 
-def _layout(kind: int, size: int) -> Layout | None:
+def _layout(kind: int, size: int) -> NodeLayout | None:
     if kind < _AS_GMSH:
         return vtk_layout(kind, size)
     shape, corners, _ = next(own for own in _FAMILIES.values() if own[2] == kind - _AS_GMSH)

@@ -14,7 +14,7 @@ from cochains._complex.mesh import Mesh
 from cochains._complex.rows import starts_of
 from cochains._converters.values import points_in_space
 
-from .listing import Cells, Listing, Shape, cells_of, declared, in_space, joined, table_cells
+from .listing import ListedCells, Listing, Shape, cells_of, declared, in_space, joined, table_cells
 from .records import (
     Column,
     Element,
@@ -63,7 +63,7 @@ def read_ply(content: bytes, fields: bool = False) -> Listing:
         raise ValueError("it has no vertices with the properties x, y and z")
     points = np.column_stack([_coordinates(named[axis]) for axis in "xyz" if axis in named])
     face = tables.pop("face", None) or tables.pop("faces", {})
-    cells = joined([*_faces(face), *_other_cells(tables, notes)])
+    cells = joined([*_faces(face), *_other_cells(tables)])
     point_fields, cell_fields = (_fields(table) if fields else {} for table in (vertex, face))
     return Listing(in_space(points), cells, point_fields, cell_fields, notes=notes)
 
@@ -124,7 +124,7 @@ def _vertex_lists(table: Mapping[str, Column]) -> tuple[HostArray, HostArray] | 
     return None
 
 
-def _faces(table: Mapping[str, Column]) -> list[Cells]:
+def _faces(table: Mapping[str, Column]) -> list[ListedCells]:
     if not table:
         return []
     lists = [c for c in table.values() if c.sizes is not None and c.dtype.kind != "f"]
@@ -134,7 +134,7 @@ def _faces(table: Mapping[str, Column]) -> list[Cells]:
     return [cells_of(Shape.POLYGON, *found)]
 
 
-def _other_cells(tables: Tables, notes: list[str]) -> list[Cells]:
+def _other_cells(tables: Tables) -> list[ListedCells]:
     parts = []
     for name, table in tables.items():
         lists = _vertex_lists(table)
@@ -157,11 +157,11 @@ def _other_cells(tables: Tables, notes: list[str]) -> list[Cells]:
             shapes = np.select([lists[0] == size for size in _SOLIDS], list(_SOLIDS.values()))
             parts.append(cells_of(shapes, *lists))
         else:
-            notes.append(f"left out its {len(lists[0]):,} element(s) of the unknown kind {name!r}")
+            raise ValueError(f"it has cells of the kind {name!r}, which are not read")
     return parts
 
 
-def _strips(sizes: HostArray, entries: HostArray) -> Cells:
+def _strips(sizes: HostArray, entries: HostArray) -> ListedCells:
     """Within a list, -1 ends one strip and starts the next."""
     is_corner = entries != -1
     starts = np.append(starts_of(sizes), np.flatnonzero(~is_corner))

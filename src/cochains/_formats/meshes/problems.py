@@ -12,7 +12,7 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
 from cochains._converters.values import is_flat, is_proper, machine_numbers
-from cochains._topology.orientation import signed_components
+from cochains._topology.orientation import agreeing_signs
 
 from .reading import MeshFile
 
@@ -63,7 +63,7 @@ def mesh_problems(mesh: Mesh) -> Iterator[Problem]:
 def _manifold_problems(complex: SimplicialComplex) -> Iterator[Problem]:
     top = complex.dim
     for k in range(top):
-        loose = np.delete(complex.simplices(k), complex._host_level(k + 1).faces.ravel(), axis=0)
+        loose = complex.simplices(k)[complex._coface_counts(k) == 0]
         yield Problem("loose", f"loose {SIMPLEX_NAMES[k]}, on no {SIMPLEX_NAMES[k + 1]}", loose)
 
     faces, incidence = complex.simplices(top - 1), complex.boundary(top)
@@ -73,15 +73,13 @@ def _manifold_problems(complex: SimplicialComplex) -> Iterator[Problem]:
     description = f"non-manifold vertices, where {SIMPLEX_NAMES[top]} touch in separate fans"
     yield Problem("non_manifold_vertices", description, _pinched(complex))
 
-    start = incidence.indptr[:-1][cofaces == 2]
-    sides = incidence.indices.astype(np.int64)
-    clash = incidence.data[start] == incidence.data[start + 1]
-    signs = signed_components(complex.count(top), sides[start], sides[start + 1], clash)[1]
-    curable, inner = signs[sides[start]] != 0, faces[cofaces == 2]
+    inner = incidence[cofaces == 2]
+    clash, curable = inner.sum(axis=1) != 0, abs(inner) @ abs(agreeing_signs(incidence)) != 0
+    faces = faces[cofaces == 2]
     between = f"{SIMPLEX_NAMES[top - 1]} between {SIMPLEX_NAMES[top]} of opposite orientation"
-    yield Problem("inconsistent_orientation", between, inner[clash & curable])
+    yield Problem("inconsistent_orientation", between, faces[clash & curable])
     yield Problem(
-        "non_orientable", f"{between}, in a non-orientable piece", inner[clash & ~curable]
+        "non_orientable", f"{between}, in a non-orientable piece", faces[clash & ~curable]
     )
 
 

@@ -13,7 +13,6 @@ from cochains._base.arrays import HostArray
 from cochains._base.limits import MAX_DECOMPRESSED_BYTES, refuse_above
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh
-from cochains._complex.rows import row_ranks
 from cochains._converters.values import is_proper
 from cochains._formats.lacking import refuse_lacking_formats
 
@@ -61,23 +60,13 @@ class MeshFile(NamedTuple):
     """For k from 0 to 3, the k-simplices cut from cells, degenerate and repeated ones included."""
     origins: list[HostArray]
     """The cell that each of those was cut from."""
-    corners: HostArray
-    """The file's own cells, end to end. Faces come first, except in the formats of VTK and Gmsh."""
-    sizes: HostArray
     dims: HostArray
+    """Of each cell. Faces come first, except in the formats of VTK and Gmsh."""
     point_fields: Mapping[str, HostArray]
     cell_fields: Mapping[str, HostArray]
     notes: list[str]
     """What was left out or read otherwise than it was written, degenerate simplices aside."""
     listing: Listing
-
-    def sources(self, k: int) -> HostArray:
-        """For each k-simplex of the mesh, the first cell that gave it; -1 if it is only a face."""
-        rows, listed = self.mesh.complex.simplices(k), self.listed[k]
-        distinct, kinds = row_ranks(np.sort(np.concatenate([rows, listed]), axis=1))
-        first = np.full(len(distinct), len(self.sizes))
-        np.minimum.at(first, kinds[len(rows) :], self.origins[k])
-        return np.where(first < len(self.sizes), first, -1)[kinds[: len(rows)]]
 
 
 def read_mesh(path: str | os.PathLike[str], *, curved: bool = True) -> Mesh:
@@ -202,15 +191,4 @@ def assembled(listing: Listing) -> MeshFile:
         for fields in (listing.point_fields, listing.cell_fields)
     )
     mesh = Mesh(SimplicialComplex(*proper), points)
-    return MeshFile(
-        mesh,
-        listed,
-        origins,
-        cells.corners,
-        cells.sizes,
-        dims,
-        point_fields,
-        cell_fields,
-        notes,
-        listing,
-    )
+    return MeshFile(mesh, listed, origins, dims, point_fields, cell_fields, notes, listing)

@@ -86,7 +86,7 @@ def read_lines(
 
 def refuse_further_faces(words: HostArray, lines: HostArray, spare: int) -> None:
     """Raise if the first of the `spare` last lines is a face, which the header then miscounts."""
-    line = words[lines[-spare - 1] : lines[-spare]] if spare else []
+    line = words[lines[-spare - 1] : lines[-spare]] if spare else words[:0]
     if len(line) > 3 and all(word.isdigit() for word in line[:4]) and 3 <= int(line[0]) < len(line):
         raise ValueError(f"{spare:,} more line(s) of faces follow than its header announces")
 

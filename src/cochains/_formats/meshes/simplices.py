@@ -5,24 +5,26 @@ from typing import Any
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._complex.rows import ranges, starts_of
+from cochains._complex.rows import ranges, starts_of, turn_over
 from cochains._converters.values import is_proper
 
-from .listing import Cells, Faces, Shape
+from .listing import Faces, ListedCells, Shape
 from .polygons import triangulate, triangulate_alike
-from .solids import prism_faces, reverse, split_polyhedra, split_solids, volumes
+from .solids import prism_faces, split_polyhedra, split_solids, volumes
 
 Pieces = tuple[HostArray, HostArray]
 """Simplices of one size, and the cell that each was cut from."""
 
 
-def lowered(cells: Cells) -> HostArray:
+def lowered(cells: ListedCells) -> HostArray:
     """The shapes, where a face of two corners is a path and a face or path of one is a point."""
     is_flat = np.isin(cells.shapes, [Shape.PATH, Shape.POLYGON, Shape.STRIP]) & (cells.sizes < 3)
     return np.where(is_flat, np.where(cells.sizes == 2, Shape.PATH, Shape.POINTS), cells.shapes)
 
 
-def cut_cells(points: HostArray, cells: Cells, faces: Faces) -> tuple[HostArray, list[Pieces]]:
+def cut_cells(
+    points: HostArray, cells: ListedCells, faces: Faces
+) -> tuple[HostArray, list[Pieces]]:
     """The points with any new ones after them, and the simplices of dimension 0 to 3 in order."""
     shapes, sizes, corners = lowered(cells), cells.sizes, cells.corners
     starts = starts_of(sizes)
@@ -35,7 +37,7 @@ def cut_cells(points: HostArray, cells: Cells, faces: Faces) -> tuple[HostArray,
         return corners[firsts[:, None] + np.arange(width)], owners, firsts - starts[owners]
 
     strips, owners, places = windows(Shape.STRIP, 3)
-    reverse(strips, places % 2 == 1)
+    turn_over(strips, places % 2 == 1)
     # Strips turn corners by naming a vertex twice.
     triangles = [(strips[is_proper(strips)], owners[is_proper(strips)])]
 
@@ -59,7 +61,7 @@ def cut_cells(points: HostArray, cells: Cells, faces: Faces) -> tuple[HostArray,
         # Programs disagree on which way round a wedge goes, so it follows the other cells.
         sign = np.sign(sum(volumes(points, cones).sum() for cones, _ in solids)) or 1
         for cones, owners in ambiguous:
-            reverse(cones, sign * np.bincount(owners, volumes(points, cones))[owners] < 0)
+            turn_over(cones, sign * np.bincount(owners, volumes(points, cones))[owners] < 0)
 
     chosen = np.flatnonzero(shapes == Shape.POLYGON)
     rings = (

@@ -8,7 +8,7 @@ and Camarero, 1999). That adds no point.
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._complex.rows import parities, row_ranks
+from cochains._complex.rows import parities, row_ranks, turn_over
 
 from .listing import Faces, Shape
 from .polygons import triangulate_alike
@@ -61,7 +61,7 @@ def split_polyhedra(
     cones = np.column_stack([len(points) + numbers, triangles])
     points = np.concatenate([points, centres])
     # Files need not wind the faces outwards.
-    reverse(cones[:, 1:], volumes(points, cones) < 0)
+    turn_over(cones[:, 1:], volumes(points, cones) < 0)
 
     sides = cones[:, [[0, 1, 2], [0, 2, 3], [0, 3, 1]]].reshape(-1, 3)
     somewhere, kinds = row_ranks(np.sort(sides, axis=1))
@@ -80,8 +80,3 @@ def volumes(points: HostArray, tetrahedra: HostArray) -> HostArray:
         np.ptp(points, axis=0).max() or 1
     )
     return np.asarray(np.einsum("ti,ti->t", np.cross(a, b), c))
-
-
-def reverse(simplices: HostArray, chosen: HostArray) -> None:
-    """Turn these rows over, in place."""
-    simplices[chosen, :2] = simplices[chosen, 1::-1]

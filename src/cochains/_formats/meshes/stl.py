@@ -6,6 +6,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import row_ranks
+from cochains._converters.values import is_proper
 
 from .listing import Listing, Shape, cells_of
 from .words import CutShortError, plain, reals, without_mark, words_of
@@ -49,9 +50,11 @@ def _binary(content: bytes, count: int, notes: list[str]) -> HostArray:
 
 
 def _continues(triangles: HostArray, count: int) -> bool:
-    """Whether what follows the first `count` triangles shares a corner with them, unlike junk."""
+    """Whether a proper triangle after the first `count` shares a corner, as junk would not."""
     corners = np.ascontiguousarray(triangles).view("V12")
-    return bool(np.isin(corners[count:], corners[:count])[triangles[count:].any(axis=2)].any())
+    _, kinds, uses = np.unique(corners.ravel(), return_inverse=True, return_counts=True)
+    later = kinds.reshape(-1, 3)[count:]
+    return bool((uses[later[is_proper(later)]] > 1).any())
 
 
 def _text(content: bytes) -> tuple[HostArray, HostArray]:

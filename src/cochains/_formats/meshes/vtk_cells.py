@@ -5,8 +5,8 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import ranges, starts_of
 
-from .layouts import CELL_NAMES, VTK, Layout, layout, rowwise_quadrilateral
-from .listing import DIMENSIONS, NO_FACES, Cells, Faces, Listing, Shape
+from .layouts import CELL_NAMES, VTK, NodeLayout, layout, rowwise_quadrilateral
+from .listing import DIMENSIONS, NO_FACES, Faces, ListedCells, Listing, Shape
 from .records import Element, Property, read_stream
 
 POLY_DATA = {"Verts": Shape.POINTS, "Lines": Shape.PATH, "Polys": Shape.POLYGON}
@@ -42,7 +42,7 @@ _LAGRANGE_QUADRILATERAL = 70
 _DUPLICATE, _REFINED, _HIDDEN_CELL, _HIDDEN_POINT = 1, 8, 32, 2
 
 
-def typed_cells(types: HostArray, sizes: HostArray, nodes: HostArray) -> Cells:
+def typed_cells(types: HostArray, sizes: HostArray, nodes: HostArray) -> ListedCells:
     """The cells of an unstructured grid, by their corners."""
     if len(types) != len(sizes):
         raise ValueError(f"it has {len(sizes):,} cells but {len(types):,} cell types")
@@ -63,10 +63,10 @@ def typed_cells(types: HostArray, sizes: HostArray, nodes: HostArray) -> Cells:
     # Pixels number their corners row by row, not around the face.
     swapped = starts[types == _PIXEL]
     corners[swapped + 2], corners[swapped + 3] = corners[swapped + 3], corners[swapped + 2]
-    return Cells(shapes, kept, corners)
+    return ListedCells(shapes, kept, corners)
 
 
-def vtk_layout(kind: int, size: int) -> Layout | None:
+def vtk_layout(kind: int, size: int) -> NodeLayout | None:
     if kind == _LAGRANGE_QUADRILATERAL:
         return rowwise_quadrilateral(size)
     shape, corners = _TYPES[kind]

@@ -13,7 +13,17 @@ from cochains._complex.rows import starts_of
 from cochains._formats.text import composed
 
 from .groups import may_be_label
-from .listing import NO_FACES, Cells, Listing, Shape, Typed, cells_of, declared, joined, table_cells
+from .listing import (
+    NO_FACES,
+    ListedCells,
+    Listing,
+    Shape,
+    Typed,
+    cells_of,
+    declared,
+    joined,
+    table_cells,
+)
 from .vtk_cells import (
     POLY_DATA,
     POLYHEDRON,
@@ -174,12 +184,12 @@ def _geometry(
         if "cell_types" not in arrays and len(lists["cells"][0]):
             raise CutShortError("it has CELLS but no CELL_TYPES")
         (sizes, nodes), types = lists["cells"], arrays.get("cell_types", np.zeros(0, np.int64))
-        cells, with_nodes = typed_cells(types, sizes, nodes), Cells(types, sizes, nodes)
+        cells, with_nodes = typed_cells(types, sizes, nodes), ListedCells(types, sizes, nodes)
         owners = np.flatnonzero(types == POLYHEDRON)
         faces = streamed_faces(owners, starts_of(sizes)[owners], nodes)
         kept = np.repeat(types != POLYHEDRON, cells.sizes)
         parts.insert(
-            0, Cells(cells.shapes, cells.sizes * (types != POLYHEDRON), cells.corners[kept])
+            0, ListedCells(cells.shapes, cells.sizes * (types != POLYHEDRON), cells.corners[kept])
         )
     return Listing(
         points, joined(parts), faces=faces, typed=with_nodes and Typed(with_nodes, vtk_layout)

@@ -7,7 +7,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import starts_of
 
-from .listing import Cells, Faces, Listing, in_range, joined
+from .listing import Faces, ListedCells, Listing, in_range, joined
 
 
 def merged(pieces: Sequence[Listing]) -> Listing:
@@ -43,7 +43,7 @@ def merged(pieces: Sequence[Listing]) -> Listing:
     )
 
 
-def _renumbered(cells: Cells, numbers: HostArray) -> Cells:
+def _renumbered(cells: ListedCells, numbers: HostArray) -> ListedCells:
     in_range(cells.corners, len(numbers))
     return cells._replace(corners=numbers[cells.corners])
 

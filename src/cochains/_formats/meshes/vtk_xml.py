@@ -23,8 +23,8 @@ from cochains._formats.text import composed
 from .groups import may_be_label
 from .listing import (
     NO_FACES,
-    Cells,
     Faces,
+    ListedCells,
     Listing,
     Typed,
     cells_of,
@@ -210,7 +210,7 @@ def _piece(document: _Document, piece: Element, kind: str, fields: bool) -> List
     if kind != "PolyData" and count("Cells"):
         section = _Section(document, piece, "Cells")
         types = section.integers("types")
-        listed = Cells(types, *section.lists("connectivity", "offsets", count("Cells")))
+        listed = ListedCells(types, *section.lists("connectivity", "offsets", count("Cells")))
         with_nodes = None if parts else Typed(listed, vtk_layout)
         parts.append(typed_cells(*listed))
         if (types == POLYHEDRON).any():

@@ -16,7 +16,6 @@ from cochains._base.checks import instance
 from cochains._base.storage import replacing
 from cochains._complex.cochain import Cochain
 from cochains._complex.curved import own_node_rows
-from cochains._complex.incidence import is_maximal
 from cochains._complex.lagrange import all_nodes, inner_nodes
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
@@ -81,7 +80,8 @@ def write_vtu(
     nodes = [_nodes_in_vtk_order(mesh, k, positions) for k, positions in cells.items()]
     counts = list(map(len, nodes))
     dims = np.repeat(list(cells), counts)
-    point_data, cell_data = {}, {"dim": dims.astype(np.uint8)}
+    point_data: dict[str, HostArray] = {}
+    cell_data: dict[str, HostArray] = {"dim": dims.astype(np.uint8)}
     for name, cochain in named.items():
         values, on_points = _components(cochain.values, name), cochain.degree == 0
         spread = np.full((len(points if on_points else dims), *values.shape[1:]), np.nan)
@@ -119,7 +119,7 @@ def _written_simplices(mesh: Mesh, whole_dims: set[int]) -> dict[int, HostArray]
     """The positions of the simplices that become cells, from the top dimension down."""
     cells = {}
     for k in range(mesh.complex.dim, -1, -1):
-        is_written = to_numpy(is_maximal(mesh.complex, k)) | (k in whole_dims)
+        is_written = (mesh.complex._coface_counts(k) == 0) | (k in whole_dims)
         for name in mesh.regions:
             is_written[mesh.regions.positions(name, k)] = True
         if is_written.any():

@@ -45,7 +45,7 @@ def _record(text: str) -> SdfRecord:
         if not "".join(header[:-4]).strip():
             block = "\n".join(["", "", "", *header][-4:]) + block[counts.start() :]
     properties = _properties("\n\n" + "".join(items or [block]))
-    return SdfRecord(block.partition("\n")[0], block + "M  END\n" * len(items), properties)
+    return SdfRecord(block.partition("\n")[0].strip(), block + "M  END\n" * len(items), properties)
 
 
 def _properties(text: str) -> dict[str, str]:

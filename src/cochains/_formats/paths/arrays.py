@@ -69,9 +69,9 @@ def _has_channels_first(
         return len({rows for rows, _ in shapes}) == 1
     ((rows, columns),) = shapes
     if channels is not None and (rows != columns or columns < _FEW_CHANNELS):
-        return rows == channels != columns
+        return bool(rows == channels != columns)
     if 1 in (rows, columns):
-        return columns > 1
+        return bool(columns > 1)
     if (rows > columns and columns < _FEW_CHANNELS) or rows >= _FEW_CHANNELS * columns:
         return False
     raise ValueError(

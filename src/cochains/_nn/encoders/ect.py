@@ -8,7 +8,8 @@ from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer, positive
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import READOUTS, safe_sqrt
-from cochains.ect import ect, spread_directions, unit_rows
+from cochains.ect import ect, spread_directions
+from cochains.ect._directions import unit_rows
 
 from ..interfaces import Encoder
 from ..layers import Weights
