@@ -28,6 +28,8 @@ def _sum(values: Array, owners: Array, members: int, weights: Array | None = Non
     xp = library.xp
     if weights is not None:
         values = scale_rows(values, weights)
+    if owners is None:
+        return xp.sum(values, axis=0)
     if values.dtype != xp.float32 or rows < 16 * _ROWS_PER_LANE * max(members, 1):
         return without_wrapping(
             lambda terms: library.segment_sum(terms, owners, members), values, terms=rows
@@ -167,12 +169,20 @@ def readout(
         weights = _checked_weights(weights, values)
     if onto is not None:
         reduced = _around(kind, complex_of(complex), k, integer(onto, "onto"), values, weights)
+    elif complex.batch_size is None and kind in ("sum", "l1", "squared_l2") and _sums_well(values):
+        reduced = reduce(values, None, 1, weights)
     else:
         owners = complex.owners(k) if isinstance(complex, CellComplex) else complex._level(k).owners
         size = complex.batch_size
         reduced = reduce(values, owners, 1 if size is None else size, weights)
         reduced = reduced[0, ...] if size is None else reduced
     return library.cast(reduced, cochain.values) if is_widened else reduced
+
+
+def _sums_well(values: Array) -> bool:
+    """Whether a plain sum of the rows adds in a tree, as Torch and JAX do outside a compiler."""
+    library = ops(values)
+    return library.differentiates and library.is_floating(values) and library.is_concrete(values)
 
 
 def _around(
