@@ -14,6 +14,7 @@ MESH = jittered(ring(), np.random.default_rng(0))
 EDGES, TRIANGLES = MESH.complex.counts[1:]
 FIELD = cc.PolynomialForm([[0, 0], [1, 1], [2, 0]], [[1, 0], [2, -1], [0, 3]], 1)
 PART = MESH.complex.simplices(1)[:1]
+BEYOND = cc.SimplicialComplex([[3, 7], [7, 11]])
 
 
 def probed(values):
@@ -56,6 +57,56 @@ def diagonal(mesh, weight, values):
     return spectrum[1] + sum(probed(part.values) for part in rest)
 
 
+def helmholtz(mesh, weight, values):
+    data = {"mass": 1j * weight - 30 * values[:TRIANGLES], "robin": weight[0], "flux": FIELD}
+    u = cc.solve(weight, mesh, order=2, weight=weight + 1j * values[0], **data)
+    return probed(abs(u.coefficients))
+
+
+def heated(mesh, weight, values):
+    mesh = mesh.with_regions({"cold": PART, "core": np.arange(TRIANGLES) < 5})
+    A = cc.Laplacian(mesh, 0, boundary="cold", mass={"core": weight[1]}, weight=weight)
+    u = A.solve(values[0], trace={"cold": values[1]})
+    return A.flux_through("cold", u, values[0]) + cc.norm(np.tanh(u), mesh, exact_to=2)
+
+
+def anisotropic(mesh, weight, values):
+    def matrices(p):
+        rows = (p * weight[:2][None, :])[:, None, :] + values[:4].reshape(1, 2, 2)
+        identity = np.eye(2)[None] if not torch.is_tensor(p) else torch.eye(2)
+        return rows @ rows.mT + identity
+
+    settings = {"metric": cc.Metric(matrices, 2), "boundary": "relative", "part": "coexact"}
+    found, modes = cc.eigenforms(
+        mesh.with_points(mesh.points + 0 * weight[0]), 1, 2, near=20, **settings
+    )
+    return found[0] * found[1] / 100 + probed(modes.coefficients)
+
+
+def darcy(mesh, weight, values):
+    data = {"trace": {BEYOND: cc.inner(FIELD, FIELD)}, "flux": values[0]}
+    return probed(
+        cc.Laplacian(mesh, 2, boundary=PART, weight=weight).solve(weight, **data).coefficients
+    )
+
+
+def curved(mesh, weight, values):
+    mesh = cc.curve(MESH, lambda p: p + p[..., ::-1] ** 2 / 9, order=2)
+    nodes = mesh.points[:, :1] * mesh.points
+    moved = values[0] / 9 * (torch.tensor(nodes) if torch.is_tensor(values) else nodes)
+    mesh = mesh.with_points(
+        moved + (torch.tensor(mesh.points) if torch.is_tensor(values) else mesh.points)
+    )
+    return cc.norm(cc.solve(FIELD, mesh, mass=weight), mesh)
+
+
+def network(mesh, weight, values):
+    cells, is_given = cc.CellComplex(MESH.complex.boundary(1)), np.arange(EDGES) % 5 == 0
+    flow = cc.Cochain(cells, 1, values)
+    settings = {"metric": (weight, None), "mass": values**2, "boundary": is_given, "trace": flow}
+    return probed(cc.solve(flow, cells, **settings).values)
+
+
 def on_arrays(loss):
     return lambda points, *rest: loss(MESH.with_points(points), *rest)
 
@@ -79,7 +130,8 @@ def arguments(rng):
     ("loss", "gradients"),
     [
         *((loss, by_torch) for loss in (poisson, mixed, traced, spectrum, decomposition, diagonal)),
-        *((loss, by_jax) for loss in (poisson, mixed, spectrum)),
+        *((loss, by_torch) for loss in (helmholtz, heated, anisotropic, darcy, curved, network)),
+        *((loss, by_jax) for loss in (poisson, mixed, spectrum, network, heated)),
     ],
 )
 def test_gradients_agree_with_differences(loss, gradients, arguments, rng):
@@ -148,3 +200,19 @@ def test_a_traced_complex_is_refused():
 
     with pytest.raises(ValueError, match="with_points"):
         jax.jit(lambda mesh: cc.eigenforms(mesh, 0, 1)[0])(ccj.as_mesh(MESH))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_solves_run_under_plain_torch_compile():
+    mesh = grid(2, 2)
+
+    def loss(weight):
+        u = cc.solve(1, mesh, boundary="relative", weight=weight)
+        return cc.norm(u, mesh) + cc.eigenforms(mesh, 0, 2, weight=weight)[0][1]
+
+    weight = torch.linspace(1, 2, 8, requires_grad=True)
+    found, expected = (
+        torch.autograd.grad(own(weight), weight)
+        for own in (torch.compile(loss, backend="eager"), loss)
+    )
+    torch.testing.assert_close(found, expected)

@@ -291,3 +291,18 @@ def test_solutions_are_drawn_written_and_pickled(tmp_path):
     assert plot.mesh(mesh, u).collections
     assert plot.density(cc.project(cc.hodge_star(u), mesh)).collections
     assert_close(pickle.loads(pickle.dumps(u))(centres), u(centres))
+
+
+def test_eigenvalues_that_their_vectors_do_not_bear_out_are_refused(monkeypatch):
+    def rough(*arguments):
+        values, vectors = solvers.lowest_pairs(*arguments)
+        return 1.01 * values, vectors
+
+    monkeypatch.setattr("cochains._hodge.spectrum.lowest_pairs", rough)
+    with pytest.raises(ValueError, match="changes an eigenvalue by 1e-04"):
+        cc.eigenforms(grid(2, 18), 0, 2)
+
+
+def test_a_solve_past_the_limit_is_refused_before_its_data_are_read():
+    with pytest.raises(ValueError, match="entries to assemble"):
+        cc.solve(lambda p: 1 / 0, grid(2, 100), order=12, boundary=lambda p: 1 / 0)

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import scipy.sparse.linalg
 import sympy as sp
+import torch
 from scipy.special import jn_zeros
 
 import cochains as cc
 from cochains import symbolic
+from cochains._forms import elementary
 from cochains._hodge import solvers
 from discrete.spaces import assert_close, grid, jittered, ring, torus
 
@@ -294,6 +296,50 @@ def test_a_solution_knows_its_codifferential():
         for own in (cc.d(modes[2]), cc.codifferential(modes[2]))
     )
     assert_close(2 * sum(squares), values[2])
+
+
+def test_derivatives_that_lie_in_the_jumps_are_refused():
+    u = cc.solve(1, PLATE, boundary="left")
+    whitney = cc.whitney_form(cc.integrate(u, PLATE), PLATE)
+    for form in (u, whitney):
+        with pytest.raises(ValueError, match="jumps between simplices"):
+            cc.hodge_laplacian(form)
+        with pytest.raises(ValueError, match="jumps between simplices"):
+            cc.d(cc.hodge_star(2 * cc.d(form)))
+
+
+@pytest.mark.parametrize(("dim", "array"), [(3, np.asarray), (2, torch.tensor)])
+def test_what_jumps_has_the_mean_of_all_sides(dim, array, rng):
+    cube, middle = grid(dim, 2), np.full(dim, 0.5)
+    mesh = cc.Mesh(rng.permutation(cube.complex.simplices(dim)), array(cube.points))
+    ridge = np.where(cube.points[:, 0] < 0.5, 0.5 - cube.points[:, 0], 3 * cube.points[:, 0] - 1.5)
+    slope = cc.d(cc.ElementForm(mesh, 0, 1, array(ridge)))
+    points = array(np.stack([middle, middle + np.eye(dim)[1] / 7]))
+    assert_close(np.asarray(slope(points)), np.eye(dim)[[0, 0]])
+    corners = cube.points[mesh.complex.simplices(dim - 1)]
+    flux = cc.integrate(cc.hodge_star(slope), mesh, exact_to=1).values
+    assert_close(np.abs(np.asarray(flux))[(corners[..., 0] == 0.5).all(axis=1)].sum(), 1)
+
+
+@pytest.mark.parametrize("array", [np.asarray, torch.tensor])
+def test_functions_of_a_form_have_their_derivatives(array):
+    u = cc.project(function(0.2 + x * y / 2), PLATE.with_points(array(PLATE.points)), order=2)
+    point, value = array(np.array([0.3, 0.6])), 0.29
+    rules = [getattr(np, name) for name in elementary.SLOPES]
+    for rule in (*rules, abs, lambda v: v**3, lambda v: v**-2, lambda v: v**0.7, lambda v: 2**v):
+        slope = (rule(value + 1e-6) - rule(value - 1e-6)) / 2e-6
+        assert_close(np.asarray(rule(u)(point)), [rule(value)])
+        assert_close(np.asarray(cc.d(rule(u))(point)), slope * np.array([0.3, 0.15]), 1e-8)
+    with pytest.raises(TypeError, match="0-form"):
+        np.exp(cc.d(u))
+
+
+def test_newtons_method_solves_bratus_problem():
+    rod = grid(1, 2)
+    u = cc.project(0, rod)
+    for _ in range(4):
+        u = cc.solve(np.exp(u) * (1 - u), rod, order=6, boundary="relative", mass=-np.exp(u))
+    assert_close(u([0.5]), [0.14053921440], 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -14,9 +14,9 @@ def uncompiled(function: Callable[_P, _T]) -> Callable[_P, _T]:
 
     @functools.wraps(function)
     def call(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
-        torch = sys.modules.get("torch")
-        if torch is not None and torch.compiler.is_compiling():
-            return torch.compiler.disable(function)(*arguments, **keywords)  # type: ignore[no-any-return]
-        return function(*arguments, **keywords)
+        # Even where the compiler has given up on a function, it tries those that it calls.
+        compiler = sys.modules.get("torch._dynamo")
+        plain: Callable[_P, _T] = function if compiler is None else compiler.disable(function)
+        return plain(*arguments, **keywords)
 
     return call

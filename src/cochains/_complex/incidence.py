@@ -3,6 +3,7 @@
 A *slot* i of a simplex is its i-th smallest vertex.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -134,3 +135,35 @@ def is_maximal(complex: SimplicialComplex, dim: int) -> Array:
     faces, signs = (library.xp.reshape(library.move(table, rows), (-1,)) for table in above[1:3])
     free = library.segment_sum(library.cast(signs != 0, rows), faces, rows.shape[0]) == 0
     return library.cast(free & (level.signs[:, 0] != 0) if dim else free, rows)
+
+
+def coface_tables(complex: SimplicialComplex, dim: int, every: bool) -> list[tuple[int, Array]]:
+    """The simplices of the highest dimension around each `dim`-simplex: one of them, or `every`.
+
+    Each table comes with its dimension, and has 1 + the position of one such simplex, or 0. Of a
+    complex that is being traced, at most two are found: the first and the last.
+    """
+    tables, is_done = [], None
+    for top in range(complex.dim, dim - 1, -1):
+        rows = complex._level(top).rows
+        library, xp, count = ops(rows), ops(rows).xp, complex.count(dim)
+        numbers = library.move(xp.arange(1, rows.shape[0] + 1), rows)
+        pairs = [face(complex, top, own) for own in itertools.combinations(range(top + 1), dim + 1)]
+        faces = xp.concat([positions for positions, _ in pairs])
+        # Padding has the sign 0.
+        left = xp.concat([xp.where(signs != 0, numbers, 0 * numbers) for _, signs in pairs])
+        if is_done is not None:
+            left = xp.where(library.take(is_done, faces), xp.zeros_like(left), left)
+        own = [library.segment_max(left, faces, count) if top > dim else left]
+        if every and top > dim and isinstance(rows, np.ndarray):
+            while (left := np.where(own[-1][faces] == left, 0, left)).any():
+                own.append(library.segment_max(left, faces, count))
+        elif every and top > dim:
+            beyond = rows.shape[0] + 1
+            first = beyond - library.segment_max(beyond - left, faces, count)
+            own.append(xp.where(first < own[0], first, xp.zeros_like(first)))
+        tables += [(top, table) for table in own]
+        is_done = own[0] > 0 if is_done is None else is_done | (own[0] > 0)
+        if library.is_concrete(is_done) and xp.all(is_done):
+            break
+    return tables

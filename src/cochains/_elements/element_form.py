@@ -11,7 +11,7 @@ from cochains._base.constants import cast_like, move_axis
 from cochains._complex.host import as_columns, in_numpy
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
-from cochains._forms.form import Form
+from cochains._forms.form import Form, Zero
 from cochains._forms.metric import Metric
 
 from .piecewise import PiecewiseForm
@@ -94,7 +94,7 @@ class ElementForm(PiecewiseForm):
     def derivative(self) -> Form:
         """dω, of the same order."""
         if self._degree == self._complex.dim:
-            return super().derivative()
+            return Zero(self, self._degree + 1)
         coefficients = self._space.d(self.coefficients)
         return ElementForm(self.mesh, self._degree + 1, self.order, coefficients)
 

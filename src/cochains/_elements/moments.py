@@ -93,7 +93,9 @@ def norms(form: Form, mesh: Mesh, metric: Metric | None, exact_to: int) -> Array
                 values = sampled(form, mesh, piece, exact_to)
             if is_uniform(mesh, metric) and (not k or piece.dim == mesh.ambient_dim):
                 squares = xp.sum(_real_product(values, values), axis=-1)
-                squares = xp.reshape(squares, (*squares.shape[:2], -1)) * piece.volumes()[:, None]
+                squares = (
+                    xp.reshape(squares, (*squares.shape[:2], -1)) * piece.volumes()[None, :, None]
+                )
             else:
                 duals = _on_dual_basis(values, mesh, metric, piece, k, exact_to)
                 parts = along(values, mesh, piece, k, exact_to)

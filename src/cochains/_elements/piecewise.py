@@ -9,6 +9,7 @@ import numpy as np
 from cochains._base.arrays import Array, HostArray, common_ops, ops, to_numpy
 from cochains._base.constants import cast_like, divide, is_exact
 from cochains._complex.curved import SimplexMaps, require_straight
+from cochains._complex.incidence import coface_tables
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import find_rows
 from cochains._forms.cells import Cells, contract, curved_integrals, oriented_volumes
@@ -28,7 +29,8 @@ class PiecewiseForm(Form):
 
     On the mesh's own simplices it is evaluated in a coface, with no search, so under `jit` too.
     Other points are located on the host. On a curved mesh it is the form that it would be on the
-    straight simplices with the same corners, carried over to the curved ones.
+    straight simplices with the same corners, carried over to the curved ones. On a face, whatever
+    jumps there has the mean of its values in all the simplices around.
 
     Args:
         mesh: The mesh as the user gave it, by which its own cells are recognised.
@@ -63,7 +65,18 @@ class PiecewiseForm(Form):
         return corners, barycentric_gradients(corners)
 
     def on_cells(self, cells: Cells) -> Array:
-        return self._piecewise(self._carried_over, cells)
+        return self._piecewise(
+            self._carried_over, cells, jumps=bool(self._degree or not self.order)
+        )
+
+    def _along(self, cells: Cells) -> Array:
+        """Components that are right along the cells themselves, on which all sides agree."""
+        is_top = cells._dim == self._complex.dim or not self.order
+        return (
+            self.on_cells(cells)
+            if is_top
+            else self._piecewise(self._carried_over, cells, jumps=False)
+        )
 
     def _maps(self, top: int, positions: Array) -> SimplexMaps:
         return SimplexMaps(self.mesh.with_points(self._vertices), top, positions)
@@ -90,6 +103,18 @@ class PiecewiseForm(Form):
         return pulled_components(partials[..., 0], jacobian, 1)[..., None]
 
     def _gradient(self) -> Form:
+        partials = self._partials()
+        if self._degree and self.order == 1:
+            raise ValueError(
+                f"Expected an order above 1 for the partial derivatives of a piecewise "
+                f"{self._degree}-form: at order 1 they lie in its jumps between simplices. `d` "
+                "needs none. For the weak δ, take `codifferential` of a solution or an eigenform "
+                "as it came, or of the cochain `integrate(form, mesh)`."
+            )
+        return partials
+
+    def _partials(self) -> Form:
+        """Those within each simplex."""
         if self._degree:
             require_straight(self.mesh, f"the partial derivatives of a {self._degree}-form")
         return _Partials(self)
@@ -101,7 +126,7 @@ class PiecewiseForm(Form):
         if self.mesh.order > 1 and self._degree:
             if self._own_positions(cells) is None:
                 raise NoExactIntegralError("These are not simplices of the form's own curved mesh")
-            return curved_integrals(self.on_cells, cells, self.order)
+            return curved_integrals(self._along, cells, self.order)
         corners, k = cells.points, self._degree
         library = ops(corners)
         corners = exact_points(corners) if is_exact(self._vertices) else library.floating(corners)
@@ -115,18 +140,19 @@ class PiecewiseForm(Form):
             simplices = self._locator().locate(host.mean(axis=0), self._members(cells, 1))[0]
             if not all(self._locator().holds(simplices, corner) for corner in host):
                 raise NoExactIntegralError("Some simplices cross several of the form's own mesh")
-        values = self.on_cells(cells._with(corners)._interpolated(nodes))
+        values = self._along(cells._with(corners)._interpolated(nodes))
         means = library.combine(library.cast(weights, values), values)
         return contract(means, oriented_volumes(corners))
 
-    def _piecewise(self, formula: Formula, cells: Cells) -> Array:
+    def _piecewise(self, formula: Formula, cells: Cells, *, jumps: bool) -> Array:
         points = cells.points
         common_ops(points, self._vertices, "the points and the form's values")
         if (positions := self._own_positions(cells)) is not None:
-            return self._in_cofaces(formula, cells, positions)
+            return self._in_cofaces(formula, cells, positions, jumps)
         xp, leading = ops(points).xp, tuple(points.shape[:-1])
         flat = xp.reshape(points, (math.prod(leading), points.shape[-1]))
-        values = self._where_found(formula, flat, self._members(cells, math.prod(leading[:-1])))
+        members = self._members(cells, math.prod(leading[:-1]))
+        values = self._where_found(formula, flat, members, jumps)
         return xp.reshape(values, (*leading, *values.shape[1:]))
 
     def _is_same(self, cells: Cells) -> bool:
@@ -161,15 +187,17 @@ class PiecewiseForm(Form):
         found = find_rows(np.sort(self._complex.simplices(cells._dim), axis=1), rows)
         return None if (found < 0).any() else found
 
-    def _in_cofaces(self, formula: Formula, cells: Cells, index: Array) -> Array:
+    def _in_cofaces(self, formula: Formula, cells: Cells, index: Array, jumps: bool) -> Array:
         assert cells.mesh is not None
         points, own = cells.points, cells.mesh.points is self.mesh.points
         library, xp = ops(points), ops(points).xp
         index, rows = library.move(index, points), cells.mesh.complex._level(cells._dim).rows
         rows = library.take(library.move(rows, points), library.move(cells.positions, points))
-        result = None
-        for top, table in self._cofaces(cells._dim):
+        terms, sides = [], 0
+        for top, table in self._cofaces(cells._dim, jumps):
             found = library.take(library.move(table, points), index)
+            if terms and library.is_concrete(found) and not xp.any(found > 0):
+                continue
             positions = xp.where(found > 0, found - 1, found)
             above = library.take(library.move(self._complex._level(top).rows, points), positions)
             slots = library.cast(rows[:, :, None] == xp.sort(above, axis=1)[:, None, :], points)
@@ -178,29 +206,20 @@ class PiecewiseForm(Form):
                 barycentric = self._following(top, positions, barycentric, points, found > 0)
             values = formula(top, positions, barycentric)
             mask = xp.reshape(found > 0, (1, found.shape[0], *[1] * (values.ndim - 2)))
-            result = values if result is None else xp.where(mask, values, result)
-        return result
+            terms.append((mask, values))
+            sides = sides + xp.astype(mask, found.dtype)
+        if len(terms) == 1:
+            return terms[0][1]
+        sums = sum(xp.where(mask, values, xp.zeros_like(values)) for mask, values in terms)
+        return sums / library.cast(xp.maximum(sides, xp.ones_like(sides)), sums)
 
-    def _cofaces(self, dim: int) -> list[tuple[int, Array]]:
-        """For each dimension in use, 1 + the position of a coface of each `dim`-simplex, or 0."""
-        if dim in self._known:
-            return self._known[dim]  # type: ignore[no-any-return]
-        complex = self._complex
-        tables: list[tuple[int, Array]] = []
-        for top in range(complex.dim, dim - 1, -1):
-            rows = complex._level(top).rows
-            library, xp = ops(rows), ops(rows).xp
-            found = library.move(xp.arange(1, rows.shape[0] + 1), rows)
-            for above in range(top, dim, -1):
-                faces = complex._level(above).faces
-                flat = [xp.reshape(a, (-1,)) for a in xp.broadcast_arrays(found[:, None], faces)]
-                found = library.segment_max(*flat, complex.count(above - 1))  # type: ignore[call-arg]
-            tables.insert(0, (top, found))
-            if self._on_host and found.all():
-                break
-        if self._on_host:
-            self._known[dim] = tables
-        return tables
+    def _cofaces(self, dim: int, every: bool) -> list[tuple[int, Array]]:
+        """`coface_tables`, kept if they are known."""
+        if not self._on_host:
+            return coface_tables(self._complex, dim, every)
+        if (dim, every) not in self._known:
+            self._known[dim, every] = coface_tables(self._complex, dim, every)
+        return self._known[dim, every]  # type: ignore[no-any-return]
 
     def _following(
         self, top: int, positions: Array, guess: Array, points: Array, meant: Array | None = None
@@ -235,9 +254,15 @@ class PiecewiseForm(Form):
             return None
         return np.tile(_floats(cells.members).astype(np.int64), repeats)
 
-    def _where_found(self, formula: Formula, points: Array, members: HostArray | None) -> Array:
+    def _where_found(
+        self, formula: Formula, points: Array, members: HostArray | None, jumps: bool
+    ) -> Array:
         library, host, locator = ops(points), _floats(points), self._locator()
-        found, weights = locator.locate(host, members)
+        owners = np.arange(len(host))
+        if jumps:
+            owners, found, weights = locator.holders(host, members)
+        else:
+            found, weights = locator.locate(host, members)
         dims, parts = locator.dims[found], []
         for top in np.unique(dims).tolist() or [self._complex.dim]:
             rows = np.flatnonzero(dims == top)
@@ -245,11 +270,16 @@ class PiecewiseForm(Form):
             guess = weights[None, rows, : top + 1]
             if is_exact(points):
                 guess = np.broadcast_to(np.eye(1, top + 1, dtype=int), guess.shape)
-            here, guess = library.take(points, rows)[None, ...], library.cast(guess, points)
+            here, guess = library.take(points, owners[rows])[None, ...], library.cast(guess, points)
             parts.append(
                 formula(top, positions, self._following(top, positions, guess, here))[0, ...]
             )
-        return library.take(library.xp.concat(parts), np.argsort(np.argsort(dims, kind="stable")))
+        values, owners = library.xp.concat(parts), owners[np.argsort(dims, kind="stable")]
+        if len(owners) == len(host):
+            return library.take(values, np.argsort(owners))
+        sums = library.segment_sum(values, owners, len(host))
+        sides = np.bincount(owners).reshape(-1, *[1] * (sums.ndim - 1))
+        return sums / library.cast(sides, sums)
 
     def _locator(self) -> Locator:
         if "locator" not in self._known:
@@ -263,7 +293,7 @@ class _Partials(Composite):
     form: PiecewiseForm
 
     def on_cells(self, cells: Cells) -> Array:
-        return self.form._piecewise(self.form._carried_partials, cells)
+        return self.form._piecewise(self.form._carried_partials, cells, jumps=True)
 
 
 def _is_readable(array: Array) -> bool:

@@ -11,7 +11,7 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.incidence import coboundary, face, orientations, scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
-from cochains._forms.form import Derivative, Form
+from cochains._forms.form import Composite, Derivative, Form, Zero
 from cochains._geometry.stars import star_operands
 from cochains._geometry.volumes import require_nondegenerate
 
@@ -66,7 +66,7 @@ class WhitneyForm(PiecewiseForm):
 
     def derivative(self) -> Form:
         has_cofaces = self.mesh.complex.count(self._degree + 1)
-        return WhitneyDerivative(self) if has_cofaces else super().derivative()
+        return WhitneyDerivative(self) if has_cofaces else Zero(self, self._degree + 1)
 
     def exact_integral(self, cells: Cells) -> Array:
         points = cells._floating().points if cells._is_curved else cells.points
@@ -118,5 +118,18 @@ class WhitneyDerivative(Derivative):
 
     form: WhitneyForm
 
+    def __init__(self, form: WhitneyForm) -> None:
+        Composite.__init__(self, form, form.degree + 1)
+        self.partials = form._partials()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        WhitneyDerivative.__init__(self, state["form"])
+
+    def _interpolated(self) -> WhitneyForm:
+        return WhitneyForm(coboundary(self.form.cochain), self.form.mesh)
+
     def exact_integral(self, cells: Cells) -> Array:
-        return WhitneyForm(coboundary(self.form.cochain), self.form.mesh).exact_integral(cells)
+        return self._interpolated().exact_integral(cells)
+
+    def _gradient(self) -> Form:
+        return self._interpolated()._gradient()

@@ -4,13 +4,14 @@ They share a file because each needs the other: a sum of forms is a form.
 """
 
 import functools
+import numbers
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from cochains._base.arrays import Array, as_array, ops
+from cochains._base.arrays import Array, as_array, is_array, ops
 from cochains._base.constants import (
     aligned,
     as_constants,
@@ -20,7 +21,7 @@ from cochains._base.constants import (
     move_axis,
 )
 
-from . import channels, exterior, operands
+from . import channels, elementary, exterior, operands
 from .cells import Cells, contract, in_precision_of, oriented_volumes
 from .operands import Function, NoExactIntegralError, total
 
@@ -35,11 +36,11 @@ class FormLike:
 
     Forms of one degree add and subtract. They are multiplied and divided by numbers, by arrays
     with one number per channel, by functions `(..., n) → (..., *channels)` and by 0-forms.
-    Channels broadcast, but `@` multiplies them as matrices.
+    Channels broadcast, but `@` multiplies them as matrices. Powers of a 0-form and NumPy's
+    functions of it, such as `u**2` and `np.exp(u)`, are 0-forms again, on every backend.
     """
 
-    # These make `numpy_array * form` and `sympy_matrix * form` defer to `__rmul__`.
-    __array_ufunc__ = None
+    # This makes `sympy_matrix * form` defer to `__rmul__`.
     _op_priority = 20.0
 
     def as_form(self) -> "Form":
@@ -111,6 +112,33 @@ class FormLike:
 
     def __rtruediv__(self, dividend: Any) -> "Form":
         return _times(_reciprocal(self.as_form()), dividend)  # type: ignore[no-any-return]
+
+    def __pow__(self, exponent: Any) -> "Form":
+        form = _function(self, "a power")
+        if isinstance(exponent, FormLike):
+            return (exponent * form._applied("log"))._applied("exp")
+        if not (isinstance(exponent, numbers.Real) and exponent in range(-64, 65)):
+            return form._power(exponent)
+        if exponent < 0:
+            return _reciprocal(form**-exponent)
+        return functools.reduce(wedge_forms, [form] * int(exponent) or [0 * form + 1])
+
+    def __rpow__(self, base: Any) -> "Form":
+        return self.as_form()._constant(as_constants(base, "the base")) ** self
+
+    def __abs__(self) -> "Form":
+        return _function(self, "abs")._applied("abs")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        name, is_left = elementary.standard_name(ufunc), inputs[0] is self
+        if method != "__call__" or keywords:
+            return NotImplemented
+        if name in elementary.OPERATORS:
+            operator = getattr(self, f"__{'' if is_left else 'r'}{elementary.OPERATORS[name]}__")
+            return operator(inputs[is_left])
+        if name in ("equal", "not_equal"):
+            return (self.__eq__(inputs[is_left]) is True) == (name == "equal")
+        return _function(self, name)._applied(name) if name in elementary.SLOPES else NotImplemented
 
 
 class Form(FormLike):
@@ -284,6 +312,14 @@ class Form(FormLike):
     def _reciprocal(self) -> "Form":
         return Reciprocal(self)
 
+    def _applied(self, name: str) -> "Form":
+        """One of the `elementary` functions of this 0-form."""
+        return Elementary(self, name)
+
+    def _power(self, exponent: Any) -> "Form":
+        """A power that is no whole number."""
+        return Power(self, exponent)
+
     def _roots(self, assumptions: Sequence[Any]) -> "tuple[Form, Form, Form]":
         """A function with no zeros; √|f| up to a locally constant sign; and √|f|."""
         return self, Root(self), Root(self)
@@ -453,6 +489,12 @@ def _reciprocal(form: Form) -> Form:
     if form.degree:
         raise TypeError(f"Expected a function or a 0-form to divide by, got a {form.degree}-form.")
     return form._reciprocal()
+
+
+def _function(given: FormLike, what: str) -> Form:
+    if (form := given.as_form()).degree:
+        raise TypeError(f"Expected a 0-form for {what}, got a {form.degree}-form. Use `inner`.")
+    return form
 
 
 class Composite(Form):
@@ -631,18 +673,18 @@ class OfChannels(Mapped):
         super().__init__(form, rule, form.degree)
         self.axes = axes
 
-    def _applied(self, values: Array, leading: int) -> Array:
+    def _on_values(self, values: Array, leading: int) -> Array:
         channels.require_axes(tuple(values.shape[leading:-1]), self.axes)
         return self.rule(values)
 
     def on_cells(self, cells: Cells) -> Array:
-        return self._applied(components_at(self.form, cells), cells.points.ndim - 1)
+        return self._on_values(components_at(self.form, cells), cells.points.ndim - 1)
 
     def derivative(self) -> Form:
         return derivative(self.form)._of_channels(self.rule, self.axes)
 
     def exact_integral(self, cells: Cells) -> Array:
-        return self._applied(self.form.exact_integral(cells)[..., None], 1)[..., 0]
+        return self._on_values(self.form.exact_integral(cells)[..., None], 1)[..., 0]
 
 
 class Root(Composite):
@@ -654,6 +696,41 @@ class Root(Composite):
 
     def _gradient(self) -> Form:
         return self.form._gradient() * with_channel(self / self.form) / 2
+
+
+class Elementary(Composite):
+    """One of the `elementary` functions of a 0-form."""
+
+    def __init__(self, form: Form, name: str) -> None:
+        super().__init__(form)
+        self.name = name
+
+    def on_cells(self, cells: Cells) -> Array:
+        values = components_at(self.form, cells)
+        return getattr(ops(values).xp, self.name)(ops(values).floating(values))
+
+    def _slope(self) -> Form:
+        return elementary.SLOPES[self.name](self.form)  # type: ignore[no-any-return]
+
+    def derivative(self) -> Form:
+        return derivative(self.form) * self._slope()
+
+    def _gradient(self) -> Form:
+        return self.form._gradient() * with_channel(self._slope())
+
+
+class Power(Elementary):
+    """A 0-form to a power that is no whole number."""
+
+    def __init__(self, form: Form, exponent: Any) -> None:
+        super().__init__(form, "pow")
+        self.exponent = exponent if is_array(exponent) else float(exponent)
+
+    def on_cells(self, cells: Cells) -> Array:
+        return components_at(self.form, cells) ** self.exponent
+
+    def _slope(self) -> Form:
+        return self.form ** (self.exponent - 1) * self.exponent
 
 
 class Reciprocal(Composite):

@@ -100,8 +100,19 @@ class Locator:
 
         Where simplices of several members hold a point, that of its own member is meant.
         """
+        point, simplex, weights = self.holders(points, members)
+        first = np.unique(point, return_index=True)[1]
+        return simplex[first], weights[first]
+
+    def holders(
+        self, points: HostArray, members: HostArray | None
+    ) -> tuple[HostArray, HostArray, HostArray]:
+        """As `locate`, for every pair of a point and a simplex of the highest dimension there.
+
+        The first array has the point of each pair. The simplex that it lies deepest in comes first.
+        """
         found = np.full(len(points), -1)
-        coordinates = np.zeros((len(points), self.simplices.vertices.shape[1]))
+        kept = [(found[:0], found[:0], np.zeros((0, self.simplices.vertices.shape[1])))]
         for wanted in [None] if members is None else [members, None]:
             pairs = [
                 self._holding(point, simplex, points)
@@ -111,15 +122,17 @@ class Locator:
                 point, simplex, weights, heights = map(np.concatenate, zip(*pairs, strict=True))
                 deepest = np.lexsort([heights.min(axis=1), self.dims[simplex]])
                 found[point[deepest]] = simplex[deepest]
-                coordinates[point[deepest]] = weights[deepest]
                 self._refuse_overlap(points[point], simplex, found[point], heights)
+                own = deepest[(self.dims[simplex] == self.dims[found[point]])[deepest]][::-1]
+                kept.append((point[own], simplex[own], weights[own]))
         if (found < 0).any():
             raise ValueError(
                 f"Expected points on the mesh, where its forms live, got "
                 f"{points[found.argmin()].tolist()}, which lies on no simplex of sufficient "
                 "dimension."
             )
-        return found, coordinates
+        point, simplex, weights = map(np.concatenate, zip(*kept, strict=True))
+        return point, simplex, weights
 
     def holds(self, simplex: HostArray, points: HostArray) -> bool:
         """Whether each of these simplices holds its point, to within rounding."""

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import Array, HostArray, ops, to_numpy
+from cochains._base.compiling import uncompiled
 from cochains._complex.host import is_traced, known
 from cochains._elements.spaces import zeros
 from cochains._geometry.volumes import thinnest_simplex
@@ -83,6 +84,7 @@ class _Host:
         self.is_complex = any(gram.is_complex for _, gram in every)
         self._last: tuple[list[HostArray], list[HostArray], dict[Any, Any]] | None = None
 
+    @uncompiled
     def run(
         self, variant: _Variant, method: Method, values: HostArray, *state: HostArray
     ) -> HostArray:

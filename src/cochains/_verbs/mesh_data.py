@@ -17,7 +17,7 @@ from cochains._elements.by_parts import ByParts
 from cochains._elements.element_form import ElementForm, SimplexConstants, points_like
 from cochains._elements.piecewise import PiecewiseForm
 from cochains._elements.sampling import curving
-from cochains._forms.form import Form, FormLike, Scaled
+from cochains._forms.form import Form, FormLike, Mapped, Product, Scaled
 from cochains._forms.integration import form_on
 from cochains._forms.metric import Metric
 from cochains._forms.monomials import total_degree
@@ -142,10 +142,13 @@ def polynomial_degree(form: Form, mesh: Mesh) -> int | None:
     """Its degree within each simplex, were that straight, or None if it is no polynomial."""
     degrees: list[int | None] = []
     for term in form._terms():
-        while isinstance(term, Scaled):
+        while isinstance(term, Scaled | Mapped):
             term = term.form
         if isinstance(term, ByParts):
             degrees += [polynomial_degree(own, mesh) for own in term.forms]
+        elif isinstance(term, Product):
+            factors = [polynomial_degree(own, mesh) for own in (term.left, term.right)]
+            degrees.append(None if None in factors else sum(factors))  # type: ignore[arg-type]
         elif isinstance(term, PiecewiseForm) and _is_part(mesh, term.mesh):
             degrees.append(term.order)
         else:
