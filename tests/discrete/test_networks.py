@@ -77,3 +77,26 @@ def test_a_potential_is_found_or_its_obstruction_is_named():
     assert cc.d(cc.potential(drop)) == drop
     with pytest.raises(ValueError, match="cell 4"):
         cc.potential(cc.Cochain(NETWORK, 1, np.eye(8)[4]))
+
+
+def test_cochains_on_cell_complexes_batch_and_index():
+    members = [
+        cc.Cochain(own, 0, np.arange(own.count(0)) ** 2) for own in (NETWORK, SQUARES, PLANE)
+    ]
+    drops = cc.d(cc.batch(members))
+    assert [drops[at] for at in range(3)] == list(map(cc.d, members))
+    assert drops[[1, 0, 1]] == cc.batch([cc.d(members[at]) for at in (1, 0, 1)])
+    assert cc.inner(drops, drops).tolist() == [cc.inner(cc.d(c), cc.d(c)) for c in members]
+
+
+@pytest.mark.parametrize("number", [0, -1, np.nan, np.inf])
+def test_a_metric_that_is_not_positive_is_refused_by_every_verb(number):
+    flow, metric = cc.Cochain(NETWORK, 1, np.ones(8)), (np.array([1, 1, number, 1, 1, 1]), None)
+    for call in (
+        lambda: cc.solve(flow, NETWORK, metric=metric, mass=1),
+        lambda: cc.codifferential(flow, metric=metric),
+        lambda: cc.hodge_decomposition(flow, metric=metric),
+        lambda: cc.hodge_eigenvectors(NETWORK, 1, 2, metric=metric),
+    ):
+        with pytest.raises(ValueError, match="positive.*cell 2 of dimension 0"):
+            call()

@@ -15,6 +15,7 @@ from ._meshes import as_mesh
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
 from ._predictor import Predictor
+from ._solve import SolveBlock
 from ._space import SpaceBlock
 from ._training import JaxEngine as JaxEngine
 from ._weights import named_weights, with_weights
@@ -28,6 +29,7 @@ __all__ = [
     "NeuralForm",
     "PathBlock",
     "Predictor",
+    "SolveBlock",
     "SpaceBlock",
     "as_mesh",
     "named_weights",

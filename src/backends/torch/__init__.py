@@ -13,6 +13,7 @@ from ._meshes import as_mesh, collate
 from ._message_passing import MessagePassing
 from ._paths import PathBlock
 from ._predictor import Predictor
+from ._solve import SolveBlock
 from ._space import SpaceBlock
 from ._training import TorchEngine as TorchEngine
 from ._weights import named_weights, with_weights
@@ -25,6 +26,7 @@ __all__ = [
     "NeuralForm",
     "PathBlock",
     "Predictor",
+    "SolveBlock",
     "SpaceBlock",
     "as_mesh",
     "collate",

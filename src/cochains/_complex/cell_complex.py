@@ -13,6 +13,7 @@ from .closure import vertex_labels
 from .complex import SimplicialComplex, describe
 from .mesh import complex_of
 from .pickling import PlainState
+from .rows import ranges, starts_of
 
 _MISSING = ("None", "nan", "np.float64(nan)", "<NA>")
 
@@ -207,6 +208,26 @@ def join_cells(parts: Sequence[CellComplex]) -> CellComplex:
     matrices = (scipy.sparse.block_diag([part.boundary(k) for part in parts]) for k in degrees)
     counts = tuple(own for part in parts for own in part._member_counts or (part.counts,))
     return CellComplex._from_incidences(CellComplex(*matrices)._incidences, counts)
+
+
+def select_cells(complex: CellComplex, numbers: HostArray) -> tuple[CellComplex, list[HostArray]]:
+    """As `select_members`: one member or a smaller batch, and where its cells come from."""
+    chosen, members = np.atleast_1d(numbers), complex.batch_size or 1
+    counts = tuple((complex._member_counts or ())[number] for number in chosen)
+    degrees = range(max(map(len, counts), default=2))
+    sizes = np.array([np.bincount(complex.owners(k), minlength=members) for k in degrees])
+    starts = np.cumsum(sizes, axis=1) - sizes
+    sources = [ranges(starts[k, chosen], sizes[k, chosen]) for k in degrees]
+    matrices = []
+    for k in degrees[1:]:
+        entries = complex.boundary(k)[:, sources[k]].tocoo()
+        # A member may be chosen twice, so its faces are renumbered for each copy.
+        shifts = starts_of(sizes[k - 1, chosen]) - starts[k - 1, chosen]
+        rows = entries.row + shifts.repeat(sizes[k, chosen])[entries.col]
+        shape = len(sources[k - 1]), len(sources[k])
+        matrices.append(scipy.sparse.csr_array((entries.data, (rows, entries.col)), shape))
+    incidences = map(_incidence, matrices)
+    return CellComplex._from_incidences(incidences, counts if numbers.ndim else None), sources
 
 
 def _numbered(rows: list[Any], nodes: Iterable[Hashable] | None) -> tuple[HostArray, int]:

@@ -3,7 +3,7 @@
 import numbers
 import operator
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import scipy.sparse
@@ -13,9 +13,10 @@ from cochains._base.checks import instance, integer
 from cochains._base.constants import all_equal, divide, is_exact, move_axis
 
 from .attachments import Attachment
-from .cell_complex import CellComplex, cells_of
+from .cell_complex import CellComplex, cells_of, select_cells
 from .complex import SimplicialComplex, require_same_complex
 from .integers import is_machine_integer, without_wrapping
+from .members import Selection, member_numbers
 from .mesh import ComplexLike, complex_of, describe_array
 from .pickling import PlainState
 
@@ -72,6 +73,14 @@ class SimplexValues(PlainState, Attachment):
 
     def _rebuilt(self, complex: SimplicialComplex, arrays: Sequence[Array]) -> Self:
         return self._unchecked(complex, self._degree, arrays[0])
+
+    def __getitem__(self, members: Selection) -> Self:
+        """That on one member of a batch, or on a smaller batch."""
+        if not isinstance(self._complex, CellComplex):
+            return super().__getitem__(members)
+        numbers = member_numbers(members, len(self))
+        complex, sources = select_cells(self._complex, numbers)
+        return self._selected(cast(SimplicialComplex, complex), numbers, sources)
 
     def _with(self, values: Array) -> Self:
         return self._unchecked(self._complex, self._degree, values)
