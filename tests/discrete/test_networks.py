@@ -98,5 +98,5 @@ def test_a_metric_that_is_not_positive_is_refused_by_every_verb(number):
         lambda: cc.hodge_decomposition(flow, metric=metric),
         lambda: cc.hodge_eigenvectors(NETWORK, 1, 2, metric=metric),
     ):
-        with pytest.raises(ValueError, match="positive.*cell 2 of dimension 0"):
+        with pytest.raises(ValueError, match=r"positive.*cell 2 of dimension 0"):
             call()
