@@ -18,6 +18,7 @@ from cochains._nn.layers import under
 from cochains._nn.recipes.bonds import Bonds
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
+from cochains.data._copies import copies_among
 from cochains.models._presets.molecules import MoleculesPreset
 
 PAIRS = {
@@ -99,12 +100,13 @@ def test_conformers_do_not_depend_on_the_spelling_and_show_the_hand(solid):
 
 # Each list holds the spellings of one substance.
 MIXTURES = [
-    ["C[C@H](N)O |&1:1|", "C[C@@H](N)O |&1:1|", "C[C@@H](N)O |o1:1|", "CC(N)O"],
+    ["C[C@H](N)O |&1:1|", "C[C@@H](N)O |&1:1|", "C[C@@H](N)O |o1:1|", "CC(N)O", "C[C@H](N)O |r|"],
     ["C[C@H](N)O", "C[C@H](N)O |a:1|"],
     [
         "C[C@H](N)[C@H](O)F |&1:1,3|",
         "C[C@@H](N)[C@@H](O)F |&1:1,3|",
         "F[C@@H](O)[C@H](C)N |o2:1,3|",
+        "C[C@@H](N)[C@@H](O)F |r|",
     ],
     ["C[C@H](N)[C@@H](O)F |&1:1,3|", "C[C@@H](N)[C@H](O)F |&1:1,3|"],
     ["C[C@H](N)[C@H](O)F"],
@@ -130,6 +132,20 @@ def test_an_sdf_keeps_its_racemates(flat, tmp_path):
     dataset = data.read_dataset(write_sdf(tmp_path / "a.sdf", map(embedded, texts)))
     np.testing.assert_allclose(flat.embed(dataset), flat.embed(texts), atol=1e-4)
     np.testing.assert_allclose(flat.embed(dataset.table["smiles"]), flat.embed(texts), atol=1e-4)
+
+
+def test_a_list_of_smiles_keeps_its_racemates(tmp_path):
+    (tmp_path / "a.smi").write_text("C[C@H](N)O |&1:1| lot 7\nCCO\t|a|b\n\nCN\t|$;R$|\n")
+    table = data.read_dataset(tmp_path / "a.smi").table
+    assert table["smiles"] == ["C[C@H](N)O |&1:1|", "CCO", "CN |$;R$|"]
+    assert table["name"] == ["lot 7", "|a|b", ""]
+
+
+def test_the_spellings_of_a_mixture_are_copies():
+    mixtures = data.from_smiles(itertools.chain(*MIXTURES))
+    groups = copies_among(mixtures, np.arange(len(mixtures)), 1, False)
+    expected = np.repeat(np.arange(len(MIXTURES)), list(map(len, MIXTURES)))
+    np.testing.assert_array_equal(groups[:, None] == groups, expected[:, None] == expected)
 
 
 def test_atoms_far_from_the_origin_keep_their_places(solid, tmp_path):

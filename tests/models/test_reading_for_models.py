@@ -38,11 +38,15 @@ def test_predictions_use_the_positions_that_training_used(tmp_path, conformers):
     assert not np.allclose(model.predict(path), model.predict(other))
 
 
-def test_conformers_stand_in_for_a_files_positions_with_a_warning(tmp_path):
+def test_conformers_stand_in_for_a_files_positions_only_if_asked(tmp_path):
     model = trained_on(data.read_dataset(write_sdf(tmp_path / "a.sdf")), tmp_path / "model")
-    with pytest.warns(UserWarning, match="trained on positions from a file"):
-        found = model.predict(SMILES)
-    assert np.array_equal(found, model.predict(data.from_smiles(SMILES, conformers=True)))
+    with pytest.raises(ValueError, match="trained on positions from a file"):
+        model.predict(SMILES)
+    (computed := data.from_smiles(SMILES, conformers=True)).save(tmp_path / "packed")
+    np.testing.assert_allclose(model.predict(tmp_path / "packed"), model.predict(computed))
+    mixed = write_sdf(tmp_path / "mixed.sdf", drawn=[9])
+    assert np.flatnonzero(np.isnan(model.predict(mixed))).tolist() == [9]
+    assert "2-D drawing" in model.refusals(mixed)[9]
 
 
 def test_drawings_are_read_like_their_smiles(tmp_path, model_folder):
@@ -55,14 +59,12 @@ def test_drawings_are_read_like_their_smiles(tmp_path, model_folder):
     np.testing.assert_allclose(model.predict(path), model.predict(SMILES), atol=1e-6)
 
 
-def test_a_drawing_among_3d_records_gets_a_conformer(tmp_path):
-    path = write_sdf(tmp_path / "mixed.sdf", drawn=[9])
-    with pytest.warns(UserWarning, match="1 of the 12 .* computed conformers"):
-        mixed = data.read_dataset(path)
-    computed = data.read_dataset(path, conformers=True)
-    given = data.read_dataset(write_sdf(tmp_path / "solid.sdf"))
-    assert np.array_equal(mixed[9].meshes.points, computed[9].meshes.points)
-    assert np.array_equal(mixed[:9].meshes.points, given[:9].meshes.points)
+def test_a_drawing_among_3d_records_gets_no_made_up_positions(tmp_path):
+    path = write_sdf(tmp_path / "mixed.sdf", drawn=[11])
+    mixed, given = data.read_dataset(path), data.read_dataset(write_sdf(tmp_path / "solid.sdf"))
+    assert list(mixed.skipped) == [11]
+    assert np.array_equal(mixed.meshes.points, given[:11].meshes.points)
+    assert len(data.read_dataset(path, conformers=True)) == 12
 
 
 def test_a_model_remembers_its_column_of_smiles(tmp_path):

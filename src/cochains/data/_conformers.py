@@ -8,7 +8,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
 
-from ._stereo import without_atom_maps
+from ._stereo import representative
 
 # In ångström: about where two atoms that share no bond touch.
 _FRAGMENT_GAP = 3.5
@@ -24,11 +24,7 @@ class Placed(NamedTuple):
 def conformer(molecule: Any) -> Placed:
     """The conformer of the canonical SMILES, which is the same however the atoms are numbered."""
     chem = require("rdkit.Chem", extra="molecules")
-    plain, settings = without_atom_maps(chem, molecule), chem.SmilesParserParams()
-    if len(plain.GetStereoGroups()):
-        # One enantiomer stands for a racemate, whichever was written.
-        chem.CanonicalizeEnhancedStereo(plain)
-        plain.SetStereoGroups([])
+    plain, settings = representative(chem, molecule), chem.SmilesParserParams()
     settings.removeHs = False
     canonical = chem.MolFromSmiles(chem.MolToSmiles(plain), settings)
     if canonical is None:

@@ -3,13 +3,16 @@
 A model scores too well on a test row whose copy it was trained on.
 """
 
+import contextlib
+
 import numpy as np
 
 from cochains._base.arrays import HostArray
 
 from ._dataset import Dataset
 from ._groups import connected, numbered
-from ._smiles import quiet_rdkit
+from ._smiles import SmilesParser, quiet_rdkit
+from ._stereo import relative_groups, representative
 
 # How far the measures of two copies may differ, times the root of their number of corners. Files
 # round coordinates to four digits or more, and the errors of many corners average out.
@@ -72,11 +75,14 @@ def _molecule_hashes(dataset: Dataset) -> HostArray:
 def _canonical(dataset: Dataset, rows: HostArray) -> list[str]:
     smiles, found = dataset.table[str(dataset.smiles_column)], []
     with quiet_rdkit() as chem:
-        for text in (smiles[row].strip() for row in rows.tolist()):
-            molecule = chem.MolFromSmiles(text)
-            for atom in molecule.GetAtoms() if molecule and ":" in text else ():
-                atom.SetAtomMapNum(0)
-            found.append(chem.MolToSmiles(molecule) if molecule else text)
+        parser = SmilesParser(chem)
+        for text in (smiles[row] for row in rows.tolist()):
+            # Another RDKit may have packed these rows, and this one may not read them all.
+            with contextlib.suppress(ValueError):
+                molecule = parser(text)
+                mixed = " mixed" * bool(relative_groups(chem, molecule))
+                text = chem.MolToSmiles(representative(chem, molecule)) + mixed
+            found.append(text)
     return found
 
 

@@ -26,7 +26,6 @@ from ._conformers import Placed, conformer, conformer_as_spelt
 from ._dataset import Dataset, graph_batch, not_empty, readable_rows
 from ._smiles import SmilesParser, find_smiles_column, holds_molecules, quiet_rdkit
 from ._source import MoleculeReading, Source
-from ._stereo import forget_lone_centres
 
 
 def read(source: Source) -> Dataset | None:
@@ -83,8 +82,14 @@ def smiles_dataset(table: Table, column: str | None, reading: MoleculeReading) -
         if column is None:
             column = find_smiles_column(table, parser, reading.usual_column)
         name = column_named(table, column)
-        place = computed(reading) if reading.must_place else None
-        molecules = Molecules(chem, parser, place, reading.must_place)
+        if reading.positions == "needed":
+            raise ValueError(
+                "This model was trained on positions from a file, and SMILES have none. Use a 3-D "
+                "SDF or XYZ files. If computed ones will do, first read or pack the molecules "
+                "with `conformers=True`."
+            )
+        place = computed(reading) if reading.positions == "computed" else None
+        molecules = Molecules(chem, parser, place, place is not None)
         if reading.later:
             nothing = molecules.dataset(Table({}), name, reading)
             return dataclasses.replace(nothing, table=table, _is_unread=True)
@@ -127,7 +132,7 @@ class Molecules:
         place: Callable[[Any, str], Placed] | None,
         is_computed: bool,
     ) -> None:
-        self._chem, self._is_computed = chem, is_computed
+        self._is_computed = is_computed
         self._atoms, self._parse, self._place = Atoms(chem), parse, place
         self._positions: list[Placed] = []
         self._skipped: dict[int, str] = {}
@@ -135,7 +140,7 @@ class Molecules:
     def read(self, texts: Iterable[str]) -> None:
         for row, text in enumerate(texts):
             try:
-                molecule = forget_lone_centres(self._chem, self._parse(text))
+                molecule = self._parse(text)
                 refuse_above(MAX_ATOMS, molecule.GetNumAtoms(), "atoms in a molecule", "Trim it.")
                 if self._place:
                     self._positions.append(self._place(molecule, text))

@@ -14,7 +14,7 @@ from ._dataset import Dataset
 from ._molecules import Molecules, computed
 from ._smiles import quiet_rdkit
 from ._source import MoleculeReading, Source, joined
-from ._stereo import canonical_smiles
+from ._stereo import canonical_smiles, forget_lone_centres
 
 
 def read(source: Source) -> Dataset | None:
@@ -28,13 +28,13 @@ def read(source: Source) -> Dataset | None:
     if positions == "given" and 0 < 2 * sum(is_flat) < len(is_flat):
         positions = "needed"
         molecules, smiles, is_flat = _parsed(blocks, positions, source.molecules)
-    found = f"{sum(is_flat):,} of the {len(is_flat):,} molecules in {source.path} are 2-D drawings"
     if positions == "given" and any(is_flat):
         molecules.forget_positions()
-        message = f"{found}, so no positions are used. `conformers=True` computes some."
-        warnings.warn(message, stacklevel=4)
-    if positions == "needed" and any(is_flat):
-        warnings.warn(f"{found}, and get computed conformers.", stacklevel=4)
+        warnings.warn(
+            f"{sum(is_flat):,} of the {len(is_flat):,} molecules in {source.path} are 2-D "
+            "drawings, so no positions are used. `conformers=True` computes some.",
+            stacklevel=4,
+        )
     table = joined({file: _table(records) for file, records in files.items()}, source.path)
     name = distinct_names([*table.columns, "smiles"])[-1]
     columns = {column: table[column] for column in table.columns} | {name: smiles}
@@ -54,13 +54,15 @@ def _parsed(
         if molecule is None or not molecule.GetNumAtoms():
             smiles.append("")
             raise ValueError("the record is damaged, has no atoms, or is not a valid molecule")
-        smiles.append(canonical_smiles(chem, molecule))
+        smiles.append(canonical_smiles(chem, forget_lone_centres(chem, molecule)))
         is_flat.append(_is_drawing(molecule))
         return molecule
 
     def place(molecule: Any, block: str) -> Placed:
-        if positions == "computed" or (positions == "needed" and _is_drawing(molecule)):
+        if positions == "computed":
             return computed(reading)(molecule, block)
+        if positions == "needed" and _is_drawing(molecule):
+            raise ValueError("it is a 2-D drawing, where positions in space are needed")
         whole = chem.MolFromMolBlock(block, sanitize=reading.hydrogens, removeHs=False)
         whole = chem.AddHs(whole, addCoords=True) if reading.hydrogens else whole
         return as_in_file(molecule, whole)

@@ -10,10 +10,13 @@ from cochains._base.limits import refuse_above
 from cochains._base.optional import require
 from cochains._formats.tables.table import Table, folded, listing, matching_columns
 
+from ._stereo import forget_lone_centres, with_relative_centres
+
 _SAMPLE = 200
 _CERTAIN = 3
 _LONGEST = 20_000
 _STEREO_OR_HYDROGEN = re.compile(r"[@|/\\]|\[\d*(H|#)")
+_RELATIVE = re.compile(r"[|,]r[|,]")
 _FIRST_ATOM = re.compile(r"[BCNOPSFIbcnops*\[]")
 
 
@@ -47,7 +50,9 @@ class SmilesParser:
         legible = text.isascii() and text.isprintable()
         needs_full = _STEREO_OR_HYDROGEN.search(text)
         if legible and needs_full and (molecule := self._chem.MolFromSmiles(text, self._full)):
-            return molecule
+            if _RELATIVE.search(text):
+                molecule = with_relative_centres(self._chem, molecule)
+            return forget_lone_centres(self._chem, molecule)
         # A third of a full parse goes on stereochemistry and on removing hydrogen atoms.
         molecule = self._chem.MolFromSmiles(text, self._bare) if legible else None
         if molecule is not None:

@@ -21,8 +21,8 @@ class MoleculeReading(NamedTuple):
     """How molecules are to be read.
 
     Attributes:
-        positions: None at all; those `"given"`, if the source is 3-D; the given ones, and
-            conformers where they are `"needed"`; or conformers `"computed"` for every molecule.
+        positions: None at all; those `"given"`, if the source is 3-D; the given ones, which are
+            `"needed"`; or conformers `"computed"` for every molecule.
         rings: Whether rings are filled.
         usual_column: The column to take, unless one is named, if it holds molecules.
         hydrogens: Whether those that a file leaves out are placed too.

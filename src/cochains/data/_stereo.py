@@ -99,19 +99,32 @@ def relative_groups(chem: ModuleType, molecule: Any) -> list[list[int]]:
 
 
 def _without_groups(chem: ModuleType, molecule: Any) -> str:
-    plain = without_atom_maps(chem, molecule)
+    plain = _without_atom_maps(chem, molecule)
     plain.SetStereoGroups([])
     # RDKit remembers which way a ring's centres face each other, and would write that.
     plain.ClearComputedProps(includeRings=False)
     return str(chem.MolToSmiles(plain))
 
 
-def without_atom_maps(chem: ModuleType, molecule: Any) -> Any:
+def _without_atom_maps(chem: ModuleType, molecule: Any) -> Any:
     """An editable copy without the numbers that reactions give to atoms."""
     plain = chem.RWMol(molecule)
     for atom in plain.GetAtoms():
         atom.SetAtomMapNum(0)
     return plain
+
+
+def with_relative_centres(chem: ModuleType, molecule: Any) -> Any:
+    """A copy with one more group, of the centres that are in none. That is what `|r|` says."""
+    copy = chem.RWMol(molecule)
+    groups = list(copy.GetStereoGroups())
+    grouped = {atom.GetIdx() for group in groups for atom in group.GetAtoms()}
+    if rest := [
+        a.GetIdx() for a in copy.GetAtoms() if a.GetChiralTag() and a.GetIdx() not in grouped
+    ]:
+        groups.append(chem.CreateStereoGroup(chem.StereoGroupType.STEREO_AND, copy, rest))
+        copy.SetStereoGroups(groups)
+    return copy
 
 
 def forget_lone_centres(chem: ModuleType, molecule: Any) -> Any:
@@ -122,6 +135,15 @@ def forget_lone_centres(chem: ModuleType, molecule: Any) -> Any:
     if lone:
         chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
     return molecule
+
+
+def representative(chem: ModuleType, molecule: Any) -> Any:
+    """A copy without atom maps, which for a mixture is one member, whichever was written."""
+    plain = _without_atom_maps(chem, molecule)
+    if len(plain.GetStereoGroups()):
+        chem.CanonicalizeEnhancedStereo(plain)
+        plain.SetStereoGroups([])
+    return plain
 
 
 def canonical_smiles(chem: ModuleType, molecule: Any) -> str:

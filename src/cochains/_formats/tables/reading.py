@@ -57,7 +57,9 @@ def _spaced_table(text: str) -> Rows:
 
 
 def _smiles_list(text: str) -> Table:
-    lines = [[*line.strip().split(None, 1), ""] for line in text.splitlines() if line.strip()]
+    # What follows a SMILES between bars is part of it (CXSMILES), and may make it a racemate.
+    found = re.findall(r"(\S+)(?:[ \t]+(\|\S[^|\n]*\|)(?!\S))?(.*)", "\n".join(text.splitlines()))
+    lines = [(f"{smiles} {more}".strip(), name.strip()) for smiles, more, name in found]
     if lines and folded(lines[0][0]) == "smiles":
         del lines[0]
     return Table({"smiles": [line[0] for line in lines], "name": [line[1] for line in lines]})
