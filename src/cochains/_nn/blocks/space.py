@@ -1,8 +1,9 @@
 """The layer for points in space, such as atoms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,26 @@ _VOLUMES = 4
 _SHORTEST_PAIR, _SHORTEST_ARM = 0.8 / 4.5, 0.8 / 2.3
 # Added to a length in quadrature, as a share of the reach, so that it is smooth at zero.
 _BLUR = 0.01 / 4.5
+
+
+class Surroundings(NamedTuple):
+    """What a block measures of the points. No weight enters, so blocks in a row may share it.
+
+    Attributes:
+        pairs: The points within reach of each other.
+        lengths: For each pair, bumps of its length and then a constant, which all fade out.
+        directions: For each pair, the unit vector from its first point to its second.
+        angles: Rows (centre, end, end), if there is an arm.
+        shapes: For each angle, bumps of its arms and of its cosine.
+        fading: For each angle, the factor by which it fades out with its arms.
+    """
+
+    pairs: Marks
+    lengths: Array
+    directions: Array
+    angles: Marks | None = None
+    shapes: Array = None
+    fading: Array = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +108,8 @@ class SpaceBlock(Block):
             )
         if self.handed and positions.shape[1] != 3:
             raise ValueError(f"Expected points in R^3 with `handed`, got R^{positions.shape[1]}.")
-        return self.among(weights, library.floating(features), positions, self.near(space))
+        around = self.measured(positions, self.near(space), like=weights["filter/0/bias"])
+        return self.among(weights, library.floating(features), around)
 
     def near(self, space: Mesh | Array) -> dict[str, Marks]:
         """The pairs, and the angles if it has an arm."""
@@ -98,64 +120,76 @@ class SpaceBlock(Block):
             found["near_angles"] = neighbours(space, self.arm, arms=2, most=most)
         return found
 
-    def among(self, weights: Weights, h: Array, positions: Array, near: dict[str, Marks]) -> Array:
-        """The new features, given what is `near` at these very positions."""
-        library, pairs, count = ops(h), near["near_pairs"], h.shape[0]
-        xp = library.xp
-        edges, lengths = self._measured(pairs.spanned(positions[:, None, :]), weights)
+    def measured(self, positions: Array, near: Mapping[str, Marks], like: Array) -> Surroundings:
+        """The geometry of what is `near` at these very positions, in the precision of `like`."""
+        library = ops(like)
+        xp, pairs, angles = library.xp, near["near_pairs"], near.get("near_angles")
+
+        def edges(tuples: Marks) -> Iterator[tuple[Array, Array]]:
+            """The directions and the lengths from each tuple's first point to its others."""
+            origins, *tips = tuples.corners(positions)
+            for tip in tips:
+                # Points may lie far from the origin, so only their differences are narrowed.
+                vectors = library.cast(tip - origins, like)
+                squares = xp.sum(vectors * vectors, axis=1, keepdims=True)
+                lengths = xp.sqrt(squares + (_BLUR * self.reach) ** 2)
+                yield vectors / lengths, lengths
+
+        ((directions, lengths),) = edges(pairs)
         shortest, longest = math.log(_SHORTEST_PAIR * self.reach), math.log(self.reach)
         bumps = _bumps(xp.log(lengths), shortest, longest, _PAIR_BUMPS)
-        fading = _fading(lengths, self.reach) * library.cast(pairs.values, lengths)
-        # The filters' constant fades with the rest.
+        fading = _fading(lengths, self.reach) * library.cast(pairs.values, like)
+        of_pairs = pairs, xp.concat([bumps * fading, fading], axis=1), directions
+        if angles is None or (arm := self.arm) is None:
+            return Surroundings(*of_pairs)
+        (u, a), (v, b) = edges(angles)
+        cosines = xp.sum(u * v, axis=1, keepdims=True)
+        first, second = [_bumps(length, _SHORTEST_ARM * arm, arm, _ARM_BUMPS) for length in (a, b)]
+        turns = _bumps(cosines, -1, 0.75, _ANGLE_BUMPS)
+        shapes = xp.concat([first + second, turns, 3 * cosines], axis=1)
+        fading = _fading(a, arm, 8) * _fading(b, arm, 8) * library.cast(angles.values, like)
+        return Surroundings(*of_pairs, angles, shapes, fading)
+
+    def among(self, weights: Weights, h: Array, around: Surroundings) -> Array:
+        """The new features of points with these surroundings."""
+        library = ops(h)
+        xp, pairs, count = library.xp, around.pairs, h.shape[0]
         matrix = xp.concat([weights["filter/0/weight"], weights["filter/0/bias"][:, None]], axis=1)
-        filters = library.linear(xp.concat([bumps * fading, fading], axis=1), matrix)
+        filters = library.linear(around.lengths, matrix)
         at_tail, at_head = pairs.corners(_affine(weights, "source", h))
         arriving = at_head * filters, at_tail * filters
         total = _at_both_ends(pairs, arriving, count)
         h = h + perceptron(weights, "update", 2, "silu")(xp.concat([h, total], axis=1))
         if self.arm is not None:
-            h = h + self._triangles(weights, h, positions, near["near_angles"], self.arm)
+            h = h + _triangles(under("triangles", weights), h, around)
         if self.handed:
-            h = h + _volumes(under("volumes", weights), pairs, arriving, edges / lengths, count)
+            h = h + _volumes(under("volumes", weights), arriving, around, count)
         return h
 
-    def _measured(self, vectors: Array, weights: Weights) -> tuple[Array, Array]:
-        """The vectors, which only now take the weights' precision, and their lengths `(m, 1)`."""
-        library = ops(like := weights["filter/0/bias"])
-        vectors = library.cast(vectors, like)
-        squares = library.xp.sum(vectors * vectors, axis=1, keepdims=True)
-        return vectors, library.xp.sqrt(squares + (_BLUR * self.reach) ** 2)
 
-    def _triangles(
-        self, weights: Weights, h: Array, positions: Array, angles: Marks, arm: float
-    ) -> Array:
-        """A perceptron of each triangle's corners, arms and angle, added up at its centre."""
-        library, own = ops(h), under("triangles", weights)
-        xp, (origin, *tips) = library.xp, angles.corners(positions)
-        (u, a), (v, b) = [self._measured(tip - origin, weights) for tip in tips]
-        cosines = xp.sum(u * v, axis=1, keepdims=True) / (a * b)
-        first, second = [_bumps(length, _SHORTEST_ARM * arm, arm, _ARM_BUMPS) for length in (a, b)]
-        turns = _bumps(cosines, -1, 0.75, _ANGLE_BUMPS)
-        shape = xp.concat([first + second, turns, 3 * cosines], axis=1)
-        corners = _affine(own, "corners", h)
-        centre = library.take(corners[:, : self.channels], angles.rows[:, 0])
-        one, other = Marks(angles.rows[:, 1:]).corners(corners[:, self.channels :])
-        values = library.activate("silu", centre + one + other + _affine(own, "shape", shape))
-        fading = _fading(a, arm, 8) * _fading(b, arm, 8) * library.cast(angles.values, a)
-        return _affine(own, "update", angles.sum_at(0, values * fading, h.shape[0]))
+def _triangles(weights: Weights, h: Array, around: Surroundings) -> Array:
+    """A perceptron of each triangle's corners, arms and angle, added up at its centre."""
+    library, (count, channels), angles = ops(h), h.shape, around.angles
+    assert angles is not None
+    corners = _affine(weights, "corners", h)
+    centre = library.take(corners[:, :channels], angles.rows[:, 0])
+    one, other = Marks(angles.rows[:, 1:]).corners(corners[:, channels:])
+    hidden = centre + one + other + _affine(weights, "shape", around.shapes)
+    values = library.activate("silu", hidden) * around.fading
+    return _affine(weights, "update", angles.sum_at(0, values, count))
 
 
 def _volumes(
-    weights: Weights, pairs: Marks, arriving: tuple[Array, Array], directions: Array, count: int
+    weights: Weights, arriving: tuple[Array, Array], around: Surroundings, count: int
 ) -> Array:
     """At each point, signed volumes of three weighted sums of the directions to its neighbours."""
-    library = ops(directions)
+    library = ops(around.directions)
     terms = [
         library.linear(own, weights["filter"])[:, :, None] * way[:, None, :]
-        for own, way in zip(arriving, (directions, -directions), strict=True)
+        for own, way in zip(arriving, (around.directions, -around.directions), strict=True)
     ]
     xp = library.xp
-    frames = xp.reshape(_at_both_ends(pairs, terms, count), (count, 3, _VOLUMES, 3))
+    frames = xp.reshape(_at_both_ends(around.pairs, terms, count), (count, 3, _VOLUMES, 3))
     u, v, w = xp.unstack(frames, axis=1)
     return _affine(weights, "update", xp.tanh(xp.sum(u * xp.linalg.cross(v, w), axis=-1)))
 

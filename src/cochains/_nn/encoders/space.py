@@ -92,8 +92,9 @@ class SpaceEncoder(Encoder):
         positions, h = points[:, :3], self._first(weights, points)
         if "near_pairs" not in near:
             near = blocks[0].near(meshes.with_points(positions))
+        around = blocks[0].measured(positions, near, like=h)
         for number, block in enumerate(blocks):
-            h = block.among({**weights, **under(f"layer{number}", weights)}, h, positions, near)
+            h = block.among({**weights, **under(f"layer{number}", weights)}, h, around)
         h = ops(h).activate("silu", perceptron(weights, "output", 1, "silu")(h))
         yield from ((Cochain(meshes, 0, h), kind) for kind in self.readouts)
         yield Cochain(meshes, 0, points[:, self.ambient_dim - self.counted :]), "sum"
