@@ -60,12 +60,12 @@ class Marks(NamedTuple):
                 "Expected g of shape (vertices, k, *channels), with k from 1 to 3 and below the "
                 f"length of a tuple, got {tuple(g.shape)}."
             )
-        library = ops(g)
-        first, *ends = library.xp.unstack(library.take(g, self.rows[:, -1 - g.shape[1] :].T))
-        return _determinant([library.xp.unstack(end - first, axis=1) for end in ends])
+        first, *ends = Marks(self.rows[:, -1 - g.shape[1] :]).corners(g)
+        edges = [end - first for end in ends]
+        return _determinant([[edge[:, i, ...] for i in range(len(edges))] for edge in edges])
 
 
-def _determinant(matrix: Sequence[tuple[Array, ...]]) -> Array:
+def _determinant(matrix: list[list[Array]]) -> Array:
     """By Laplace's expansion, whose gradient is right at singular matrices too."""
     first, *others = matrix
     if not others:

@@ -190,7 +190,7 @@ def _volumes(
     ]
     xp = library.xp
     frames = xp.reshape(_at_both_ends(around.pairs, terms, count), (count, 3, _VOLUMES, 3))
-    u, v, w = xp.unstack(frames, axis=1)
+    u, v, w = [frames[:, i, ...] for i in range(3)]
     return _affine(weights, "update", xp.tanh(xp.sum(u * xp.linalg.cross(v, w), axis=-1)))
 
 
