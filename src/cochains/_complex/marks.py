@@ -61,20 +61,13 @@ class Marks(NamedTuple):
                 f"length of a tuple, got {tuple(g.shape)}."
             )
         first, *ends = Marks(self.rows[:, -1 - g.shape[1] :]).corners(g)
-        edges = [end - first for end in ends]
-        return _determinant([[edge[:, i, ...] for i in range(len(edges))] for edge in edges])
-
-
-def _determinant(matrix: list[list[Array]]) -> Array:
-    """By Laplace's expansion, whose gradient is right at singular matrices too."""
-    first, *others = matrix
-    if not others:
-        return first[0]
-    terms = [
-        entry * _determinant([row[:i] + row[i + 1 :] for row in others])
-        for i, entry in enumerate(first)
-    ]
-    return terms[0] - terms[1] if len(terms) == 2 else terms[0] - terms[1] + terms[2]
+        xp, (u, *others) = ops(g).xp, [end - first for end in ends]
+        # Written out, since the gradient of `det` is wrong at singular matrices.
+        if len(others) == 2:
+            return xp.sum(u * xp.linalg.cross(*others, axis=1), axis=1)
+        if others:
+            return u[:, 0, ...] * others[0][:, 1, ...] - u[:, 1, ...] * others[0][:, 0, ...]
+        return xp.squeeze(u, axis=1)
 
 
 def marks_on(complex: SimplicialComplex, rows: HostArray, values: Array = None) -> Marks:

@@ -37,6 +37,8 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "leaky_relu": functools.partial(functional.leaky_relu, negative_slope=LEAKS["leaky_relu"]),
 }
 _MOST_PRODUCTS = 2**24
+# With fewer terms than this, making SciPy's matrix takes longer than its product saves.
+_FEWEST_FOR_SCIPY = 2**18
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
 _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
 _saved_tensor_hooks = torch._C._autograd._top_saved_tensors_default_hooks
@@ -187,6 +189,11 @@ class _SparseProduct(torch.autograd.Function):
             return functional.embedding_bag(
                 index, values.detach(), per_sample_weights=weights, mode="sum"
             )
+        if index.numel() * values.shape[1] < _FEWEST_FOR_SCIPY:
+            total = values.new_zeros((count, values.shape[1]))
+            for targets, factors in zip(index.T.contiguous(), weights.T, strict=True):
+                total.index_add_(0, targets, values * factors[:, None])
+            return total
         host = values.numpy(force=True)
         return torch.from_numpy(sparse_rows(index.numpy(), weights.numpy(), host, count).T @ host)
 

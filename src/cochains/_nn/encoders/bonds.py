@@ -119,8 +119,8 @@ class BondEncoder(Encoder):
             own, x = under(f"layer{number}", weights), _normalised(h) if number else h
             hidden = library.linear(x, own["0/weight"], own["0/bias"])
             if "bonds" in kinds:
-                flux, divergence = _on_bonds(under("bonds", own), x, meshes)
-                hidden = hidden + library.linear(divergence, own["bonds/out"])
+                flux, inflow = _on_bonds(under("bonds", own), x, meshes)
+                hidden = hidden - library.linear(inflow, own["bonds/out"])
             for kind in filter(_CELLS.__contains__, kinds):
                 cells = meshes.attachments[kind]
                 integrals = _CELLS[kind][1](library.linear(x, own[f"{kind}/in"]), cells)
@@ -140,15 +140,13 @@ def _normalised(h: Array) -> Array:
 
 
 def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Cochain, Array]:
-    """∫ f dg over each bond, by its middle, and the sum of these on the way out of each atom."""
-    library = ops(h)
-    f, g = [Cochain(meshes, 0, library.linear(h, weights[name])) for name in "fg"]
-    orders = library.cast(meshes.attachments["bonds"].values, h)
-    middle = sum(Marks(meshes.complex._level(1).rows).corners(f.values)) / 2 + library.linear(
-        orders, weights["orders"]
-    )
-    flux = library.activate_fresh("relu", middle) * d(g).values
-    return Cochain(meshes, 1, flux), -boundary(Chain(meshes, 1, flux)).values
+    """∫ f dg over each bond, by its middle, and the sum of these on the way into each atom."""
+    library, bonds = ops(h), Marks(meshes.complex._level(1).rows)
+    at_tail, at_head = bonds.corners(library.linear(h, weights["f"] / 2))
+    orders = library.linear(library.cast(meshes.attachments["bonds"].values, h), weights["orders"])
+    dg = d(Cochain(meshes, 0, library.linear(h, weights["g"])))
+    flux = library.activate_fresh("relu", at_tail + at_head + orders) * dg.values
+    return Cochain(meshes, 1, flux), boundary(Chain(meshes, 1, flux)).values
 
 
 def _in_parts(g: Array, count: int) -> Array:
