@@ -109,6 +109,8 @@ def test_every_torch_transform_finds_the_neighbours_of_moved_points(block, h, fr
         torch.testing.assert_close(torch.stack([layer(h, x) for x in frames]), expected)
     forces = [torch.autograd.functional.jacobian(energy, x) for x in frames]
     torch.testing.assert_close(torch.vmap(torch.func.grad(energy))(frames), torch.stack(forces))
+    scaled = torch.vmap(block, (0, None))(torch.stack([2 * h, h]), frames[1])
+    torch.testing.assert_close(scaled[1], expected[1])
 
 
 def test_every_jax_transform_finds_the_neighbours_of_moved_points(block, twin, h, frames):

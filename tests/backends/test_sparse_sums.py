@@ -14,7 +14,7 @@ def sparse_matrix(rng, rows, columns):
     return index, weights, dense
 
 
-@pytest.mark.parametrize("channels", [(), (2,), (100,), (10, 10)])
+@pytest.mark.parametrize("channels", [(), (2,), (100,), (2000,), (10, 10)])
 def test_gathering_and_scattering_multiply_by_a_matrix_and_its_transpose(backend, channels, rng):
     index, weights, dense = sparse_matrix(rng, 70, 50)
     x, y = (rng.normal(size=(rows, *channels)) for rows in (50, 70))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cochains import data, models
-from cochains.models._checkpoint import checkpoint_path
+from cochains._nn.saving import checkpoint_path
 from cochains.models._fitting import Fit
 
 V1 = Path(__file__).parents[1] / "stored/v1"

@@ -2,11 +2,15 @@
 
 import pickle
 
+import equinox as eqx
+import jax
 import numpy as np
 import pytest
 import scipy.special
+import torch
 
 from cochains import data, models
+from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
 
 NEW = ["CCO", "NCCCl", "c1ccccc1O"]
@@ -37,9 +41,54 @@ def test_it_gives_the_models_predictions(molecules, tmp_path, target, task, deco
     assert names == sorted(names)
 
 
+def test_rows_that_the_model_refuses_get_no_number_here_either(molecules, tmp_path):
+    model, new = trained(molecules, tmp_path / "model", "size"), ["CCO", "Br[Pt]Br", "CCN"]
+    with pytest.warns(UserWarning, match="never had the element"):
+        expected = model.predict(new)
+    meshes = model.meshes(new)
+    found = cct.Predictor.load(tmp_path / "model")(cct.as_mesh(meshes)).detach()
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+    twin, state = ccj.Predictor.load(tmp_path / "model")
+    padded = ccj.Buckets(meshes[:1], batch_size=4).pad(meshes)[0]
+    found = eqx.filter_jit(twin)(ccj.as_mesh(padded), state)[0]
+    np.testing.assert_allclose(found[:3], expected, rtol=1e-4)
+
+
+def test_it_trains_on_and_is_saved_in_both_backends(molecules, tmp_path):
+    model = trained(molecules, tmp_path / "model", "size", ensemble=2)
+    meshes, loaded = model.meshes(NEW), cct.Predictor.load(tmp_path / "model").train()
+    optimiser = torch.optim.SGD(loaded.parameters(), 0.01)
+    loaded(cct.as_mesh(meshes)).mean().backward()
+    optimiser.step()
+    with pytest.raises(FileExistsError):
+        loaded.save(tmp_path / "model")
+    loaded.save(tmp_path / "tuned")
+    expected = loaded.eval()(cct.as_mesh(meshes)).detach().numpy()
+    assert np.abs(expected - model.predict(NEW)).min() > 1e-2
+    np.testing.assert_allclose(models.load(tmp_path / "tuned").predict(NEW), expected, rtol=1e-4)
+
+    twin, state = ccj.Predictor.load(tmp_path / "tuned")
+    training = eqx.filter_jit(eqx.nn.inference_mode(twin, False))
+    state = training(ccj.as_mesh(meshes), state, key=jax.random.key(0))[1]
+    twin.save(tmp_path / "tuned", state, overwrite=True)
+    expected = eqx.filter_jit(twin)(ccj.as_mesh(meshes), state)[0]
+    np.testing.assert_allclose(models.load(tmp_path / "tuned").predict(NEW), expected, rtol=1e-4)
+
+
 def test_it_refuses_other_coordinates_and_a_new_one_has_no_folder(molecules, tmp_path):
     meshes = trained(molecules, tmp_path / "model", "size").meshes(NEW)
     with pytest.raises(ValueError, match=r"Model\.meshes"):
         cct.Predictor.load(tmp_path / "model")(
             cct.as_mesh(meshes.with_points(meshes.points[:, :3]))
         )
+    with pytest.raises(ValueError, match="Only a predictor from `load`"):
+        cct.Predictor(3, 1, 1).save(tmp_path / "new")
+
+
+def test_weights_that_have_diverged_replace_no_model(molecules, tmp_path):
+    expected = trained(molecules, tmp_path / "model", "size").predict(NEW)
+    loaded = cct.Predictor.load(tmp_path / "model").requires_grad_(False)
+    next(loaded.parameters()).fill_(np.nan)
+    with pytest.raises(ValueError, match="NaN"):
+        loaded.save(tmp_path / "model", overwrite=True)
+    np.testing.assert_array_equal(models.load(tmp_path / "model").predict(NEW), expected)

@@ -96,6 +96,12 @@ class Predictor(eqx.nn.StatefulLayer):
 
         return eqx.nn.make_with_state(adopted)()
 
+    def save(
+        self, folder: str | os.PathLike[str], state: eqx.nn.State, *, overwrite: bool = False
+    ) -> None:
+        """Write a loaded model as a model folder again, with this state; as for Torch."""
+        predictor.save(self._origin, self.weights, state.get(self.statistics), folder, overwrite)
+
     def __call__(
         self,
         meshes: Mesh,

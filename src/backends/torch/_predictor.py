@@ -86,7 +86,8 @@ class Predictor(NamedWeights):
         """The model in a folder, in evaluation mode.
 
         It takes `Model.meshes(data)`. It gives values in their targets' units, as `Model.predict`
-        does, or logits whose sigmoid or softmax is what that gives.
+        does, or logits whose sigmoid or softmax is what that gives. In evaluation mode, the rows
+        that the model cannot speak for are NaN here too.
 
         Args:
             folder: A model folder.
@@ -95,6 +96,14 @@ class Predictor(NamedWeights):
         made = cls.__new__(cls)
         made._adopt(*predictor.loaded(folder, member))
         return made.eval()
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a loaded model as a model folder again, with the weights that it has now.
+
+        Its report and an ensemble's uncertainties were those of other weights, and are left out.
+        It refuses the rows that it refused before; `Options.start_from` learns new elements.
+        """
+        predictor.save(self._origin, self._weights(), self._statistics(), folder, overwrite)
 
     def _statistics(self) -> dict[str, torch.Tensor]:
         return {name: getattr(self, name) for name in self._statistic_names}

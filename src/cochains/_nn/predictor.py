@@ -1,26 +1,32 @@
 """What the Torch and the JAX `Predictor` have in common."""
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from cochains._base.arrays import Array, ops
+from cochains._base.arrays import Array, ops, to_numpy
 from cochains._base.checks import instance
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
 from cochains._forms.neural import checked_widths
 from cochains._migrations.models import pickled_config
-from cochains._migrations.versions import versioned
+from cochains._migrations.versions import read_versioned, versioned
 
 from .encoders.forms import FormBlock, FormEncoder
-from .folder import CONFIG, read_folder, to_files, with_tuples
+from .folder import CONFIG, read_folder, rebuilt, to_files, with_tuples
 from .heads.members import MemberHead
 from .layers import Training, Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs, log_softmax
+from .saving import save_model
+from .trained import with_member
 
 
 def form_network(
@@ -78,6 +84,31 @@ def loaded(
     return trained.network, weights, statistics, origin
 
 
+def save(
+    origin: Origin | None,
+    weights: Weights,
+    statistics: Weights,
+    folder: str | os.PathLike[str],
+    overwrite: bool,
+) -> None:
+    """The inverse of `loaded`."""
+    if origin is None:
+        raise ValueError(
+            "Only a predictor from `load` can be saved as a model folder, which also says how data "
+            "are read and what the outputs mean. Store this one's `named_weights` instead."
+        )
+    arrays: Weights = {}
+    for number in range(origin.members):
+        own = prefixed("weights", _of_member(number, weights))
+        own |= prefixed("statistics", _of_member(number, statistics))
+        arrays = with_member(arrays, {name: to_numpy(a).astype("f4") for name, a in own.items()})
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise ValueError(f"Expected finite numbers, but {name} has NaN or infinity.")
+    trained = rebuilt(read_versioned(origin.config, "model", Path(folder)), arrays)
+    save_model(Path(folder), trained, {}, overwrite)
+
+
 def predicted(
     network: Network,
     origin: Origin | None,
@@ -100,7 +131,21 @@ def predicted(
         outputs, new = network(*own, meshes, training)
         each.append(outputs)
         updated.update(prefixed(f"member{number}", new) if number else new)
-    return _combined(origin.outputs, each), updated
+    outputs = _combined(origin.outputs, each)
+    if training is None and "refused" in meshes.attachments:
+        outputs = _without_refused(outputs, meshes, network.head.degree)
+    return outputs, updated
+
+
+def _without_refused(outputs: Array, meshes: Mesh, degree: int | None) -> Array:
+    """With NaN for the members that `Model.meshes` has marked, as `Model.predict` gives."""
+    library, refused = ops(outputs), meshes.attachments["refused"]
+    assert isinstance(refused, Cochain)
+    if degree is None:
+        flags = readout(refused, "max")
+    else:
+        flags = library.take(refused.values, meshes.complex._level(degree).rows[:, 0])
+    return library.xp.where(flags[:, None] > 0, math.nan, outputs)
 
 
 def _of_member(number: int, arrays: Weights) -> Weights:

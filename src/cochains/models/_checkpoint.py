@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -93,13 +92,6 @@ class Checkpoint:
                 f"command to resume it. Or: {_REMEDY}"
             )
         self.fingerprint = own
-
-
-def checkpoint_path(out: Path) -> Path:
-    """Beside the model folder, or within it if nothing can be written beside it."""
-    out = out.resolve()
-    is_confined = out.is_dir() and not os.access(out.parent, os.W_OK)
-    return (out if is_confined else out.parent) / f"{out.name}.checkpoint.safetensors"
 
 
 def _checksum(arrays: Weights) -> str:

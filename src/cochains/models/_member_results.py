@@ -12,12 +12,12 @@ from cochains._formats.tables.writing import write_table
 from cochains._formats.text import suffix_of
 from cochains._nn import metrics
 from cochains._nn.outputs import Outputs
+from cochains._nn.saving import PARITY, ROC
 from cochains.data import Dataset
 from cochains.data._dataset import has_gaps
 
 from ._results import Found, Scores, cells
 
-ROC, PARITY = "roc.png", "parity.png"
 _TABLES = (".csv", ".tsv", ".txt", "")
 
 

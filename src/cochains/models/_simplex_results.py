@@ -16,12 +16,12 @@ from cochains._formats.tables.writing import write_table
 from cochains._formats.text import suffix_of
 from cochains._nn import metrics
 from cochains._nn.outputs import Outputs
+from cochains._nn.saving import PARTS
 from cochains.data import Dataset
 from cochains.data._dataset import listed_by_row
 
 from ._results import Found, Scores
 
-PARTS = "parts.png"
 _MOST_DRAWN = 4
 _TABLES = (".csv", ".tsv")
 _OF_ONE_MESH = (".eseg", ".seg", ".txt", ".ply", ".npy")

@@ -16,6 +16,7 @@ from cochains._base.checks import instance
 from cochains._formats.paths.arrays import Layout
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Weights
+from cochains._nn.saving import checkpoint_path, save_model
 from cochains._nn.trained import Trained, with_member
 from cochains.data import (
     Dataset,
@@ -32,8 +33,8 @@ from cochains.data._copies import molecules_in_common
 from cochains.data._splits import Splitter, pooled_members
 
 from ._backends import engine_for
-from ._checkpoint import Checkpoint, checkpoint_path, read_checkpoint
-from ._destination import claimed, draw_pictures, save_model
+from ._checkpoint import Checkpoint, read_checkpoint
+from ._destination import claimed, draw_pictures
 from ._fitting import Fit, Progress
 from ._folds import run_folds, write_out_of_fold
 from ._inputs import as_dataset, require_compatible
