@@ -39,6 +39,7 @@ nav:
       - molecules.md
       - shapes.md
       - paths.md
+      - layers.md
       - neural-forms.md
       - backends.md
   - Data and pictures:

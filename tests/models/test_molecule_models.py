@@ -274,10 +274,10 @@ def test_a_model_in_space_ignores_motions_and_order_but_not_mirrors(solid, tmp_p
     molecule = embedded(PAIRS["mirror images"][0])
     points, order = molecule.GetConformer().GetPositions(), rng.permutation(molecule.GetNumAtoms())
     moved = Rotation.random(rng=rng).apply(points) + 5
-    with pytest.warns(UserWarning, match="trained on computed conformers"):
-        first, same, mirrored = solid.embed(
-            write_xyz(tmp_path / "a.xyz", molecule, [points, moved, -points])
-        )
+    frames = write_xyz(tmp_path / "a.xyz", molecule, [points, moved, -points])
+    with pytest.raises(ValueError, match="trained on computed conformers"):
+        solid.embed(frames)
+    first, same, mirrored = solid.embed(data.read_dataset(frames))
     renumbered = write_sdf(tmp_path / "a.sdf", [Chem.RenumberAtoms(molecule, order.tolist())])
     np.testing.assert_allclose(same, first, atol=1e-4)
     np.testing.assert_allclose(solid.embed(data.read_dataset(renumbered))[0], first, atol=2e-3)

@@ -13,6 +13,7 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, integer
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 from cochains._formats.paths.arrays import Layout
 from cochains._forms.form import Form
@@ -20,12 +21,12 @@ from cochains._migrations.models import pickled_model
 from cochains._nn import uncertainty
 from cochains._nn.folder import from_files, read_folder, rebuilt, to_files
 from cochains._nn.layers import Weights, under
+from cochains._nn.saving import save_model, stored_report
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, as_spelt, labels_for, listed_by_row, not_empty, read_rows
 
 from ._backends import evaluator_for
 from ._cutting import bond_contributions
-from ._destination import save_model, stored_report
 from ._explaining import explanations
 from ._first_guess import first_guesses, without_first_guess
 from ._gradients import position_gradients
@@ -107,19 +108,10 @@ class Model:
         return self._read(data, smiles, later=False)
 
     def _read(self, data: Any, smiles: str | None, later: bool) -> Dataset:
-        trained, wanted = self._trained, reading_for(self._trained)
         is_path = isinstance(data, str | os.PathLike)
         found = read_like(self, data, smiles, self.targets, later) if is_path else data
         dataset = self._as_dataset(found)
-        require_compatible(trained.recipe, dataset)
-        is_other = wanted.must_place and dataset.conformers != trained.source.conformers
-        if is_other and not isinstance(data, Dataset):
-            origins = "positions from a file", "computed conformers"
-            warnings.warn(
-                f"This model was trained on {origins[trained.source.conformers]}, but gets "
-                f"{origins[dataset.conformers]}. Its predictions may be worse than its scores.",
-                stacklevel=2,
-            )
+        require_compatible(self._trained.recipe, dataset)
         return dataset
 
     def _as_dataset(self, data: Any, channel_axis: int | None = None) -> Dataset:
@@ -134,8 +126,15 @@ class Model:
         return as_dataset(data, reading_for(trained), trained.recipe.inputs, layout)
 
     def meshes(self, data: Any) -> Mesh:
-        """The readable rows as one batch, in the coordinates that the network takes."""
-        return self._trained.recipe(not_empty(self.read(data)))
+        """The readable rows as one batch, in the coordinates that the network takes.
+
+        If the model cannot speak for some, an attachment `refused` is 1 on their vertices.
+        """
+        meshes = self._trained.recipe(dataset := not_empty(self.read(data)))
+        if not (refused := self._trained.coverage.refusals(dataset)):
+            return meshes
+        flags = np.isin(meshes.complex.owners(0), list(refused)).astype(np.float32)
+        return meshes.with_attachments(refused=Cochain(meshes, 0, flags))
 
     def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> Any:
         """For each target its value or the probability of its positive class, `(rows, targets)`.
@@ -355,7 +354,13 @@ def read_like(
 ) -> Dataset:
     """A file as the model's training data was read, with labels in these columns."""
     reading = reading_for(model._trained)._replace(later=later)
-    return read_rows(Path(path), smiles, reading, targets, model._trained.network.head.degree)
+    dataset = read_rows(Path(path), smiles, reading, targets, model._trained.network.head.degree)
+    if reading.positions == "computed" and dataset.kind == "molecules" and not dataset.conformers:
+        raise ValueError(
+            f"This model was trained on computed conformers, but {path} has other positions. Give "
+            "it SMILES or an SDF. If those positions will do, pass them as a Dataset in Python."
+        )
+    return dataset
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
