@@ -226,9 +226,7 @@ def test_the_layers_integrals_are_those_of_the_core(flat):
     meshes = flat.meshes(["CC(O)CN"])
     first, form = flat.forms
     weights = under("encoder/layer0/bonds", flat._trained.weights)
-    flux, inflow = bonds._on_bonds(
-        weights, cc.integrate(first, meshes, exact_to=0).values, meshes
-    )
+    flux, inflow = bonds._on_bonds(weights, cc.integrate(first, meshes, exact_to=0).values, meshes)
     expected = cc.integrate(form, meshes, exact_to=1).values
     np.testing.assert_allclose(flux.values, expected, atol=1e-5)
     np.testing.assert_allclose(inflow, meshes.complex.boundary(1) @ expected, atol=1e-5)

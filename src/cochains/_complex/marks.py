@@ -64,7 +64,7 @@ class Marks(NamedTuple):
         xp, (u, *others) = ops(g).xp, [end - first for end in ends]
         # Written out, since the gradient of `det` is wrong at singular matrices.
         if len(others) == 2:
-            return xp.sum(u * xp.linalg.cross(*others, axis=1), axis=1)
+            return xp.sum(u * xp.linalg.cross(*others, axis=1 - g.ndim), axis=1)
         if others:
             return u[:, 0, ...] * others[0][:, 1, ...] - u[:, 1, ...] * others[0][:, 0, ...]
         return xp.squeeze(u, axis=1)

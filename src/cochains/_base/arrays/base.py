@@ -41,11 +41,11 @@ SECOND_DERIVATIVE = (
 )
 
 
-def sparse_rows(index: Array, weights: Array, like: HostArray, count: int) -> Any:
-    """The matrix of `Ops.gather_sum`, with `count` columns and the dtype of `like`."""
+def sparse_columns(index: Array, weights: Array, like: HostArray, count: int) -> Any:
+    """The matrix of `Ops.scatter_sum`, with `count` rows and the dtype of `like`."""
     rows, width = index.shape
     entries = np.asarray(weights, like.dtype).ravel(), np.asarray(index).ravel()
-    return scipy.sparse.csr_array((*entries, width * np.arange(rows + 1)), (rows, count))
+    return scipy.sparse.csc_array((*entries, width * np.arange(rows + 1)), (count, rows))
 
 
 def _suits_scipy(values: Array) -> bool:
@@ -175,14 +175,14 @@ class Ops:
         This is the product with a sparse matrix that has equally many entries in each row.
         """
         if _suits_scipy(values):
-            return _sparse_product(sparse_rows(index, weights, values, len(values)), values)
+            return _sparse_product(sparse_columns(index, weights, values, len(values)).T, values)
         terms = self.take(values, index) * self._as_factors(weights, values)
         return self.xp.sum(terms, axis=1, dtype=terms.dtype)
 
     def scatter_sum(self, values: Array, index: Array, weights: Array, count: int) -> Array:
         """The transpose of `gather_sum`, which gives `count` rows."""
         if _suits_scipy(values):
-            return _sparse_product(sparse_rows(index, weights, values, count).T, values)
+            return _sparse_product(sparse_columns(index, weights, values, count), values)
         terms = values[:, None, ...] * self._as_factors(weights, values)
         flat = self.xp.reshape(terms, (math.prod(index.shape), *values.shape[1:]))
         return self.segment_sum(flat, self.xp.reshape(self.move(index, values), (-1,)), count)

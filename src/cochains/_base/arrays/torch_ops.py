@@ -23,7 +23,7 @@ from .base import (
     Ops,
     Pulling,
     host_table,
-    sparse_rows,
+    sparse_columns,
 )
 from .near import near_tuples
 
@@ -38,7 +38,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 _MOST_PRODUCTS = 2**24
 # With fewer terms than this, making SciPy's matrix takes longer than its product saves.
-_FEWEST_FOR_SCIPY = 2**18
+_FEWEST_FOR_SCIPY = 2**17
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
 _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
 _saved_tensor_hooks = torch._C._autograd._top_saved_tensors_default_hooks
@@ -195,7 +195,7 @@ class _SparseProduct(torch.autograd.Function):
                 total.index_add_(0, targets, values * factors[:, None])
             return total
         host = values.numpy(force=True)
-        return torch.from_numpy(sparse_rows(index.numpy(), weights.numpy(), host, count).T @ host)
+        return torch.from_numpy(sparse_columns(index.numpy(), weights.numpy(), host, count) @ host)
 
     @staticmethod
     def backward(context: Any, gradient: Array) -> Any:
