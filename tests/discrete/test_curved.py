@@ -83,6 +83,12 @@ def test_stokes_on_curved_tetrahedra(k, rng):
     np.testing.assert_allclose(cc.integrate(cc.d(form), ball).values, expected, atol=1e-13)
 
 
+def test_a_curve_has_no_integrals_of_higher_degree():
+    base = SAGGING.regions["base"]
+    assert cc.integrate(cc.d(X_DY), base).values.shape == (0,)
+    assert cc.integrate_volume(1, base, dim=2).shape == (0,)
+
+
 def test_adaptive_integrals_follow_the_curve():
     form = cc.Form(lambda p: np.exp(p[..., :1]), 2, 2)
     found = cc.integrate_adaptive(form, SAGGING).cochain.values
@@ -192,6 +198,7 @@ FLOW = cc.Cochain(SAGGING, 1, [1.0, 2, 3])
     "verb",
     [
         cc.HeatKernel,
+        lambda mesh: cc.neighbours(mesh, 1.0),
         lambda mesh: cc.lift_paths(mesh.regions["base"]),
         lambda mesh: cc.pointwise_products(FLOW, FLOW, mesh),
         lambda mesh: cc.hodge_star(FLOW, mesh, metric="barycentric"),

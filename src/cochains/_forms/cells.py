@@ -116,7 +116,8 @@ class Cells:
 
     @property
     def _is_curved(self) -> bool:
-        return self._dim > 0 and (mesh := self.mesh) is not None and mesh.order > 1
+        mesh = self.mesh
+        return mesh is not None and mesh.order > 1 and 0 < self._dim <= mesh.complex.dim
 
     def _maps(self) -> SimplexMaps:
         assert self._mesh is not None

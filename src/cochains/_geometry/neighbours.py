@@ -4,6 +4,7 @@ import math
 
 from cochains._base.arrays import Array, as_array, ops
 from cochains._base.checks import integer, positive
+from cochains._complex.curved import require_straight
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 
@@ -58,6 +59,7 @@ def neighbours(space: Mesh | Array, reach: float, *, arms: int = 1, most: int = 
 
 def points_of(space: Mesh | Array) -> Array:
     """The floating points of a mesh, or the array itself."""
+    require_straight(space, "a search among its points")
     points = space.points if isinstance(space, Mesh) else as_array(space, "points")
     if points.ndim != 2 or not points.shape[1]:
         raise ValueError(f"Expected a mesh, or points of shape (N, n), got {tuple(points.shape)}.")
