@@ -21,10 +21,16 @@ CIRCLE = cc.PolynomialForm([[2, 0], [0, 2], [0, 0]], [[1], [1], [-1]], degree=0)
 FAN = cc.Mesh(
     [[0, 1, 4], [4, 1, 2], [3, 4, 2], [3, 0, 4]], [[1.0, 0], [0, 1], [-1, 0], [0, -1], [0, 0]]
 )
+
+
+def onto_parabola(points):
+    return np.stack([points[:, 0], (points[:, 0] ** 2 - 1) / 2], axis=1)
+
+
 # The triangle above the x-axis whose base, from -1 to 1, sags as y = (x² − 1) / 2.
 SAGGING = cc.curve(
     cc.Mesh([[2, 0, 1]], [[-1.0, 0], [1, 0], [0, 1]]).with_regions({"base": [[0, 1]]}),
-    {"base": lambda p: np.stack([p[:, 0], (p[:, 0] ** 2 - 1) / 2], axis=1)},
+    {"base": onto_parabola},
 )
 
 
@@ -109,6 +115,20 @@ def test_the_area_of_a_curved_disk_converges(order, rate):
     disks = [cc.curve(mesh, CIRCLE, order=order) for mesh in (coarse, cc.subdivide(coarse))]
     errors = [abs(cc.integrate_volume(1, disk).sum() - np.pi) for disk in disks]
     assert np.log2(errors[0] / errors[1]) > rate - 0.3
+
+
+def test_the_inside_of_a_cell_bends_as_gently_as_its_side():
+    higher = cc.curve(cc.curve(SAGGING, {}, order=1), {"base": onto_parabola}, order=4)
+    inside = [[0.2, 0.3, 0.5]]
+    expected = cc.Cells.of(SAGGING, 2).at(inside).points
+    np.testing.assert_allclose(cc.Cells.of(higher, 2).at(inside).points, expected, atol=1e-13)
+
+
+def test_a_straight_cell_of_a_file_follows_its_curved_neighbour():
+    points = [[-1, 0], [1, 0], [0, 1], [0, -0.5], [0.5, 0.5], [-0.5, 0.5], [0, -3]]
+    cells = [("triangle6", [range(6)]), ("triangle", [[1, 0, 6]])]
+    mesh = cc.io.from_meshio(meshio.Mesh(points, cells))
+    assert cc.integrate_volume(1, mesh) == pytest.approx([5 / 3, 7 / 3])
 
 
 def test_a_surface_takes_all_of_a_mesh_of_its_dimension():

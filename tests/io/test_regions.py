@@ -160,6 +160,15 @@ def test_a_bad_region_is_refused(part, message):
         SQUARE.with_regions({"bad": part})
 
 
+def test_names_serve_as_parts():
+    coax = cc.read_mesh(GMSH / "coax.msh")
+    both = coax.with_regions({"both": ["foam", "air"]}).regions["both"]
+    assert both.complex == coax.regions["whole câble"].complex
+    parts = ["core", ["core", "shield"]]
+    ranks = [[group.rank for group in cc.homology(coax, relative_to=part)] for part in parts]
+    assert ranks == [[0, 0, 0], [0, 1, 1]]
+
+
 def measures(mesh):
     """The area of the foam and the signed area that the core encloses."""
     foam, core = mesh.regions["foam"], mesh.regions["core"]
@@ -201,6 +210,7 @@ def test_a_point_of_the_drawing_is_no_part_of_the_mesh():
     ("name", "marks", "triangles"),
     [
         ("vtkGhostType", ["0 1", "1 0"], 2),
+        ("vtkGhostType", ["1 1", "1 0"], 1),
         ("vtkGhostLevels", ["0 2", "1 0"], 2),
         ("vtkGhostType", ["0 32"], 1),
         ("vtkGhostType", ["8 16"], 1),

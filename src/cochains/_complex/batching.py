@@ -80,7 +80,7 @@ def batch(members: Iterable[Any]) -> Mesh | SimplicialComplex | CellComplex | At
     return Mesh._unchecked(joined, points, None, attachments, regions)._with_nodes(inner)
 
 
-def partition(mesh: Mesh, owners: Any, *, batch_size: int | None = None) -> Mesh:
+def partition(mesh: Mesh, owners: Array, *, batch_size: int | None = None) -> Mesh:
     """Read one mesh as a batch in which vertex `v` belongs to member `owners[v]`.
 
     This is `batch` for data that is flat already, with no loop over the members.

@@ -11,7 +11,7 @@ from cochains._base.checks import integer
 
 from .closure import vertex_labels
 from .complex import SimplicialComplex, describe
-from .mesh import complex_of
+from .mesh import ComplexLike, complex_of
 from .pickling import PlainState
 from .rows import ranges, starts_of
 
@@ -49,7 +49,7 @@ class CellComplex(PlainState):
     # In a batch, the `counts` of each member.
     _member_counts: tuple[tuple[int, ...], ...] | None
 
-    def __init__(self, *boundaries: Any) -> None:
+    def __init__(self, *boundaries: Array | scipy.sparse.sparray) -> None:
         if not boundaries:
             raise ValueError("Expected at least ∂₁, the matrix of vertices by edges; got none.")
         matrices = [_integer_matrix(matrix, k) for k, matrix in enumerate(boundaries, 1)]
@@ -68,7 +68,9 @@ class CellComplex(PlainState):
         self._incidences, self._member_counts = tuple(map(_incidence, matrices)), None
 
     @classmethod
-    def from_edges(cls, edges: Any, nodes: Iterable[Hashable] | None = None) -> Self:
+    def from_edges(
+        cls, edges: Iterable[Sequence[Hashable]] | Array, nodes: Iterable[Hashable] | None = None
+    ) -> Self:
         """A network, whose edge i runs from the source to the target of row i.
 
         Two-way roads, parallel lines and loops are edges like any other.
@@ -99,7 +101,9 @@ class CellComplex(PlainState):
         return cls(scipy.sparse.csc_array(entries, shape=(count, len(ends))))
 
     @classmethod
-    def from_cycles(cls, graph: Any, cycles: Iterable[Sequence[int]]) -> Self:
+    def from_cycles(
+        cls, graph: "ComplexLike | CellComplex", cycles: Iterable[Sequence[int]]
+    ) -> Self:
         """Glue a polygon into each cycle of a graph.
 
         Args:

@@ -96,14 +96,14 @@ class SimplexMaps:
         edges = move_axis(self.edges(barycentric), 0, -2)
         return ops(edges).xp.linalg.solve(edges @ edges.mT, edges)
 
-    def inverse(self, points: Array, guess: Array, steps: int = 2) -> Array:
+    def inverse(self, points: Array, guess: Array) -> Array:
         """The barycentric coordinates of points `(q, m, n)`, by Newton's method.
 
         From a guess that is right, two steps give the first three derivatives in the points.
         """
         library = ops(self._offsets)
         xp, barycentric = library.xp, self._cast(guess)
-        for _ in range(steps):
+        for _ in range(2):
             reached = self._weighed(lagrange_values(barycentric, self._order))
             gaps = (self._cast(points) - self._origins - reached)[..., None]
             along = (self.gradients(barycentric) @ gaps)[..., 0]

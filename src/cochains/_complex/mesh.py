@@ -189,8 +189,9 @@ class Mesh(PlainState):
         Regions follow the mesh through `with_points`, `subdivide`, `batch`, indexing and pickling.
 
         Args:
-            regions: Each as a list of simplices, a subcomplex or submesh, one bool for each
-                simplex, or a function that gives those from the means `(m, n)` of their corners.
+            regions: Each as a list of simplices, a subcomplex or submesh, the names of regions to
+                unite, one bool for each simplex, or a function that gives those from the means
+                `(m, n)` of their corners.
             dim: The dimension of the simplices that bools refer to; the largest by default.
 
         Examples:
@@ -209,7 +210,10 @@ class Mesh(PlainState):
         for name, part in regions.items():
             if part is not None:
                 part = part.complex if isinstance(part, Mesh) else part
-                if not (own := chosen_simplices(part, self._complex, self._points, dim)):
+                listed = part if isinstance(part, list | tuple) and part else [part]
+                if isinstance(listed[0], str):
+                    own = self.regions._union(listed)
+                elif not (own := chosen_simplices(part, self._complex, self._points, dim)):
                     raise ValueError(
                         f"Expected some simplices in the region {name!r}, got none. To choose "
                         "among faces or edges, pass their `dim`."
@@ -328,7 +332,7 @@ class Mesh(PlainState):
 
 
 ComplexLike: TypeAlias = Mesh | SimplicialComplex | SimplexList
-RegionLike: TypeAlias = ComplexLike | Sequence[bool] | Callable[[HostArray], Array]
+RegionLike: TypeAlias = ComplexLike | Sequence[str] | Sequence[bool] | Callable[[HostArray], Array]
 
 
 def describe_array(array: Any) -> str:

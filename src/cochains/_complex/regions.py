@@ -55,6 +55,13 @@ class Regions(Mapping[str, _Mesh], Generic[_Mesh]):
             raise UnknownRegionError(f"There is no region {name!r}. {self._known(str(name))}")
         return {k: to_numpy(table) for (own, k), table in self._tables.items() if own == str(name)}
 
+    def _union(self, names: Sequence[str]) -> dict[int, HostArray]:
+        each = list(map(self._tables_of, names))
+        return {
+            k: region_table(*np.concatenate([own[k] for own in each if k in own]).T)
+            for k in sorted(set().union(*each))
+        }
+
     def _known(self, asked: str) -> str:
         if not self._names:
             return "The mesh has none: name physical groups in Gmsh, or use `mesh.with_regions`."

@@ -18,7 +18,7 @@ from cochains._complex.incidence import coboundary
 from cochains._complex.mesh import ComplexLike
 
 from .chain_bases import ChainBases
-from .subcomplexes import cells_outside
+from .parts import Part, cells_of_part, no_cells
 
 _SIMPLICES_NAMED = 12
 
@@ -67,14 +67,15 @@ def homology(
     complex: ComplexLike | CellComplex,
     *,
     coefficients: int | None = None,
-    relative_to: ComplexLike | None = None,
+    relative_to: Part | None = None,
 ) -> tuple[Group, ...]:
     """H_k = ker ∂_k / im ∂_{k+1}, for k from 0 to `complex.dim`, in exact arithmetic.
 
     Args:
         complex: A complex, a mesh, a list of simplices or a `CellComplex`.
         coefficients: A prime p, to work modulo p; the integers by default.
-        relative_to: A subcomplex L, for H_k(K, L). Generators are zero on it.
+        relative_to: A subcomplex L, or the names of a mesh's regions, for H_k(K, L). Generators
+            are zero on it.
 
     Returns:
         A group for each degree, with a `rank`, a tuple `torsion`, and `generators`: a `Chain` with
@@ -94,7 +95,7 @@ def cohomology(
     complex: ComplexLike | CellComplex,
     *,
     coefficients: int | None = None,
-    relative_to: ComplexLike | None = None,
+    relative_to: Part | None = None,
 ) -> tuple[Group, ...]:
     """Hᵏ = ker d / im d. As `homology`, with cochains as generators, so that `cup` gives the ring.
 
@@ -108,7 +109,7 @@ def cohomology(
 
 def _groups(space: Any, coefficients: Any, relative_to: Any, dual: bool) -> tuple[Group, ...]:
     complex, modulus = cells_of(space), 0 if coefficients is None else _prime(coefficients)
-    alive = cells_outside(complex, relative_to)
+    alive = [~mask for mask in cells_of_part(complex, space, relative_to, "relative_to")]
     bases = ChainBases(complex, alive, modulus, lifts=False)
     lifted = _Lifted(complex, alive, modulus)
     return tuple(Group(bases, k, dual, lifted) for k in range(complex.dim + 1))
@@ -171,7 +172,7 @@ def potential(cochain: Cochain) -> Cochain:
     if k > complex.dim:
         zeros = np.zeros((complex.count(k - 1), *values.shape[1:]), np.int64)
         return Cochain(cochain.complex, k - 1, ops(values).cast(zeros, values))
-    bases = ChainBases(complex, cells_outside(complex, None)[: k + 2])
+    bases = ChainBases(complex, [~mask for mask in no_cells(complex)[: k + 2]])
     if (host := known(values)) is not None:
         _require_exact(Cochain(complex, k, as_columns(host)), bases)
     return Cochain(cochain.complex, k - 1, bases.potential(k, values))

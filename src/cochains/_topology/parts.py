@@ -12,9 +12,7 @@ from cochains._complex.cell_complex import CellComplex
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import known
 from cochains._complex.incidence import incidences
-from cochains._complex.mesh import Mesh
-
-from .subcomplexes import cells_outside
+from cochains._complex.mesh import Mesh, complex_of
 
 Masks: TypeAlias = list[HostArray]
 Complex: TypeAlias = SimplicialComplex | CellComplex
@@ -81,7 +79,7 @@ def outer_faces(complex: Complex, region: Masks | None = None) -> Masks:
     return outer
 
 
-def cells_of_part(complex: Complex, space: Any, part: Part, name: str) -> Masks:
+def cells_of_part(complex: Complex, space: Any, part: Part | None, name: str) -> Masks:
     """The cells of a part that a user names, with their faces.
 
     Args:
@@ -90,6 +88,8 @@ def cells_of_part(complex: Complex, space: Any, part: Part, name: str) -> Masks:
         part: Also `"absolute"` for no cell, and `"relative"` for the whole boundary.
         name: The argument that holds the part.
     """
+    if part is None:
+        return no_cells(complex)
     if isinstance(part, str) and part in ("absolute", "relative"):
         return no_cells(complex) if part == "absolute" else closure(complex, outer_faces(complex))
     if isinstance(part, str | int):
@@ -98,13 +98,19 @@ def cells_of_part(complex: Complex, space: Any, part: Part, name: str) -> Masks:
                 f"Expected `{name}` to be one of absolute, relative, or a part of the mesh; got "
                 f"{part!r}, and no region has a name. Name some with `mesh.with_regions`."
             )
-        part = space.regions[part]  # type: ignore[index]
+        part = space.regions[part]
     elif callable(part):
         return closure(complex, _chosen_faces(complex, space, part, name))
     elif isinstance(part, list | tuple | set) and all(map(_is_whole_part, part)):
         each = [no_cells(complex), *(cells_of_part(complex, space, own, name) for own in part)]
         return [np.any(masks, axis=0) for masks in zip(*each, strict=True)]
-    return [~mask for mask in cells_outside(complex, part)]
+    if isinstance(complex, CellComplex):
+        raise TypeError("Expected a simplicial complex with a subcomplex, got a CellComplex.")
+    chosen, own = no_cells(complex), complex_of(part)
+    for k in range(own.dim + 1):
+        positions = complex.locate(own.simplices(k))[0]
+        chosen[k][positions] = True
+    return chosen
 
 
 def fixed_cells(complex: Complex, space: Any, boundary: Part, k: int) -> Masks:

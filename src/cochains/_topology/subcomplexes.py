@@ -1,4 +1,4 @@
-"""Stars, links and skeleta, and which simplices a subcomplex holds."""
+"""Stars, links and skeleta."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -7,7 +7,6 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import integer
-from cochains._complex.cell_complex import CellComplex
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.mesh import Mesh, complex_of
 
@@ -71,17 +70,3 @@ def _cofaces(space: Any, simplex: Any) -> list[tuple[HostArray, HostArray]]:
 
 def _like(space: _Space, complex: SimplicialComplex) -> _Space:
     return space._restricted(complex) if isinstance(space, Mesh) else complex
-
-
-def cells_outside(complex: SimplicialComplex | CellComplex, subcomplex: Any) -> list[HostArray]:
-    """For each dimension, which cells are not in the subcomplex; all if it is None."""
-    outside = [np.ones(count, bool) for count in complex.counts]
-    if subcomplex is None:
-        return outside
-    if isinstance(complex, CellComplex):
-        raise TypeError("Expected a simplicial complex with a subcomplex, got a CellComplex.")
-    part = complex_of(subcomplex)
-    for k in range(part.dim + 1):
-        positions = complex.locate(part.simplices(k))[0]
-        outside[k][positions] = False
-    return outside

@@ -109,7 +109,7 @@ def simplex_walks(
         )
     # A step picks a face or coface, then another simplex on it. Tabulating the neighbours
     # themselves would take memory quadratic in the number of simplices around a face.
-    below, above = complex.boundary(degree), complex.boundary(degree + 1).T
+    below, above = complex.boundary(degree), complex.boundary(degree + 1).T.tocsr()
     used = {"both": [below, above], "faces": [below], "cofaces": [above]}[through]
     members = scipy.sparse.vstack(used, format="csr")
     members = members[np.flatnonzero(np.diff(members.indptr) > 1)]
