@@ -20,7 +20,6 @@ from cochains._base.optional import require
 from cochains._migrations.states import upgraded_estimator, versioned_estimator
 from cochains.data import (
     Dataset,
-    MoleculeReading,
     Targets,
     bounded,
     labels_of,
@@ -31,7 +30,6 @@ from cochains.data import (
 from cochains.models import (
     Model,
     Options,
-    as_dataset,
     fitted_model,
     starting_point,
     weighted,
@@ -99,15 +97,20 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded_estimator(state, type(self)().get_params()))
 
-    def _fit(self, X: Any, targets: Targets, weights: Any = None) -> Self:
-        choices = self.get_params()
-        backend, device, seed, channel_axis = (
-            choices.pop(name) for name in ("backend", "device", "random_state", "channel_axis")
-        )
+    def _options(self) -> Options:
+        others = "backend", "device", "random_state", "channel_axis"
+        choices = {name: own for name, own in self.get_params().items() if name not in others}
+        seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
-        options = Options(seed=seed, **choices)
-        dataset = training_data(X, options, starting_point(options), channel_axis)
+        return Options(seed=seed, **choices)
+
+    def _training_data(self, X: Any) -> Dataset:
+        options = self._options()
+        return training_data(X, options, starting_point(options), self.channel_axis)
+
+    def _fit(self, X: Any, targets: Targets, weights: Any = None) -> Self:
+        dataset = self._training_data(X)
         if weights is not None:
             weights = column_or_1d(weights, dtype=np.float64)
             if len(weights) != (
@@ -124,7 +127,8 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
             targets = dataclasses.replace(targets, **kept)
         else:
             dataset = _readable(X, dataset)
-        self.model_ = fitted_model(not_empty(dataset), targets, options, backend, device)
+        settings = self._options(), self.backend, self.device
+        self.model_ = fitted_model(not_empty(dataset), targets, *settings)
         return self
 
     def _fit_classes(self, X: Any, y: Any, weights: Any) -> Self:
@@ -236,10 +240,13 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
 
 
 class NeuralFormSegmenter(_NeuralFormEstimator):
-    """Labels each vertex, edge or face of surfaces. Parameters as the classifier's.
+    """A class or a value for each vertex, edge or face of surfaces, or for each step of paths.
+
+    Parameters as the classifier's. With `inputs`, `X` is a dictionary of the meshes and, under each
+    of those names, an array for each mesh.
 
     Attributes:
-        classes_: The labels, in the order of `predict_proba`'s columns.
+        classes_: The labels, in the order of `predict_proba`'s columns; None for values.
         degree_: The dimension of the simplices that carry them.
 
     Examples:
@@ -251,32 +258,42 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on an array or a `Cochain` of labels for each mesh, in the order of `simplices`.
+        """Train on an array or a `Cochain` of labels for each member, in the order of `simplices`.
 
-        NaN is no label. A mesh whose labels do not fit it is left out, with a warning.
+        Numbers are values unless they are all whole, and at most 256 differ. NaN is no label. A
+        member whose labels do not fit it is left out, with a warning.
         """
-        dataset, self.classes_ = with_part_labels(as_dataset(X, MoleculeReading()), y)
+        dataset = _readable(X, self._training_data(_in_order(X)))
+        dataset, self.classes_ = with_part_labels(dataset, y)
         targets = select_targets(dataset)
         self.degree_ = targets.degree
-        return self._fit(
-            dataset, dataclasses.replace(targets, classes=(_names(self.classes_),)), sample_weight
-        )
+        if self.classes_ is not None:
+            targets = dataclasses.replace(targets, classes=(_names(self.classes_),))
+        return self._fit(dataset, targets, sample_weight)
 
     def predict_proba(self, X: Any) -> list[HostArray]:
-        """For each mesh, the probability of each class, `(simplices, classes)`."""
-        return [_both_classes(chances) for chances in self._apply(Model.predict, X)]
+        """For each member, the probability of each class, `(simplices, classes)`."""
+        if not self._fitted().classes:
+            raise ValueError("This segmenter learned values, which have no probabilities.")
+        return [_both_classes(chances) for chances in self._apply(Model.predict, _in_order(X))]
 
     def predict(self, X: Any) -> list[HostArray]:
-        """For each mesh, the likeliest class of each simplex."""
+        """For each member, the value or the likeliest class of each simplex."""
+        if not self._fitted().classes:
+            return [values[:, 0] for values in self._apply(Model.predict, _in_order(X))]
         return [self._likeliest(X, chances) for chances in self.predict_proba(X)]
 
     def transform(self, X: Any) -> list[HostArray]:
-        """For each mesh, the learned features `(simplices, features)`."""
-        return self._apply(Model.embed, X)  # type: ignore[no-any-return]
+        """For each member, the learned features `(simplices, features)`."""
+        return self._apply(Model.embed, _in_order(X))  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any) -> float:
-        """The mean over the meshes of the share of labels that is right."""
-        pairs = zip(self.predict(X), map(labels_of, y), strict=True)
+        """The mean over the members of the share of classes that is right; of values, R²."""
+        predicted, labels = self.predict(X), list(map(labels_of, y))
+        if self.classes_ is None:
+            true, found = np.concatenate(labels), np.concatenate(predicted)
+            return _scored(r2_score, true, found, None, ~np.isnan(true + found))
+        pairs = zip(predicted, labels, strict=True)
         return float(np.mean([(found == true)[true == true].mean() for found, true in pairs]))
 
 
@@ -304,6 +321,19 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
         """`feature_0`, `feature_1`, ..."""
         width = self._fitted()._trained.network.encoder.width
         return np.array([f"feature_{number}" for number in range(width)], object)
+
+
+def _in_order(X: Any) -> Any:
+    """The members, whose simplices must come in the order that labels and results will have."""
+    if isinstance(X, Dataset):
+        # Without the rows of a long table, results come path by path.
+        arrays = {name: own for name, own in X.simplex_arrays.items() if name != "_rows"}
+        return dataclasses.replace(X, simplex_arrays=arrays)
+    for number, path in enumerate(X if isinstance(X, list | tuple) else ()):
+        is_timed = isinstance(path, tuple) and len(path) == 2 and np.ndim(path[0]) == 1
+        if is_timed and (np.asarray(path[0])[1:] <= np.asarray(path[0])[:-1]).any():
+            raise ValueError(f"Expected the times of path {number} to increase. Sort its samples.")
+    return X
 
 
 def _names(classes: HostArray) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from cochains._cli import main
+from cochains._nn.recipes.neighbourhood import Neighbourhood
 from cochains.data import from_smiles, load_dataset, read_dataset, select_targets, split_dataset
 
 TU = {
@@ -31,6 +32,14 @@ def tu_folder(folder, **changes):
         if text is not None:
             (folder / f"T_{part}.txt").write_bytes(text.encode())
     return folder
+
+
+def test_a_node_attribute_far_from_zero_keeps_its_digits(tmp_path):
+    offsets = np.array([0, 3, 1, 2, 5, 4])
+    lines = "".join(f"{1.7e9 + offset}, {offset}\n" for offset in offsets)
+    graphs = read_dataset(tu_folder(tmp_path, node_attributes=lines))
+    points = Neighbourhood("graphs").fitted(graphs)(graphs).points
+    np.testing.assert_allclose(points[:, 0], (offsets - offsets.mean()) / offsets.std(), atol=1e-6)
 
 
 def test_tu_graphs_keep_their_nodes_edges_and_attributes_together(tmp_path):

@@ -204,3 +204,11 @@ ALONG = cc.Cochain(LINE, 0, LINE.points)
 def test_refusals_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_with_a_duration_a_window_is_as_long_on_every_path():
+    paths = cc.io.from_paths([np.zeros((3, 1)), np.zeros((5, 1))])
+    ones, times = cc.Cochain(paths, 0, np.ones(8)), [0, 10, 20, 0, 10, 20, 30, 90]
+    found = cc.accumulate(ones, window=3, times=times, duration=5).values
+    assert found.tolist() == pytest.approx([0, 2, 3, 0, 2, 3, 3, 3])
+    assert cc.accumulate(ones, duration=0.5).values.tolist() == [0, 2, 4, 0, 2, 4, 6, 8]

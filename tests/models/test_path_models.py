@@ -1,5 +1,6 @@
 """The model of paths: what it ignores, what it sees, and the commands on its files."""
 
+import dataclasses
 import itertools
 import tracemalloc
 
@@ -8,10 +9,14 @@ import pytest
 
 import cochains as cc
 from cochains import data, io, models
+from cochains._migrations.checkpoints import upgraded_checkpoint
 from cochains._nn.encoders.paths import PathEncoder
 from cochains._nn.recipes._time_cells import Samples, cut_into_cells
 from cochains._nn.recipes.paths import Paths
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor
+from cochains.models._checkpoint import Checkpoint, Rules
+from cochains.models._preset import Schedule
+from cochains.models._presets.paths import PathPreset
 
 INVARIANCES = ("none", "reparametrisation", "rigid", "similarity")
 BRIEFLY = {"epochs": 2, "batch_size": 8, "channels": 16}
@@ -98,6 +103,16 @@ def test_paths_that_stand_still_have_finite_coordinates(invariance, rng):
     recipe = Paths("paths", invariance).fitted(dataset)
     assert np.isfinite([recipe(dataset).points, recipe.augmented(dataset, rng).points]).all()
     np.testing.assert_allclose(recipe(dataset[1]).points, recipe(dataset)[1].points, atol=1e-6)
+
+
+def test_a_run_that_began_with_probes_keeps_them(monkeypatch, rng):
+    notes = {"format_version": 2, "preset": "paths", "folds": []}
+    begun = Checkpoint(rules=Rules(**upgraded_checkpoint(notes, {}, "")["rules"]))
+    monkeypatch.setattr("cochains.models._training.Checkpoint", lambda: begun)
+    monkeypatch.setattr(PathPreset, "schedule", lambda *_: Schedule(1, None, 8, 0.01))
+    paths = data.path_dataset(rng.normal(size=(10, 200)))
+    paths = dataclasses.replace(paths, table=data.Table({"label": ["a", "b"] * 5}))
+    assert models.train(paths)._trained.recipe.detail == 6
 
 
 def test_cells_hold_the_integrals_and_extremes_of_the_curve(rng):

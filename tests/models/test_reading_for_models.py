@@ -6,9 +6,11 @@ from rdkit import Chem
 from rdkit.Chem import AllChem
 
 from cochains import data, models
+from cochains.data._source import MoleculeReading
 from cochains.estimators import NeuralFormClassifier
+from cochains.models._inputs import as_dataset
 
-SMILES = ["C" * length + ending for length in range(1, 5) for ending in ("O", "N", "F")]
+SMILES = ["C" * length + ending for length in range(1, 5) for ending in ("O", "N", "Cl")]
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 {}\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n"
 
 
@@ -157,7 +159,7 @@ def test_a_mesh_model_names_its_positive_class_and_what_it_cannot_do(cli, train,
     report, folder = train(tmp_path / "shapes", "--epochs", 1, "--preset", "neighbourhood")
     assert report["classes"] == [["flat", "tall"]]
     assert "of 'tall'" in cli("predict", folder, tmp_path / "shapes", "--out", tmp_path / "p")[1]
-    for text, reason in (("junk", "Cannot read"), (TETRAHEDRON.format(1e30), "overflow")):
+    for text, reason in (("junk", "Cannot read"), (TETRAHEDRON.format(1e30), "check its units")):
         (tmp_path / "new.obj").write_text(text)
         (row,) = predict(folder, tmp_path / "new.obj")
         assert (row["predicted_label"], reason in row["error"]) == ("", True)
@@ -184,3 +186,15 @@ def test_the_positive_class_comes_last(tmp_path, classes):
 def test_a_senseless_request_is_refused(cli, tmp_path, arguments, message):
     data.write_table(tmp_path / "a.csv", ["smiles", "y"], zip(SMILES, [0, 1] * 6, strict=True))
     assert message in cli("train", tmp_path / "a.csv", "--out", tmp_path / "m", *arguments)[2]
+
+
+def test_a_frame_of_edges_is_a_network_with_its_blanks():
+    frame = {"Source": [1, 2, 3], "target": [2, 3, 1], "flow": [0.5, None, 2]}
+    edges = as_dataset(frame, MoleculeReading())
+    assert (edges.kind, edges.table["flow"]) == ("networks", ["0.5", "", "2"])
+
+
+def test_the_data_may_follow_the_inputs(cli, molecules, tmp_path):
+    errors = cli("train", "--inputs", "size", "heat", molecules, "--out", tmp_path / "model")[2]
+    assert "no column 'heat'" in errors
+    assert "Expected DATA" in cli("train", "--inputs", "size", "--out", tmp_path / "model")[2]

@@ -11,14 +11,21 @@ from typing import Any
 from cochains._base.storage import require_unread, require_writable
 from cochains._complex.readout import READOUTS
 
-from ._data_arguments import add_data, add_molecule_options, files_read
+from ._data_arguments import add_molecule_options, add_smiles, files_read
 from ._row_results import report_skipped, score_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DATA --out DIR [options]"
-    add_data(parser)
     add = parser.add_argument
+    add(
+        "data",
+        type=Path,
+        nargs="?",
+        metavar="DATA",
+        help="molecules, graphs, meshes, paths or edges",
+    )
+    add_smiles(parser)
     add("--out", required=True, type=Path, metavar="DIR", help="the model folder to write")
     add("--overwrite", action="store_true", help="replace a model or checkpoint that is there")
     add("--resume", action="store_true", help="carry on from an interrupted run's checkpoint")
@@ -27,11 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("data").add_argument
     add(
-        "--target", action="append", default=[], metavar="COL", help="a column to learn; repeatable"
+        "--target",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="a column or a field to learn; repeatable",
     )
     add("--task", choices=("binary", "multiclass", "regression"), help="if the labels mislead")
-    inputs = "a column of numbers that the model also sees; repeatable"
-    add("--inputs", action="append", default=[], metavar="COL", help=inputs)
+    inputs = "columns or fields of numbers that the model also sees"
+    add("--inputs", action="append", nargs="+", default=[], metavar="COL", help=inputs)
     add("--weight", metavar="COL", help="how much each row counts")
     add("--class-weight", type=_class_weight, metavar="HOW", help="balanced, or like yes=5,no=1")
 
@@ -78,6 +89,7 @@ def run(args: argparse.Namespace) -> None:
     started = time.perf_counter()
     from cochains.models import Options, claimed, is_first_process, train
 
+    _separate_data_from_inputs(args)
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
     passed = "target", "task", "weight", "split", "sizes", "group", "out_of_fold", "backend"
     settings = {name: getattr(args, name) for name in (*passed, "device", "overwrite", "resume")}
@@ -102,6 +114,16 @@ def run(args: argparse.Namespace) -> None:
         print()
     else:
         print(_summary(report, args.out))
+
+
+def _separate_data_from_inputs(args: argparse.Namespace) -> None:
+    """In `--inputs T data.csv`, the flag has taken the data too."""
+    if args.data is None:
+        lasts = [names for names in args.inputs if len(names) > 1 and Path(names[-1]).exists()]
+        if not lasts:
+            raise ValueError("Expected DATA, a file or a folder to learn from.")
+        args.data = Path(lasts[0].pop())
+    args.inputs = [name for names in args.inputs for name in names]
 
 
 def _class_weight(text: str) -> str | dict[str, float]:
@@ -157,6 +179,8 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     lines.append(f"Split: {report['split']}, with {sizes}{' in the first fold' * (folds > 1)}.")
     if report["preset"] == "space":
         lines.append("It sees positions and no bonds; --preset molecules does the opposite.")
+    if (report["preset"], report["task"], report["invariance"]) == ("parts", "regression", "rigid"):
+        lines.append("Values that depend on the pose, such as a height, need --invariance none.")
     if refused := report["test_rows_refused"]:
         lines.append(f"{refused:,} test row(s) are unlike all training rows, and are not scored.")
     if report["censored"]:
@@ -164,4 +188,6 @@ def _summary(report: dict[str, Any], out: Path) -> str:
     for part in ("valid", "test"):
         own = score_lines(part, report[part], report["by_target"][part] if part == "test" else {})
         lines += [line + f" (mean of {folds} folds)" * (folds > 1) for line in own[:1]] + own[1:]
+    for name, scores in report["baselines"].items():
+        lines += score_lines(f"{name} alone", scores, {})
     return "\n".join([*lines, f"Saved the model to {out}"])

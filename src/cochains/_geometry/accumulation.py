@@ -12,10 +12,20 @@ from cochains._base.checks import instance
 from cochains._complex.cochain import Cochain, require_matching
 from cochains._complex.complex import SimplicialComplex
 
-from .paths import Spans, checked_unit_times, locate_times, path_complex, path_spans, running_sum
+from .paths import (
+    Spans,
+    checked_times,
+    locate_times,
+    path_complex,
+    path_spans,
+    running_sum,
+    unit_times,
+)
 
 # Up to this length, a product with the matrix of all windows beats summing and searching.
 _MOST_SAMPLES_FOR_A_MATRIX = 256
+# A window that reaches back to the start of any path.
+_WHOLE_PAST = 1e30
 
 
 def accumulate(
@@ -24,6 +34,7 @@ def accumulate(
     against: Cochain | None = None,
     window: float | Sequence[float] | None = None,
     times: ArrayLike | None = None,
+    duration: float | None = None,
 ) -> Cochain:
     """The integral of ω along a path up to each vertex: from the start, or over a window of time.
 
@@ -39,7 +50,9 @@ def accumulate(
             window stops at the ends of its path, and takes of an edge the share of its time that
             it covers. Several windows divide the first axis of channels into equal groups.
         times: `(vertices,)`: the time of every sample, in any unit, never falling along a path.
-            By default the samples are evenly spaced.
+            By default they are 0, 1, 2, ...
+        duration: The time in which t grows by 1, in place of each path's own duration. A window
+            then has the same length on all paths.
 
     Returns:
         The 0-cochain with the same channels.
@@ -64,17 +77,18 @@ def accumulate(
     if window is None and degree == 1:
         vertices = path_spans(complex, values)[1]
         return Cochain(complex, 0, running_sum(_at_heads(complex, values), vertices))
-    # No path lasts longer than 1, so a window of 2 reaches back to its start.
-    windows = _checked_windows(2.0 if window is None else window, values)
+    if duration is not None and not 0 < duration < math.inf:
+        raise ValueError(f"Expected a positive duration, got {duration}.")
+    windows = _checked_windows(_WHOLE_PAST if window is None else window, values)
     library, channels = ops(values), tuple(values.shape[1:])
     xp, values = library.xp, library.floating(values)
     shape = values.shape[0], len(windows), math.prod(channels) // len(windows)
     f = xp.reshape(library.at_least_single(values), shape)
     g = None if against is None else xp.reshape(library.cast(against.values, f), shape)
-    if times is None and (samples := _common_length(complex)):
+    if times is None and duration is None and (samples := _common_length(complex)):
         integrals = _by_matrix(f, g, degree, windows, samples)
     else:
-        integrals = _by_running_sums(f, g, degree, windows, complex, times)
+        integrals = _by_running_sums(f, g, degree, windows, complex, times, duration)
     integrals = xp.reshape(library.cast(integrals, values), (complex.count(0), *channels))
     return Cochain._unchecked(complex, 0, integrals)
 
@@ -112,12 +126,14 @@ def _by_running_sums(
     degree: int,
     windows: tuple[float, ...],
     complex: SimplicialComplex,
-    times: ArrayLike | None,
+    times: ArrayLike | None = None,
+    duration: float | None = None,
 ) -> Array:
     """The change of the running integral F over each window; all `(rows, windows, channels)`."""
     library, (_, count, width) = ops(f), f.shape
     xp, take, vertices = library.xp, library.take, path_spans(complex, f)[1]
-    clock = checked_unit_times(times, complex, vertices, f)
+    clock = checked_times(times, complex, vertices, f)
+    clock = unit_times(clock, vertices) if duration is None else clock / duration
     if degree == 1:
         steps = _at_heads(complex, f)
     else:
@@ -159,7 +175,7 @@ def _on_edges(samples: int, tail: float, head: float) -> HostArray:
 def _matrices(degree: int, windows: tuple[float, ...], samples: int) -> HostArray:
     """`(windows, simplices, vertices)`: the integrals of the cochain that is 1 on each simplex."""
     basis = np.repeat(np.eye(samples - degree)[:, None], len(windows), axis=1)
-    integrals = _by_running_sums(basis, None, degree, windows, even_paths(1, samples), None)
+    integrals = _by_running_sums(basis, None, degree, windows, even_paths(1, samples))
     return np.ascontiguousarray(integrals.transpose(1, 2, 0))
 
 

@@ -198,7 +198,7 @@ def lift_paths(
         one_of(times, "times, if a word,", ("arc_length",))
         clock = when = unit_times(lengths, spans)
     else:
-        clock = when = checked_unit_times(times, complex, spans, points)
+        clock = when = unit_times(checked_times(times, complex, spans, points), spans)
     values = xp.concat([points, lengths[:, None]], axis=1)
     if samples is not None:
         count = 1 if complex.batch_size is None else complex.batch_size
@@ -218,14 +218,14 @@ def lift_paths(
     return Mesh._unchecked(complex, xp.concat(columns, axis=1))
 
 
-def checked_unit_times(
+def checked_times(
     times: ArrayLike | None, complex: SimplicialComplex, vertices: Spans, like: Array
 ) -> Array:
-    """A user's times, or even ones, from 0 to 1 on each path and in the type of `like`."""
+    """A user's times, or 0, 1, 2, ..., from the start of each path and in the type of `like`."""
     library, count = ops(like), complex.count(0)
     if times is None:
         counts = library.move(library.xp.arange(count), like) - vertices.firsts
-        return unit_times(library.xp.astype(counts, like.dtype), vertices)
+        return library.xp.astype(counts, like.dtype)
     times = as_array(times, "times")
     if tuple(times.shape) != (count,):
         raise ValueError(
@@ -250,4 +250,4 @@ def checked_unit_times(
     if isinstance(times, np.ndarray):
         times = library.cast(times, like)
     times = times - library.take(times, vertices.firsts)
-    return unit_times(library.xp.astype(times, like.dtype), vertices)
+    return library.xp.astype(times, like.dtype)

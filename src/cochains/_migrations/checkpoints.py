@@ -25,4 +25,10 @@ def upgraded_checkpoint(content: Content, options: Content, checksum: str) -> Co
         content = {"epochs": 0} | content
         content["folds"] = [lacking | fold for fold in content["folds"]]
         content["rules"] = content.get("rules", {}) | {"prevents_leaks": False}
+        content["rules"]["probes_paths"] = content["preset"] == "paths"
     return content
+
+
+def probing(samples: float) -> Content:
+    """The settings of the recipe with which version 2 probed paths of this median length."""
+    return {"detail": min(max(round(samples / 32), 4), 16)}

@@ -14,7 +14,8 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.readout import readout
 from cochains.data import Dataset
 from cochains.data._drawings import symbols_of
-from cochains.data._inputs import input_values
+from cochains.data._inputs import input_fields, input_values
+from cochains.data._paths import time_steps
 
 from .heads.sums import SumHead
 
@@ -46,6 +47,7 @@ class Coverage:
         inputs: For each further input, its name and its range in training.
         channels: For each channel of paths, its range, where the model sees offsets.
         sizes: The range of the radii of meshes or paths, where the model sees size.
+        time_steps: That of the times between the samples of paths, where the model sees those.
     """
 
     labels: tuple[int, ...] = ()
@@ -55,10 +57,16 @@ class Coverage:
     inputs: tuple[tuple[str, Range], ...] = ()
     channels: tuple[Range, ...] = ()
     sizes: Range | None = None
+    time_steps: Range | None = None
 
     @classmethod
     def of(
-        cls, train: Dataset, values: HostArray | None, inputs: tuple[str, ...], invariance: str
+        cls,
+        train: Dataset,
+        values: HostArray | None,
+        inputs: tuple[str, ...],
+        invariance: str,
+        degree: int | None = None,
     ) -> Self:
         """That of these training members.
 
@@ -67,16 +75,19 @@ class Coverage:
             values: Their standardised targets, if these are values of whole members.
             inputs: The names of the further inputs.
             invariance: What the model ignores.
+            degree: That of the simplices that carry the labels, if any do.
         """
-        found = cls(
-            inputs=tuple(zip(inputs, _ranges(input_values(train)), strict=True)) if inputs else ()
-        )
+        fields = zip(inputs, input_fields(train, inputs) if inputs else (), strict=True)
+        found = cls(inputs=tuple((name, _range(values)) for name, (_, values) in fields))
         if train.vertex_labels is not None:
             return found._with_labels(train, values, in_space=invariance == "rigid")
         if train.kind == "paths" and invariance in ("none", "reparametrisation"):
-            found = dataclasses.replace(found, channels=_ranges(_positions(train)))
+            found = dataclasses.replace(found, channels=tuple(map(_range, _positions(train).T)))
+        if train.kind == "paths" and degree is not None:
+            # A step's surroundings have a length in time, and the path may have any size.
+            return dataclasses.replace(found, time_steps=_range(time_steps(train)))
         if train.kind in ("meshes", "paths") and invariance not in ("similarity", "intrinsic"):
-            found = dataclasses.replace(found, sizes=_ranges(_radii(train)[:, None])[0])
+            found = dataclasses.replace(found, sizes=_range(_radii(train)))
         return found
 
     def _with_labels(self, train: Dataset, values: HostArray | None, in_space: bool) -> Self:
@@ -119,13 +130,10 @@ class Coverage:
                 yield from _far(f"mean of channel {at}", means[:, at], seen)
 
     def _other_sizes(self, dataset: Dataset) -> Reasons:
-        if self.sizes is None:
-            return
-        radii, (low, high) = _radii(dataset), self.sizes
-        is_other = (radii > _SCALING * high) | ((radii > 0) & (radii < low / _SCALING))
-        for member in np.flatnonzero(is_other):
-            found = f"its radius is {radii[member]:.3g}, but training had {low:.3g} to {high:.3g}"
-            yield member, f"{found}; check its units"
+        if self.sizes is not None:
+            yield from _out_of_scale("radius", _radii(dataset), self.sizes)
+        if self.time_steps is not None:
+            yield from _out_of_scale("time step", time_steps(dataset), self.time_steps)
 
     def _unseen(self, dataset: Dataset) -> Reasons:
         if not self.labels or dataset.vertex_labels is None:
@@ -150,8 +158,8 @@ class Coverage:
             yield member, f"training never had the {noun} {' or '.join(names)}"
 
 
-def _ranges(columns: HostArray) -> tuple[Range, ...]:
-    return tuple(zip(columns.min(axis=0).tolist(), columns.max(axis=0).tolist(), strict=True))
+def _range(values: HostArray) -> Range:
+    return float(values.min()), float(values.max())
 
 
 def _far(name: str, values: HostArray, seen: Range) -> Reasons:
@@ -160,6 +168,14 @@ def _far(name: str, values: HostArray, seen: Range) -> Reasons:
     margin = _REACH * (high - low) + 1e-6 * abs(high)
     for member in np.flatnonzero((values < low - margin) | (values > high + margin)):
         yield member, f"its {name} is {values[member]:g}, but training had {low:g} to {high:g}"
+
+
+def _out_of_scale(name: str, sizes: HostArray, seen: Range) -> Reasons:
+    low, high = seen
+    is_other = (sizes > _SCALING * high) | ((sizes > 0) & (sizes < low / _SCALING))
+    for member in np.flatnonzero(is_other):
+        found = f"its {name} is {sizes[member]:.3g}, but training had {low:.3g} to {high:.3g}"
+        yield member, f"{found}; check its units"
 
 
 def _positions(dataset: Dataset) -> HostArray:

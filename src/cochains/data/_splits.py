@@ -134,7 +134,7 @@ class Splitter:
         """The split as a report names it, with the default decided."""
         if split is not None:
             return str(split)
-        parts = set(_own_parts(self._dataset)[self._dataset.rows].tolist())
+        parts = set(_stated_parts(self._dataset)[self._dataset.rows].tolist())
         # A few files whose names happen to end in `train` set nothing aside.
         return "given" if len(parts) > 1 and parts != {TRAIN, _UNUSED} else "random"
 
@@ -222,7 +222,7 @@ class Splitter:
         return _strata(self._targets, self.members[originals]), copies
 
     def _given(self, draws_test: bool) -> HostArray:
-        parts = _checked_own_parts(self._dataset, self._dataset.rows[self.members])
+        parts = _checked_stated_parts(self._dataset, self._dataset.rows[self.members])
         if draws_test and TRAIN not in parts:
             # The data sets some rows aside, and says nothing of the rest.
             parts[parts == _UNUSED] = TRAIN
@@ -249,12 +249,12 @@ def _shares(sizes: Sequence[float] | None) -> list[Fraction]:
 
 def pooled_members(dataset: Dataset, splits: list[Split]) -> int:
     """How many members of the data's own test part the splits train or validate on."""
-    own = _own_parts(dataset)[dataset.rows]
+    own = _stated_parts(dataset)[dataset.rows]
     seen = np.unique(np.concatenate([part for split in splits for part in split[:2]]))
     return int((own[seen] == TEST).sum()) if (own == TRAIN).any() else 0
 
 
-def _own_parts(dataset: Dataset) -> HostArray:
+def _stated_parts(dataset: Dataset) -> HostArray:
     """The part of each row of the table, from its column or else from the name of its file."""
     table = dataset.table
     if column := part_column(table):
@@ -266,8 +266,8 @@ def _own_parts(dataset: Dataset) -> HostArray:
     return np.array([_NUMBERS.get(name, _UNKNOWN) for name in names], np.int64)
 
 
-def _checked_own_parts(dataset: Dataset, rows: HostArray) -> HostArray:
-    parts = _own_parts(dataset)[rows]
+def _checked_stated_parts(dataset: Dataset, rows: HostArray) -> HostArray:
+    parts = _stated_parts(dataset)[rows]
     if (parts == _UNUSED).all():
         raise ValueError(
             "Expected data with parts of its own, found none: no folders train and test, no files "

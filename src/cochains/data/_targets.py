@@ -9,12 +9,12 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance, one_of
-from cochains._formats.tables.table import column_named, folded, listing, matching_columns
+from cochains._formats.tables.table import Table, column_named, folded, listing, matching_columns
 
 from ._dataset import Dataset
 from ._labels import Labels, class_index
 from ._networks import ENDS
-from ._part_targets import classes_of_parts, part_labels
+from ._part_targets import are_values, classes_of_parts, part_labels
 from ._split_names import part_column
 
 _TASKS = ("binary", "multiclass", "regression")
@@ -133,10 +133,17 @@ def labels_for(
     dataset: Dataset, names: Sequence[str], classes: Sequence[Sequence[str]]
 ) -> HostArray:
     """These columns as indices among a model's classes, or with none as exact values."""
+    if "_rows" in dataset.simplex_arrays:
+        return labels_for(_steps_as_members(dataset), names, classes)
     if on_simplices := part_labels(dataset):
-        name = names[0] if names[0] in on_simplices else on_simplices[0]
-        labels = dataset.simplex_arrays[name][1].ravel().tolist()
-        columns = [[str(label) for label in labels]]
+        # Label files give their labels no name, and nor does a list of arrays.
+        chosen = (
+            on_simplices if len(on_simplices) == len(names) == 1 else _among(on_simplices, names)
+        )
+        arrays = [dataset.simplex_arrays[name][1].ravel() for name in chosen]
+        if not classes:
+            return np.column_stack(arrays).astype(np.float64)
+        columns = [list(map(str, labels.tolist())) for labels in arrays]
     elif classes:
         cells = (dataset.table[name] for name in names)
         columns = [[own[row].strip() for row in dataset.rows.tolist()] for own in cells]
@@ -150,15 +157,37 @@ def labels_for(
 
 
 def _of_parts(dataset: Dataset, known: list[str], given: list[str], task: str | None) -> Targets:
-    chosen = [name for name in known if not given or [folded(name)] == list(map(folded, given))]
-    if len(chosen) != 1 or task == "regression":
-        raise ValueError(f"Expected classes of parts as the one `target`, from {listing(known)}.")
-    degree, labels = dataset.simplex_arrays[chosen[0]]
-    classes, values = classes_of_parts(labels)
-    names = tuple(str(label).removesuffix(".0") for label in classes.tolist())
-    return Targets(
-        (chosen[0],), "multiclass" if len(names) > 2 else "binary", (names,), values, degree
-    )
+    names = _among(known, given) if given and list(map(folded, given)) != ["all"] else known
+    if "_rows" in dataset.simplex_arrays:
+        return dataclasses.replace(
+            select_targets(_steps_as_members(dataset), names, task=task), degree=0
+        )
+    degrees, columns = zip(*(dataset.simplex_arrays[name] for name in names), strict=True)
+    is_value = task == "regression" or (task is None and any(map(are_values, columns)))
+    if len(set(degrees)) > 1 or (len(names) > 1 and not is_value):
+        raise ValueError(
+            f"Expected one field of classes, or fields of values on the same simplices, got "
+            f"{listing(names)}. Choose with `target`."
+        )
+    if is_value:
+        values = np.column_stack(columns).astype(np.float64)
+        return Targets(tuple(names), "regression", None, values, degrees[0])
+    classes, values = classes_of_parts(columns[0])
+    labels = tuple(str(label).removesuffix(".0") for label in classes.tolist())
+    task = "multiclass" if len(labels) > 2 else "binary"
+    return Targets(tuple(names), task, (labels,), values, degrees[0])
+
+
+def _among(known: list[str], given: Iterable[str]) -> list[str]:
+    """The labels on simplices that these names, or comma-separated lists of names, stand for."""
+    table = Table(dict.fromkeys(known, ()))
+    names = (own for name in given for own in ([name] if name in table else name.split(",")))
+    return list(dict.fromkeys(column_named(table, name) for name in names))
+
+
+def _steps_as_members(paths: Dataset) -> Dataset:
+    """For reading the columns of a long table, with a cell for each vertex."""
+    return dataclasses.replace(paths, rows=paths.simplex_arrays["_rows"][1], simplex_arrays={})
 
 
 def _expand(dataset: Dataset, name: str, taken: list[str]) -> list[str]:

@@ -15,6 +15,8 @@ from ._dataset import Dataset, graph_batch, readable_rows
 from ._source import Source, joined
 from ._split_names import part_of
 
+_MOST_ROUNDING = 1e-5
+
 
 def read(source: Source) -> Dataset | None:
     if not (found := _indicators(source)):
@@ -28,16 +30,26 @@ def read(source: Source) -> Dataset | None:
     if points is None:
         degrees = np.bincount(pairs[lines].ravel(), minlength=len(graphs))
         points = degrees[:, None] if labels is None else _one_hot(labels)
+    meshes = graph_batch(points, pairs[lines], owners, len(present))
+    order = np.argsort(owners, kind="stable")
+    if embedded and _is_blurred(points):
+        meshes = meshes.with_points(points[order])
     return Dataset(
-        meshes=graph_batch(points, pairs[lines], owners, len(present)),
+        meshes=meshes,
         table=table,
         rows=readable_rows(len(table), skipped),
         skipped=skipped,
         kind="graphs",
         embedded=embedded,
-        vertex_labels=None if labels is None else labels[np.argsort(owners, kind="stable")],
+        vertex_labels=None if labels is None else labels[order],
         edge_attributes=None if attributes is None else attributes[lines],
     )
+
+
+def _is_blurred(attributes: HostArray) -> bool:
+    """Whether one lies so far from zero, as a time stamp does, that float32 hides how it varies."""
+    errors, ranges = np.abs(attributes.astype(np.float32) - attributes), np.ptp(attributes, axis=0)
+    return bool(((errors.max(axis=0) > _MOST_ROUNDING * ranges) & (ranges > 0)).any())
 
 
 def _indicators(source: Source) -> dict[Path, Path]:

@@ -32,11 +32,13 @@ class Rules:
     Attributes:
         canonical: Whether conformers are those of the canonical SMILES.
         prevents_leaks: Whether its split heeds copies, and by default the data's own parts.
+        probes_paths: Whether a path is known by even probes, and not by all its samples.
         fingerprinted: The options that count in its fingerprint even if they were left alone.
     """
 
     canonical: bool = True
     prevents_leaks: bool = True
+    probes_paths: bool = False
     fingerprinted: Sequence[str] = ()
 
 

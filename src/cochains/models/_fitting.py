@@ -14,15 +14,13 @@ from cochains._base.checks import one_of
 from cochains._complex.mesh import Mesh
 from cochains._nn import uncertainty
 from cochains._nn.coverage import Coverage
-from cochains._nn.encoders.inputs import InputEncoder
 from cochains._nn.heads.members import MemberHead
 from cochains._nn.layers import Weights, under
 from cochains._nn.metrics import ERRORS
-from cochains._nn.network import Network
 from cochains._nn.objective import Engine, Examples, Objective, initial_state
-from cochains._nn.recipes.inputs import WithInputs
 from cochains._nn.trained import MoleculeOrigin, Trained, members_of
 from cochains.data import Dataset
+from cochains.data._fields import fields_of, with_fields
 
 from ._first_guess import first_guesses, without_first_guess
 from ._inputs import all_coordinates, at_rest, chunk_size, chunks, spread
@@ -89,7 +87,8 @@ class Fit:
         self.results = results_for(self._targets.degree)
         self._require_fit(len(valid))
         if options.inputs and not self._recipe.inputs:
-            self._take_inputs(options.inputs)
+            parts = self._recipe, self._network, dataset[train]
+            self._recipe, self._network = preset.with_inputs(*parts)
         self._seen = np.union1d(train, valid)
         self._dataset = self._recipe.knowing(dataset, dataset.rows[train])
         self._informed = self._recipe.knowing(self._dataset, dataset.rows[self._seen])
@@ -117,8 +116,8 @@ class Fit:
         if head.degree != (degree := self._targets.degree):
             found = "whole members" if degree is None else f"{degree}-simplices"
             raise ValueError(f"This model cannot learn labels of {found}. Use the default one.")
-        if degree is not None and (options.ensemble or options.inputs):
-            raise ValueError("`ensemble` and `inputs` apply to labels of whole members alone.")
+        if degree is not None and options.ensemble:
+            raise ValueError("`ensemble` applies to labels of whole members alone.")
         needs = [name for name in ("ensemble", "metric", "patience") if getattr(options, name)]
         if needs and not validating:
             raise ValueError(f"`{needs[0]}` needs validation rows. Give them a share in `sizes`.")
@@ -134,19 +133,19 @@ class Fit:
             values = (self._targets.values[members] - self.outputs.centre) / self.outputs.scale
         # The side arrays, such as spectra, may be too large to gather.
         bare = dataclasses.replace(self._dataset, simplex_arrays={}, _marks={})
-        own = Coverage.of(bare[members], values, self._recipe.inputs, self._preset.invariance)
+        bare = with_fields(bare, fields_of(self._dataset))
+        own = Coverage.of(
+            bare[members],
+            values,
+            self._recipe.inputs,
+            self._preset.invariance,
+            self._targets.degree,
+        )
         return self._preset.covering(own)
 
     def is_refused(self, members: HostArray) -> HostArray:
         """Which of these members the model cannot speak for."""
         return np.isin(members, self._refused)
-
-    def _take_inputs(self, names: tuple[str, ...]) -> None:
-        self._recipe = WithInputs.around(self._recipe, names, self._dataset[self._train])
-        head: Any = self._network.head
-        # Without a hidden layer, an input could only shift every member's output alike.
-        head = dataclasses.replace(head, hidden=head.hidden or (64,), spared=len(names))
-        self._network = Network(InputEncoder(self._network.encoder, len(names)), head)
 
     def _schedule(self) -> Schedule:
         preset, names = self._preset, ("epochs", "patience", "batch_size", "learning_rate")

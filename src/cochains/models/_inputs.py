@@ -9,15 +9,19 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.batching import batch
+from cochains._complex.cochain import Cochain
 from cochains._complex.mesh import Mesh
 from cochains._formats.paths.arrays import Layout, array_paths
 from cochains._formats.paths.samples import TimedPaths
-from cochains._formats.tables.table import listing
+from cochains._formats.tables.table import folded, listing
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset, with_inputs
+from cochains.data._fields import Field, with_fields
 from cochains.data._meshes import narrowed
+from cochains.data._networks import ENDS, is_network, network_dataset
+from cochains.data._part_targets import fitting_degree, labels_of
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000
@@ -33,6 +37,8 @@ def as_dataset(
     """
     if isinstance(data, Dataset):
         return with_inputs(data, inputs)
+    if (table := _edge_table(data)) is not None:
+        return with_inputs(network_dataset(table), inputs)
     if inputs:
         return with_inputs(_with_columns(data, reading, inputs, layout), inputs)
     if isinstance(data, TimedPaths):
@@ -50,10 +56,24 @@ def as_dataset(
     return Dataset(meshes=meshes, table=table, rows=rows, skipped={}, kind="meshes", embedded=True)
 
 
+def _column_names(frame: Any) -> list[Any]:
+    return list(frame.keys()) if hasattr(frame, "keys") and getattr(frame, "ndim", 2) == 2 else []
+
+
+def _edge_table(frame: Any) -> Table | None:
+    """A frame or a dictionary as a table, if it is that of a network."""
+    names = _column_names(frame)
+    if not set(ENDS) <= {folded(str(name)) for name in names}:
+        return None
+    columns = {str(name): _entries(frame[name]) for name in names}
+    table = Table({n: ["" if c is None else str(c) for c in own] for n, own in columns.items()})
+    return table if is_network(table) else None
+
+
 def _with_columns(
     frame: Any, reading: MoleculeReading, inputs: tuple[str, ...], layout: Layout | None
 ) -> Dataset:
-    names = list(frame.keys()) if hasattr(frame, "keys") and getattr(frame, "ndim", 2) == 2 else []
+    names = _column_names(frame)
     others = [name for name in names if name not in inputs]
     usual = [
         name for name in others if str(name).lower() == "smiles" or name == reading.usual_column
@@ -65,8 +85,22 @@ def _with_columns(
         )
     dataset = as_dataset(frame[(usual or others)[0]], reading, (), layout)
     columns = {name: dataset.table[name] for name in dataset.table.columns}
-    columns |= {name: list(map(str, frame[name])) for name in inputs}
+    for name in inputs:
+        cells = list(frame[name])
+        if cells and (isinstance(cells[0], Cochain) or np.ndim(cells[0])):
+            dataset = with_fields(dataset, {name: _field(dataset, name, cells)})
+        else:
+            columns[name] = list(map(str, cells))
     return dataclasses.replace(dataset, table=Table(columns))
+
+
+def _field(dataset: Dataset, name: str, arrays: list[Any]) -> Field:
+    if dataset.kind != "meshes":
+        raise ValueError(f"Expected one number as {name!r} for each of the {dataset.kind}.")
+    degree, misfits = fitting_degree(dataset, arrays, f"values of {name!r}")
+    for member, reason in misfits.items():
+        raise ValueError(f"Expected inputs that fit mesh {member}, but {reason}.")
+    return degree, np.concatenate(list(map(labels_of, arrays))).astype(np.float64)
 
 
 def _entries(data: Any) -> list[Any]:
@@ -111,6 +145,9 @@ def spread(members: HostArray, count: int) -> HostArray:
 
 def chunk_size(dataset: Dataset) -> int:
     """How many members at most have working arrays that stay in the processor's cache."""
+    if dataset.kind == "networks":
+        # One solve gives all the edges.
+        return max(1, len(dataset))
     return max(1, _CHUNK_VERTICES * len(dataset) // max(dataset.meshes.complex.count(0), 1))
 
 

@@ -24,6 +24,7 @@ from cochains._nn.layers import Weights, under
 from cochains._nn.saving import save_model, stored_report
 from cochains._nn.trained import Trained
 from cochains.data import Dataset, as_spelt, labels_for, listed_by_row, not_empty, read_rows
+from cochains.data._source import Degree
 
 from ._backends import evaluator_for
 from ._cutting import bond_contributions
@@ -105,11 +106,13 @@ class Model:
 
     def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
         """The data, read as the training data was: its column, its positions, its rings."""
-        return self._read(data, smiles, later=False)
+        return self._read(data, smiles)
 
-    def _read(self, data: Any, smiles: str | None, later: bool) -> Dataset:
+    def _read(
+        self, data: Any, smiles: str | None, later: bool = False, targets: Sequence[str] = ()
+    ) -> Dataset:
         is_path = isinstance(data, str | os.PathLike)
-        found = read_like(self, data, smiles, self.targets, later) if is_path else data
+        found = read_like(self, data, smiles, targets or None, later) if is_path else data
         dataset = self._as_dataset(found)
         require_compatible(self._trained.recipe, dataset)
         return dataset
@@ -228,10 +231,10 @@ class Model:
 
         `target` names the columns of labels, if they are not called as in training.
         """
-        dataset, outputs = not_empty(self.read(data)), self._trained.outputs
         names = [target] if isinstance(target, str) else list(target or self.targets)
         if len(names) != len(self.targets):
             raise ValueError(f"Expected a `target` for each of {self.targets}, got {names}.")
+        dataset, outputs = not_empty(self._read(data, None, targets=names)), self._trained.outputs
         labels, found = labels_for(dataset, names, outputs.classes), self._tested(dataset)
         if len(labels) != len(found.values) or np.isnan(labels).all():
             raise ValueError(
@@ -350,11 +353,17 @@ def scores_of(trained: Trained, found: Found, labels: HostArray) -> dict[str, An
 
 
 def read_like(
-    model: Model, path: Any, smiles: str | None, targets: Sequence[str], later: bool = False
+    model: Model, path: Any, smiles: str | None, targets: Sequence[str] | None, later: bool = False
 ) -> Dataset:
-    """A file as the model's training data was read, with labels in these columns."""
-    reading = reading_for(model._trained)._replace(later=later)
-    dataset = read_rows(Path(path), smiles, reading, targets, model._trained.network.head.degree)
+    """A file as the model's training data was read, with labels of these names unless None."""
+    trained = model._trained
+    degree: Degree = trained.network.head.degree
+    if degree is not None and targets is not None and trained.recipe.kind == "meshes":
+        # A mesh's labels lie in fields or files, which are looked for only if they are wanted.
+        degree = "any"
+    reading = reading_for(trained)._replace(later=later)
+    targets = model.targets if targets is None else targets
+    dataset = read_rows(Path(path), smiles, reading, targets, degree)
     if reading.positions == "computed" and dataset.kind == "molecules" and not dataset.conformers:
         raise ValueError(
             f"This model was trained on computed conformers, but {path} has other positions. Give "

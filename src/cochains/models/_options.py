@@ -38,7 +38,7 @@ class Options:
         ensemble: Average this many networks, which also gives uncertainties and distances.
         metric: Keep the epoch that is best by this validation score.
         class_weight: `"balanced"`, or how much each class counts in training.
-        inputs: Columns of numbers, such as a temperature, that the model also sees.
+        inputs: Columns of numbers, or for labels on simplices other fields, that it also sees.
         start_from: A model folder whose encoder is trained further, on these targets.
 
     Examples:

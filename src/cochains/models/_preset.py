@@ -11,11 +11,14 @@ from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
 from cochains._nn.coverage import Coverage
 from cochains._nn.encoders.forms import FormBlock
+from cochains._nn.encoders.inputs import InputEncoder
+from cochains._nn.heads.members import MemberHead
 from cochains._nn.interfaces import Head, Recipe
 from cochains._nn.layers import Weights
 from cochains._nn.lookup import class_in, name_of, names_in
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
+from cochains._nn.recipes.inputs import WithInputs
 from cochains.data import Dataset, Targets
 
 from ._inputs import spread
@@ -76,6 +79,7 @@ class Preset(ABC):
     Attributes:
         kinds: The kinds of data that it takes.
         precedence: Among presets that offer to be the default, the highest is.
+        recipe_settings: Those that a resumed run keeps, in place of the recipe's own.
     """
 
     kinds: ClassVar[tuple[str, ...]]
@@ -83,6 +87,7 @@ class Preset(ABC):
 
     def __init__(self, options: Options, dataset: Dataset, targets: Targets) -> None:
         self.options, self.dataset, self.targets = options, dataset, targets
+        self.recipe_settings: dict[str, Any] = {}
 
     @classmethod
     def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
@@ -123,8 +128,21 @@ class Preset(ABC):
         self, dataset: Dataset, train: HostArray, outputs: Outputs
     ) -> tuple[Recipe, Network]:
         """The recipe and the network for these training members of the prepared data."""
-        recipe = self.recipe().fitted(sample := dataset[spread(train, _SAMPLE_MEMBERS)])
+        recipe = dataclasses.replace(self.recipe(), **self.recipe_settings)  # type: ignore[type-var]
+        recipe = recipe.fitted(sample := dataset[spread(train, _SAMPLE_MEMBERS)])
         return recipe, self.network(recipe(sample), outputs)
+
+    def with_inputs(
+        self, recipe: Recipe, network: Network, train: Dataset
+    ) -> tuple[Recipe, Network]:
+        """Those of `fitted`, extended by the options' inputs; by default as further features."""
+        names, head = self.options.inputs, network.head
+        if not isinstance(head, MemberHead):
+            raise ValueError(f"The preset {self.name} takes no `inputs`. Leave them out.")
+        # Without a hidden layer, an input could only shift every member's output alike.
+        head = dataclasses.replace(head, hidden=head.hidden or (64,), spared=len(names))
+        network = Network(InputEncoder(network.encoder, len(names)), head)
+        return WithInputs.around(recipe, names, train), network
 
     def head_for(
         self, recipe: Recipe, like: Head, dataset: Dataset, train: HostArray, outputs: Outputs

@@ -1,5 +1,6 @@
 """Results for each vertex, edge or face, in the order of the file that they came from."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,7 @@ from cochains._base.storage import is_stream, replacing
 from cochains._complex.mesh import Mesh
 from cochains._formats.meshes.label_files import Listed, listed_simplices
 from cochains._formats.meshes.ply import write_ply
+from cochains._formats.tables.table import distinct_names
 from cochains._formats.tables.writing import write_table
 from cochains._formats.text import suffix_of
 from cochains._nn import metrics
@@ -20,9 +22,10 @@ from cochains._nn.saving import PARTS
 from cochains.data import Dataset
 from cochains.data._dataset import listed_by_row
 
+from ._member_results import MemberResults, write_beside
 from ._results import Found, Scores
 
-_MOST_DRAWN = 4
+_MOST_DRAWN, _MOST_PLOTTED = 4, 20_000
 _TABLES = (".csv", ".tsv")
 _OF_ONE_MESH = (".eseg", ".seg", ".txt", ".ply", ".npy")
 
@@ -39,8 +42,13 @@ class SimplexResults:
         """Of classes, means over the meshes of the share that is right and of their parts' IoU."""
         if not outputs.classes:
             return metrics.scores(outputs, labels, predictions)
-        accuracies, overlaps = _of_each_mesh(outputs, labels, predictions, owners)
-        return {"accuracy": float(accuracies.mean()), "iou": float(overlaps.mean())}
+        each = (
+            _of_each_mesh(outputs, column, chosen, owners)
+            for column, chosen in zip(labels.T, outputs.choose(predictions).T, strict=True)
+            if not np.isnan(column).all()
+        )
+        accuracy, iou = np.mean([np.mean(own, axis=1) for own in each], axis=0).tolist()
+        return {"accuracy": accuracy, "iou": iou}
 
     def draw(self, folder: Path, found: Found, labels: HostArray) -> None:
         """Meshes from the best to the worst, with their true and their predicted parts."""
@@ -48,8 +56,12 @@ class SimplexResults:
 
         dataset, predictions, outputs = found[:3]
         assert outputs is not None
+        if not outputs.classes or dataset.kind == "paths":
+            some = slice(None, None, len(labels) // _MOST_PLOTTED + 1)
+            MemberResults().draw(folder, found._replace(values=predictions[some]), labels[some])
+            return
         owners, chosen = dataset.meshes.complex.owners(self.degree), outputs.choose(predictions)
-        accuracies = _of_each_mesh(outputs, labels, predictions, owners)[0]
+        accuracies = _of_each_mesh(outputs, labels[:, 0], chosen[:, 0], owners)[0]
         steps = np.linspace(0, len(dataset) - 1, min(len(dataset), _MOST_DRAWN)).round().astype(int)
         names = dataset.table[dataset.table.columns[0]]
         panels = {
@@ -62,8 +74,13 @@ class SimplexResults:
         }
         save_parts(folder / PARTS, panels, self.degree, outputs.classes[0])
 
-    def by_row(self, dataset: Dataset, values: HostArray) -> list[HostArray | None]:
-        """An array for each mesh, in its input's own order, and None for a skipped row."""
+    def by_row(self, dataset: Dataset, values: HostArray) -> list[HostArray | None] | HostArray:
+        """An array for each member, in its input's own order, and None for a skipped row.
+
+        A long table has a row for each sample, and so gets one array.
+        """
+        if (places := _places_in_table(dataset, self.degree)) is not None:
+            return np.vstack([values, np.full(values.shape[1], np.nan)])[places]
         results = _in_own_order(dataset, self.degree, values)
         return listed_by_row(dataset, [result.of_lines for result in results])
 
@@ -73,25 +90,32 @@ class SimplexResults:
 
     def write(self, out: Path, found: Found, require_unread: Callable[[Path], None]) -> str:
         """One table, or files for each mesh."""
-        every = _in_own_order(found.dataset, self.degree, found.values, as_files=True)
+        is_table = is_stream(out) or (suffix_of(out) in _TABLES and not out.is_dir())
+        is_paths = found.dataset.kind == "paths"
+        if is_paths and not is_table:
+            raise ValueError(f"Expected a .csv or .tsv file as `out`, got '{out}'.")
+        if (places := _places_in_table(found.dataset, self.degree)) is not None:
+            return _write_samples(out, found, places, self.degree)
+        every = _in_own_order(found.dataset, self.degree, found.values, as_files=not is_paths)
         rows = found.dataset.rows.tolist()
         results = [own for row, own in zip(rows, every, strict=True) if row not in found.refused]
-        if is_stream(out) or (suffix_of(out) in _TABLES and not out.is_dir()):
+        if is_table:
             _write_table(out, found, results, self.degree)
         else:
             _write_files(out, found, results, self.degree, require_unread)
+        members = f"{len(results):,} {'path(s)' if is_paths else 'mesh(es)'}"
         return (
-            f"Wrote the {'labels' if found.outputs else 'features'} of {len(results):,} mesh(es) "
-            f"to {out}; {len(found.failed):,} have no result."
+            f"Wrote the {'labels' if found.outputs else 'features'} of {members} to {out}; "
+            f"{len(found.failed):,} have no result."
         )
 
 
 def _of_each_mesh(
-    outputs: Outputs, labels: HostArray, predictions: HostArray, owners: HostArray
+    outputs: Outputs, labels: HostArray, chosen: HostArray, owners: HostArray
 ) -> tuple[HostArray, HostArray]:
     """The accuracy, and the mean IoU over the classes that are there or are predicted."""
-    known, classes = ~np.isnan(labels[:, 0]), len(outputs.classes[0])
-    true, chosen = labels[known, 0].astype(np.int64), outputs.choose(predictions)[known, 0]
+    known, classes = ~np.isnan(labels), len(outputs.classes[0])
+    true, chosen = labels[known].astype(np.int64), chosen[known]
     meshes = np.unique(owners[known], return_inverse=True)[1]
 
     def counts(which: HostArray, weights: HostArray | None = None) -> HostArray:
@@ -102,6 +126,30 @@ def _of_each_mesh(
     either = there + counts(chosen) - both
     overlaps = (both / np.maximum(either, 1)).sum(axis=1) / np.count_nonzero(either, axis=1)
     return both.sum(axis=1) / there.sum(axis=1), overlaps
+
+
+def _places_in_table(dataset: Dataset, degree: int) -> HostArray | None:
+    """For each row of a long table, its vertex or the edge that starts there; -1 for none."""
+    if "_rows" not in dataset.simplex_arrays:
+        return None
+    rows = dataset.simplex_arrays["_rows"][1][dataset.meshes.complex.simplices(degree)[:, 0]]
+    places = np.full(len(dataset.table), -1)
+    places[rows] = np.arange(len(rows))
+    return places
+
+
+def _write_samples(out: Path, found: Found, places: HostArray, degree: int) -> str:
+    dataset = found.dataset
+    first_rows = dataset.rows[dataset.meshes.complex.owners(degree)].tolist()
+    errors = [
+        found.refused.get(first_rows[place], "")
+        if place >= 0
+        else dataset.skipped.get(row, "no step starts here")
+        for row, place in enumerate(places.tolist())
+    ]
+    is_failed = np.array(errors) != ""
+    write_beside(out, dataset.table, found, np.where(is_failed, -1, places), errors)
+    return f"Wrote {len(places):,} rows to {out}; {is_failed.sum():,} have no result."
 
 
 class Result(NamedTuple):
@@ -136,7 +184,9 @@ def _write_files(
     require_unread: Callable[[Path], None],
 ) -> None:
     outputs = found.outputs
-    endings = (".eseg" if degree == 1 else ".seg", ".ply") if outputs else (".npy",)
+    endings: tuple[str, ...] = (".npy",)
+    if outputs is not None:
+        endings = ".txt" if not outputs.classes else ".eseg" if degree == 1 else ".seg", ".ply"
     paths = [[Path(f"{stem}{ending}") for ending in endings] for stem in _stems(out, results)]
     if out.suffix.lower() in _OF_ONE_MESH and not out.is_dir():
         if len(results) != 1 or (out.suffix.lower() == ".npy") != (outputs is None):
@@ -153,8 +203,11 @@ def _write_files(
             if outputs is None:
                 np.save(file, result.of_lines)
                 continue
-            file.write("\n".join([*found.columns(result.of_lines)[-1][1], ""]).encode())
-        _write_coloured(own[1], result, degree, outputs)
+            columns = [cells for _, cells in found.columns(result.of_lines)[-len(outputs.names) :]]
+            file.write(
+                "".join(" ".join(line) + "\n" for line in zip(*columns, strict=True)).encode()
+            )
+        _write_surface(own[1], result, degree, outputs)
 
 
 def _stems(out: Path, results: list[Result]) -> list[Path]:
@@ -166,20 +219,26 @@ def _stems(out: Path, results: list[Result]) -> list[Path]:
     return [out / stem for stem in (stems if len(set(stems)) == len(stems) else names)]
 
 
-def _write_coloured(path: Path, result: Result, degree: int, outputs: Outputs) -> None:
-    """Viewers colour no edges, so a face takes the colour that is likeliest on its three."""
+def _write_surface(path: Path, result: Result, degree: int, outputs: Outputs) -> None:
+    """Viewers show nothing on edges, so a face takes the mean of its three."""
+    values = result.of_simplices
+    if degree == 1:
+        values = values[result.mesh.complex._host_level(2).faces].mean(axis=1)
+    if outputs.classes:
+        fields = _coloured(outputs.choose(values)[:, 0], outputs.classes[0])
+    else:
+        names = distinct_names([re.sub("[^!-~]", "_", f"predicted_{n}") for n in outputs.names])
+        fields = dict(zip(names, values.T, strict=True))
+    write_ply(path, result.mesh, {degree and 2: fields})
+
+
+def _coloured(chosen: HostArray, classes: tuple[str, ...]) -> dict[str, HostArray]:
     from cochains.plot import class_colours
 
-    classes, chances = outputs.classes[0], result.of_simplices
     are_numbers = all(name.removeprefix("-").isdecimal() for name in classes)
     numbers = np.array(list(map(int, classes))) if are_numbers else np.arange(len(classes))
-    if degree == 1:
-        chances = chances[result.mesh.complex._host_level(2).faces].mean(axis=1)
-    chosen = outputs.choose(chances)[:, 0]
-    colours = dict(
-        zip(("red", "green", "blue"), class_colours(len(classes))[chosen].T, strict=True)
-    )
-    write_ply(path, result.mesh, {degree and 2: {"label": numbers[chosen], **colours}})
+    colours = zip(("red", "green", "blue"), class_colours(len(classes))[chosen].T, strict=True)
+    return {"label": numbers[chosen], **dict(colours)}
 
 
 def _write_table(out: Path, found: Found, results: list[Result], degree: int) -> None:
@@ -190,4 +249,5 @@ def _write_table(out: Path, found: Found, results: list[Result], degree: int) ->
                 yield [result.name, str(at), *cells]
 
     headings = [name for name, _ in found.columns(found.values[:0])]
-    write_table(out, ["file", ("vertex", "edge", "face")[degree], *headings], rows())
+    name = "id" if found.dataset.kind == "paths" else "file"
+    write_table(out, [name, ("vertex", "edge", "face")[degree], *headings], rows())

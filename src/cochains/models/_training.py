@@ -14,6 +14,7 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._base.checks import instance
 from cochains._formats.paths.arrays import Layout
+from cochains._migrations.checkpoints import probing
 from cochains._nn.folder import read_folder
 from cochains._nn.layers import Weights
 from cochains._nn.saving import checkpoint_path, save_model
@@ -129,6 +130,9 @@ def train(
         run.bind(options, dataset, targets, splits)
         preset = _preset(options, dataset, targets, stored, run.preset)
         run.preset = preset.name
+        if run.rules.probes_paths:
+            sizes_of_paths = np.bincount(dataset.meshes.complex.owners(0))
+            preset.recipe_settings = probing(float(np.median(sizes_of_paths)))
         if test is not None:
             test = _checked_test(_with_inputs(test, options, stored), preset, splits)
         if out_of_fold is not None and not len(splits[0].test):

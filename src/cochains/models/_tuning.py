@@ -58,6 +58,7 @@ class FineTuning(Preset):
         return {**fresh, **{name: stored.weights[name] for name in kept}}
 
     def covering(self, own: Coverage) -> Coverage:
+        own = self._usual.covering(own)
         # The encoder still knows its earlier elements, but not what each adds to a new sum.
         if own.charges:
             return own

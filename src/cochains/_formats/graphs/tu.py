@@ -56,7 +56,7 @@ def read_tu(indicator: Path) -> TuFiles:
             f"joins two. Check that it belongs with {indicator.name}."
         )
     labels = optional("node_labels", np.int64, len(graphs), "node")
-    points = optional("node_attributes", np.float32, len(graphs), "node")
+    points = optional("node_attributes", np.float64, len(graphs), "node")
     attributes = optional("edge_attributes", np.float32, len(pairs), "line of the edge list")
     table = _table(int(graphs.max()), file("graph_labels"), file("graph_attributes"))
 

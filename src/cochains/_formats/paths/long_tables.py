@@ -19,11 +19,12 @@ from cochains._formats.tables.table import Table, column_named, folded, listing,
 from .samples import Samples, TimedPaths, timed_paths
 from .times import looks_timed, seconds
 
-_LABELS = ("label", "class", "target")
+LABELS = ("label", "class", "target")
 # As channels, the row numbers that pandas and R write would give away the order of the file.
 _ROW_NUMBERS = re.compile(r"column 1|unnamed: \d+|index|row|#")
 _PARTS = ("split", "part")
 _FILE_ENDING = re.compile(r"\.[A-Za-z]\w+$")
+_FEW_SLIPS = 2
 _SWITCHES = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
 
 
@@ -36,6 +37,11 @@ def is_long_table(table: Table) -> bool:
 
 def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
     """Numbers that change along a path are its channels; other columns describe whole paths."""
+    return table_samples(table, targets)[1]
+
+
+def table_samples(table: Table, targets: Collection[str]) -> tuple[Samples, TimedPaths]:
+    """The sample in each row, and the paths that they make."""
     id_column, time_column = column_named(table, "id"), column_named(table, "time")
     table = _without_units_row(table)
     ids = [cell.strip() for cell in table[id_column]]
@@ -46,7 +52,7 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
     keys = list(zip(ids, *(cells for cells in parts if all(cells)), strict=True))
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
     owners = np.array([numbers[key] for key in keys], np.int64)
-    labels = {folded(name) for given in (*_LABELS, *targets) for name in (given, *given.split(","))}
+    labels = label_columns(table, (*LABELS, *targets))
 
     columns, channels = {id_column: [key[0] for key in numbers]}, {}
     faults: dict[int, str] = {}
@@ -57,7 +63,7 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
         own, clashes = _per_path(cells, owners, len(numbers))
         if not clashes:
             columns[name] = _per_path([c.strip() for c in table[name]], owners, len(own), own)[0]
-        elif folded(name) in labels:
+        elif name in labels:
             columns[name] = own
             for path, row in clashes.items():
                 found = f"{own[path]!r} and {cells[row]!r}"
@@ -79,7 +85,22 @@ def table_paths(table: Table, targets: Collection[str] = ()) -> TimedPaths:
     samples = Samples(owners, times, np.column_stack(list(channels.values())))
     described = Table(columns, decimal_comma=table._decimal_comma)
     names = [f"Path {id!r}{''.join(f' of {part}' for part in parts)}" for id, *parts in numbers]
-    return timed_paths(samples, described, names.__getitem__, faults, tuple(channels))
+    return samples, timed_paths(samples, described, names.__getitem__, faults, tuple(channels))
+
+
+def label_columns(table: Table, targets: Collection[str]) -> list[str]:
+    """The columns that these names, or comma-separated lists of names, stand for."""
+    names = {folded(name) for given in targets for name in (given, *given.split(","))}
+    return [column for column in table.columns if folded(column) in names]
+
+
+def labels_steps(cells: list[str], owners: HostArray) -> bool:
+    """Whether a column of labels is one of steps, and not one of paths with a few slips."""
+    own, clashes = _per_path(_filled(cells), owners, count := int(owners.max()) + 1)
+    steady = {folded(label) for path, label in enumerate(own) if label and path not in clashes}
+    is_common = len(clashes) > min(count / 2, max(_FEW_SLIPS, count / 10))
+    # Events may be rare. Without their paths, there would then be nothing to learn.
+    return is_common or (bool(clashes) and len(steady) < 2)
 
 
 def constant_channel(table: Table, name: str, rows: HostArray) -> HostArray:

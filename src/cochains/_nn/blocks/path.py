@@ -32,12 +32,14 @@ class PathBlock(Block):
             a(h) at the vertex itself.
         time_unit: The forms f dg are counted per this share of the duration, which gives them
             about the size of the others.
+        duration: A time that takes the place of each path's own duration in those two.
     """
 
     width: int
     products: int = 16
     windows: tuple[float, ...] = (1 / 32, 1 / 16, 1 / 8, 1 / 4)
     time_unit: float = 1 / 16
+    duration: float | None = None
 
     def __post_init__(self) -> None:
         integer(self.width, "width", 1)
@@ -91,8 +93,8 @@ class PathBlock(Block):
         f, g = library.xp.tanh(linear("f", unit)), linear("g", unit)
         a, f, g = (Cochain(paths, 0, values) for values in (a, f, g))
         windows = tuple(side * width for width in self.windows for side in (-1, 1))
-        a_dt = accumulate(a, window=windows, times=times).values
-        f_dg = accumulate(f, against=g, window=windows, times=times).values
+        a_dt = accumulate(a, window=windows, times=times, duration=self.duration).values
+        f_dg = accumulate(f, against=g, window=windows, times=times, duration=self.duration).values
 
         def mixed_means(name: str, integrals: Array, unit: float) -> Array:
             # Scaling the weights is cheaper than scaling the integrals at every vertex.

@@ -43,6 +43,8 @@ class HeatEncoder(Encoder):
         warp: Likewise of the random factors of its eigenvalues and of its axes.
         centre: Subtracted from the coordinates.
         whitening: The matrix that they are then multiplied by.
+        fields: How many inputs the recipe `WithFields` attaches. The blocks get their means on the
+            triangles, and the head gets them as they are on its own simplices.
     """
 
     invariance: str
@@ -58,6 +60,7 @@ class HeatEncoder(Encoder):
     warp: float = 0.0
     centre: tuple[float, ...] = ()
     whitening: tuple[tuple[float, ...], ...] = ()
+    fields: int = 0
 
     def __post_init__(self) -> None:
         one_of(self.invariance, "the invariance", INVARIANCES)
@@ -69,7 +72,7 @@ class HeatEncoder(Encoder):
 
     @property
     def width(self) -> int:
-        return self.channels
+        return self.channels + self.fields
 
     @property
     def noise_width(self) -> int:
@@ -91,7 +94,8 @@ class HeatEncoder(Encoder):
         return dataclasses.replace(self, centre=tuple(centre.tolist()), whitening=whitening)
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
-        weights = prefixed("input", initial_perceptron((len(self.centre), self.channels), rng))
+        widths = len(self.centre) + self.fields, self.channels
+        weights = prefixed("input", initial_perceptron(widths, rng))
         for number in range(self.depth):
             weights |= prefixed(f"block{number}", self.block.initial(rng))
         return weights
@@ -103,7 +107,7 @@ class HeatEncoder(Encoder):
                 "Expected surfaces with their heat kernels attached, got bare meshes. Make them "
                 "with `Model.meshes`."
             )
-        inputs = self._inputs(meshes, noise)
+        inputs = self._with_fields(self._inputs(meshes, noise), meshes, 2)
         values = library.linear(inputs, weights["input/0/weight"], weights["input/0/bias"])
         if self.degree is None:
             values = library.activate("relu", values)
@@ -113,7 +117,12 @@ class HeatEncoder(Encoder):
         if self.degree is None:
             active = Cochain(meshes, 2, library.activate("relu", values))
             return readout(active, "sum", weights=attached["areas"].values)
-        return _on_simplices(values, meshes, self.degree)
+        return self._with_fields(_on_simplices(values, meshes, self.degree), meshes, self.degree)
+
+    def _with_fields(self, values: Array, meshes: Mesh, degree: int) -> Array:
+        if not self.fields:
+            return values
+        return ops(values).xp.concat([values, meshes.attachments[f"inputs{degree}"].values], axis=1)
 
     def _inputs(self, meshes: Mesh, noise: Array | None) -> Array:
         """The coordinates, whitened, kept within bounds, and in training jittered."""

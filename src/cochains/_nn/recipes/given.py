@@ -25,7 +25,7 @@ class Given(Recipe):
         positions: How many coordinates of its own the data must have; zero if none are used.
         rings: Whether molecules come with their rings filled.
         vocabulary: For each column of a graph's node labels, the values that get a coordinate.
-        origin: Subtracted from the positions of meshes, if those of training lay far from zero.
+        origin: Subtracted from the positions, if those of training lay far from zero.
     """
 
     kind: str
@@ -49,7 +49,9 @@ class Given(Recipe):
             positions=_positions(sample),
             rings=sample.rings is not None,
             vocabulary=() if labels is None else tuple(map(_commonest, labels.T)),
-            origin=far_origin(sample.meshes.points) if self.kind == "meshes" else (),
+            origin=far_origin(sample.meshes.points)
+            if self.kind != "molecules" and sample.embedded
+            else (),
         )
 
     def check(self, dataset: Dataset) -> None:

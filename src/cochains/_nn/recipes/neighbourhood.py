@@ -39,24 +39,27 @@ class Neighbourhood(Given):
 
     def fitted(self, sample: Dataset) -> Self:
         fitted = super().fitted(sample)
-        points = fitted(sample).points
-        spread = points[:, : fitted.positions].std(axis=0, dtype=np.float64)
+        positions = fitted._positions(sample.meshes)
+        spread = positions.std(axis=0, dtype=np.float64)
         if self.kind != "graphs" and fitted.positions:
             # One scale for all axes keeps shapes undistorted.
             spread[:] = np.sqrt(np.mean(spread**2))
         scale = np.where(spread > 0, spread, 1)
-        centre = points.mean(axis=0, dtype=np.float64)
+        centre = fitted(sample).points.mean(axis=0, dtype=np.float64)
+        centre[: fitted.positions] = positions.mean(axis=0, dtype=np.float64)
         return dataclasses.replace(
             fitted, centre=tuple(centre.tolist()), scale=tuple(scale.tolist())
         )
 
     def __call__(self, dataset: Dataset) -> Mesh:
-        meshes = dataset.meshes
-        columns = [self._positions(meshes), *self._neighbourhoods(meshes, dataset.vertex_labels)]
+        meshes, count = dataset.meshes, self.positions
+        positions = self._positions(meshes)
+        if self.centre:
+            positions = (positions - self.centre[:count]) / self.scale
+        columns = [positions, *self._neighbourhoods(meshes, dataset.vertex_labels)]
         points = np.concatenate(columns, axis=1, dtype=np.float32)
         if self.centre:
-            points -= np.array(self.centre, np.float32)
-            points[:, : self.positions] /= np.array(self.scale, np.float32)
+            points[:, count:] -= np.array(self.centre[count:], np.float32)
         return meshes.with_points(points)
 
     def _positions(self, meshes: Mesh) -> HostArray:

@@ -93,11 +93,8 @@ class Paths(Recipe):
         return dataclasses.replace(self, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
 
     def check(self, dataset: Dataset) -> None:
-        if len(dataset) and (found := len(self._samples(dataset[0]).values)) != len(self.unit):
-            raise ValueError(
-                f"This model needs paths with {len(self.unit)} channel(s), as in its training "
-                f"data, but these have {found}."
-            )
+        if len(dataset):
+            require_channels(len(self.unit), len(self._samples(dataset[0]).values))
 
     def __call__(self, dataset: Dataset) -> Mesh:
         bounds = np.tile(np.linspace(0, 1, self.cells + 1), (len(dataset), 1))
@@ -125,7 +122,9 @@ class Paths(Recipe):
     def _samples(self, dataset: Dataset) -> Samples:
         complex, points = dataset.meshes.complex, np.asarray(dataset.meshes.points, np.float64)
         if dataset.kind == "paths":
-            return Samples(complex.owners(0), points[:, 0], self._by_name(dataset, points[:, 1:]).T)
+            return Samples(
+                complex.owners(0), points[:, 0], channels_by_name(dataset, self.channels).T
+            )
         if not is_walks(complex):
             raise ValueError(
                 "This model needs paths, in which each edge starts where the one before it ends. "
@@ -136,26 +135,6 @@ class Paths(Recipe):
         vertices = np.insert(edges[:, 1], firsts, edges[firsts, 0])
         owners = np.insert(owners, firsts, owners[firsts])
         return Samples(owners, np.arange(len(owners), dtype=float), points[vertices].T)
-
-    def _by_name(self, dataset: Dataset, values: HostArray) -> HostArray:
-        """The channels in the order of training, where both then and now they have names."""
-        if not (self.channels and dataset.channels) or self.channels == dataset.channels:
-            return values
-        present = Table(dict.fromkeys(dataset.channels, ()))
-        columns = []
-        for name in self.channels:
-            if matches := matching_columns(present, name):
-                columns.append(values[:, dataset.channels.index(matches[0])])
-            elif name in dataset.table:
-                # A channel that happens to change along none of these paths.
-                constants = constant_channel(dataset.table, name, dataset.rows)
-                columns.append(constants[dataset.meshes.complex.owners(0)])
-            else:
-                raise ValueError(
-                    f"This model needs the channels {listing(self.channels)}, but these paths "
-                    f"have {listing(dataset.channels)}."
-                )
-        return np.column_stack(columns)
 
     def _from_starts(self, samples: Samples) -> tuple[HostArray, Samples]:
         """Where the paths start, and the paths as seen from there, timed from 0 to 1."""
@@ -191,6 +170,36 @@ class Paths(Recipe):
         progress = steps.cumsum(axis=1) / (steps.sum(axis=1, keepdims=True) + 1e-6)
         rough = np.sqrt(cells.roughness(by_norm=self._ignores_motion) + 1e-4)
         return np.hstack([vectors, time, progress.reshape(-1, 1), rough.T])
+
+
+def channels_by_name(dataset: Dataset, names: tuple[str, ...]) -> HostArray:
+    """The channels in the order of training, where both then and now they have names."""
+    values = np.asarray(dataset.meshes.points[:, 1:], np.float64)
+    if not (names and dataset.channels) or names == dataset.channels:
+        return values
+    present = Table(dict.fromkeys(dataset.channels, ()))
+    columns = []
+    for name in names:
+        if matches := matching_columns(present, name):
+            columns.append(values[:, dataset.channels.index(matches[0])])
+        elif name in dataset.table:
+            # A channel that happens to change along none of these paths.
+            constants = constant_channel(dataset.table, name, dataset.rows)
+            columns.append(constants[dataset.meshes.complex.owners(0)])
+        else:
+            raise ValueError(
+                f"This model needs the channels {listing(names)}, but these paths "
+                f"have {listing(dataset.channels)}."
+            )
+    return np.column_stack(columns)
+
+
+def require_channels(needed: int, found: int) -> None:
+    if found != needed:
+        raise ValueError(
+            f"This model needs paths with {needed} channel(s), as in its training data, but these "
+            f"have {found}."
+        )
 
 
 @functools.cache

@@ -1,18 +1,24 @@
-"""A label for each vertex, edge or face: the model of shapes, deeper and with finer modes."""
+"""A class or a value for each vertex, edge or face: a deeper model of shapes, with finer modes."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from cochains._complex.mesh import Mesh
 from cochains._nn.encoders.heat import HeatEncoder
 from cochains._nn.heads.simplices import SimplexHead
+from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
+from cochains._nn.recipes.fields import WithFields
 from cochains._nn.recipes.surfaces import Surfaces
 from cochains.data import Dataset, Targets, part_labels
 
 from .._options import Options
 from .._preset import Schedule
 from .shapes import ShapesPreset
+
+_HIDDEN = (64,)
 
 
 class PartsPreset(ShapesPreset):
@@ -46,7 +52,17 @@ class PartsPreset(ShapesPreset):
     def network(self, sample: Mesh, outputs: Outputs) -> Network:
         degree = self.targets.degree
         assert degree is not None
-        return Network(self.fitted_encoder(sample, degree), SimplexHead(degree, outputs.width, 0.1))
+        head = SimplexHead(degree, outputs.width, 0.1, () if outputs.classes else _HIDDEN)
+        return Network(self.fitted_encoder(sample, degree), head)
+
+    def with_inputs(
+        self, recipe: Recipe, network: Network, train: Dataset
+    ) -> tuple[Recipe, Network]:
+        names, encoder, head = self.options.inputs, network.encoder, network.head
+        assert isinstance(encoder, HeatEncoder)
+        assert isinstance(head, SimplexHead)
+        recipe = replace(WithFields.around(recipe, names, train), degrees=(head.degree, 2))
+        return recipe, Network(replace(encoder, fields=len(names)), replace(head, hidden=_HIDDEN))
 
     def schedule(self, members: int) -> Schedule:
         passes = max(1, round(100 / members))
