@@ -129,6 +129,11 @@ def test_neighbours_that_have_no_room_under_jit_are_not_dropped():
         search(np.zeros((300, 1))).block_until_ready()
 
 
+def test_many_points_may_share_a_coordinate_of_zero_under_jit():
+    x = np.column_stack([np.r_[np.zeros(37), 5, 9, 13], np.arange(40) / 100])
+    assert jax.jit(lambda x: cc.neighbours(x, 1.0).values.sum())(x) == 37 * 36 / 2
+
+
 @pytest.mark.parametrize(
     ("features", "positions", "message"),
     [

@@ -5,6 +5,7 @@ import numpy as np
 from ..limits import MAX_CLOSURE_ENTRIES, refuse_above
 
 _MOST = MAX_CLOSURE_ENTRIES // 5
+_TINY = 1e-150
 _REMEDY = "Lower the reach, or give the points in its unit."
 
 
@@ -19,7 +20,10 @@ def near_tuples(points: np.ndarray, owners: np.ndarray, reach: float, arms: int)
     if not np.isfinite(points[real]).all():
         raise ValueError("Expected finite positions, got NaN or infinity.")
     # One more coordinate keeps the owners out of each other's reach.
-    tree = KDTree(np.column_stack([points[real], 2.0 * reach * owners[real]]))
+    apart = np.column_stack([points[real], 2.0 * reach * owners[real]])
+    # SciPy cuts a tie at the next number up. After zero that is subnormal, and so is zero again in
+    # JAX's threads, where the tree would then recurse until the process crashes.
+    tree = KDTree(np.where(np.abs(apart) < _TINY, _TINY, apart))
     if np.sum(np.bincount(owners[real]) ** 2) > _MOST:
         refuse_above(_MOST, tree.count_neighbors(tree, reach) / 2, "near pairs", _REMEDY)
     pairs = real[tree.query_pairs(reach, output_type="ndarray")]
