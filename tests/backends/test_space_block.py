@@ -77,6 +77,11 @@ def test_motions_order_and_units_change_nothing_and_mirrors_do(block, h, frames,
     torch.testing.assert_close(cct.with_weights(in_other_unit, block)(h, x * 1e-9), expected)
 
 
+def test_a_cochain_comes_back_as_a_cochain(block, h, frames):
+    meshes = clouds([frames[2].numpy()])
+    torch.testing.assert_close(block(cc.Cochain(meshes, 0, h), meshes).values, block(h, meshes))
+
+
 def test_far_positions_keep_their_digits_in_a_float32_layer(block, h, frames):
     expected = block(h, frames[2]).float()
     torch.testing.assert_close(block.float()(h.float(), frames[2].numpy() + 1e7), expected)

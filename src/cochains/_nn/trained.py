@@ -53,12 +53,12 @@ class Trained:
     def parameters(self) -> int:
         return len(self.members) * sum(weight.size for weight in self.weights.values())
 
-    def member(self, number: int | None) -> Self:
-        """One network of an ensemble. Only a lone one needs no number."""
+    def member(self, number: int) -> Self:
+        """One network of an ensemble."""
         count = len(self.members)
-        if (0 if number is None and count == 1 else number) not in range(count):
+        if number not in range(count):
             raise ValueError(f"Expected a `member` below {count}, the size of this ensemble.")
-        weights, statistics = self.members[number or 0]
+        weights, statistics = self.members[number]
         return dataclasses.replace(
             self, weights=weights, statistics=statistics, others=(), calibration={}
         )

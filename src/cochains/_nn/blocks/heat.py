@@ -15,7 +15,7 @@ from cochains._verbs.calculus import d
 from cochains._verbs.integrals import integrate_volume
 
 from ..layers import Weights, initial_perceptron
-from .block import Block
+from .block import Block, feature_values, like_features
 
 # Logarithms of times are learned in this unit, so that the times keep up with the other weights.
 _TIME_UNIT = 3.0
@@ -88,7 +88,10 @@ class HeatBlock(Block):
             kernel: `HeatKernel(meshes)`.
             creases: `HeatKernel(meshes, creases=True)`, if the block was made with `creases`.
         """
-        values = self._checked(features, meshes, creases)
+        shape = instance(meshes, Mesh, "meshes").complex.count(self.degree), self.channels
+        values = feature_values(features, weights, shape, self.degree)
+        if (creases is not None) != self.creases:
+            raise ValueError("Expected a kernel of `creases` exactly if the block was made for it.")
         library = ops(values)
         xp, linear = library.xp, library.linear
         areas = integrate_volume(1, meshes, dim=2)
@@ -118,17 +121,4 @@ class HeatBlock(Block):
             hidden = hidden + linear(carried(products, 2, self.degree), weights["products"])
         hidden = library.activate_fresh("relu", hidden)
         values = values + linear(hidden, weights["1/weight"], weights["1/bias"])
-        return Cochain(meshes, self.degree, values) if isinstance(features, Cochain) else values
-
-    def _checked(self, features: Array | Cochain, meshes: Mesh, creases: object) -> Array:
-        is_cochain = isinstance(features, Cochain)
-        values = features.values if is_cochain else features
-        shape = instance(meshes, Mesh, "meshes").complex.count(self.degree), self.channels
-        if tuple(values.shape) != shape or (is_cochain and features.degree != self.degree):
-            raise ValueError(
-                f"Expected features of shape {shape}, a row for each {self.degree}-simplex, got "
-                f"{tuple(values.shape)}. Make the block with the `degree` of its features."
-            )
-        if (creases is not None) != self.creases:
-            raise ValueError("Expected a kernel of `creases` exactly if the block was made for it.")
-        return values
+        return like_features(features, values)

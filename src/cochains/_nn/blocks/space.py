@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochains._base.arrays import Array, HostArray, as_array, common_ops, ops
+from cochains._base.arrays import Array, HostArray, common_ops, ops
 from cochains._base.checks import integer, positive
+from cochains._complex.cochain import Cochain
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 from cochains._geometry.neighbours import neighbours, points_of
 
 from ..layers import Weights, initial_perceptron, perceptron, prefixed, under
-from .block import Block
+from .block import Block, feature_values, like_features
 
 _PAIR_BUMPS, _ARM_BUMPS, _ANGLE_BUMPS = 20, 8, 8
 _VOLUMES = 4
@@ -52,9 +53,6 @@ class SpaceBlock(Block):
     Each point hears those within `reach`, through learned filters of their distance (SchNet;
     Schütt et al., 2017). Every term fades out with its lengths, so the result is smooth in the
     positions, and its gradient gives forces. The neighbours are found anew in every call.
-
-    Call it on features `(points, channels)` and their positions: a mesh, a batch, or an array
-    `(points, n)`. The result has the shape of the features.
 
     Args:
         channels: The width of the features.
@@ -95,21 +93,23 @@ class SpaceBlock(Block):
             weights |= layers("volumes/update", _VOLUMES, width, gain=0.3)
         return weights
 
-    def __call__(self, weights: Weights, features: Array, space: Mesh | Array) -> Array:
-        """The new features."""
-        positions, features = points_of(space), as_array(features, "features")
-        library = common_ops(features, weights["filter/0/bias"], "the features and the parameters")
+    def __call__(
+        self, weights: Weights, features: Array | Cochain, space: Mesh | Array
+    ) -> Array | Cochain:
+        """New features, as an array or a `Cochain` like those given.
+
+        Args:
+            features: `(points, channels)`.
+            space: Their positions: a mesh, a batch, or an array `(points, n)`.
+        """
+        positions = points_of(space)
+        h = feature_values(features, weights, (positions.shape[0], self.channels))
         if not isinstance(positions, np.ndarray):
-            common_ops(features, positions, "the features and the positions")
-        if tuple(features.shape) != (positions.shape[0], self.channels):
-            raise ValueError(
-                f"Expected features of shape ({positions.shape[0]}, {self.channels}), a row for "
-                f"each point and a column for each channel, got {tuple(features.shape)}."
-            )
+            common_ops(h, positions, "the features and the positions")
         if self.handed and positions.shape[1] != 3:
             raise ValueError(f"Expected points in R^3 with `handed`, got R^{positions.shape[1]}.")
         around = self.measured(positions, self.near(space), like=weights["filter/0/bias"])
-        return self.among(weights, library.floating(features), around)
+        return like_features(features, self.among(weights, h, around))
 
     def near(self, space: Mesh | Array) -> dict[str, Marks]:
         """The pairs, and the angles if it has an arm."""
