@@ -10,31 +10,23 @@ import dataclasses
 import os
 import reprlib
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cochains._base.arrays import HostArray
 from cochains._base.optional import require
+from cochains._complex.cochain import Cochain
 from cochains._migrations.states import upgraded_estimator, versioned_estimator
-from cochains.data import (
-    Dataset,
-    Targets,
-    bounded,
-    labels_of,
-    not_empty,
-    select_targets,
-    with_part_labels,
-)
-from cochains.models import (
-    Model,
-    Options,
-    fitted_model,
-    starting_point,
-    weighted,
-)
-from cochains.models._training import training_data
+from cochains.data import Dataset, Targets, select_targets
+from cochains.data._dataset import not_empty
+from cochains.data._labels import bounded
+from cochains.data._part_targets import labels_of, with_part_labels
+from cochains.models import Model, Options
+from cochains.models._inputs import Members
+from cochains.models._training import fitted_model, starting_point, training_data, weighted
 
 require("sklearn", extra="sklearn")
 
@@ -60,6 +52,8 @@ _MOST_FLOAT_CLASSES = 10
 
 
 class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
+    classes_: Any
+
     def __init__(
         self,
         *,
@@ -78,7 +72,7 @@ class _NeuralFormEstimator(BaseEstimator):  # type: ignore[misc]
         device: str = "cpu",
         ensemble: int | None = None,
         metric: str | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        class_weight: str | Mapping[str, float] | Mapping[int, float] | None = None,
         inputs: Sequence[str] = (),
         start_from: str | os.PathLike[str] | None = None,
         channel_axis: int | None = None,
@@ -187,19 +181,19 @@ class NeuralFormClassifier(ClassifierMixin, _NeuralFormEstimator):  # type: igno
         ['amine']
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Members, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on one label for each member."""
         return self._fit_classes(X, y, sample_weight)
 
-    def predict_proba(self, X: Any) -> HostArray:
+    def predict_proba(self, X: Members) -> HostArray:
         """The probability of each class, `(members, classes)`."""
         return _both_classes(self._apply(Model.predict, X))
 
-    def predict(self, X: Any) -> HostArray:
+    def predict(self, X: Members) -> HostArray:
         """The likeliest class of each member."""
         return self._likeliest(X, self.predict_proba(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Members, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of the labels that is right."""
         chances = self.predict_proba(X)
         found, is_scored = self.classes_[chances.argmax(axis=1)], ~np.isnan(chances[:, 0])
@@ -216,24 +210,24 @@ class NeuralFormRegressor(RegressorMixin, _NeuralFormEstimator):  # type: ignore
         (2,)
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Members, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on values `(members,)` or `(members, targets)`. Text like `">10"` is a bound."""
         return self._fit_values(X, y, sample_weight)
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Members, return_std: bool = False) -> HostArray | tuple[HostArray, ...]:
         """Values shaped like those that `fit` was given, and if asked an ensemble's deviations."""
         methods = Model.predict, *[Model.uncertainty] * return_std
         found = [np.reshape(self._apply(own, X), (-1, *self._target_shape)) for own in methods]
         return tuple(found) if return_std else found[0]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Members, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The mean R² of the targets, each over its values that are known and are no bounds."""
-        (y, bounds), found = _without_bounds(y), self.predict(X)
-        true = np.asarray(y, np.float64).reshape(len(y), -1)
+        (values, bounds), found = _without_bounds(y), self._apply(Model.predict, X)
+        true = np.asarray(values, np.float64).reshape(len(values), -1)
         true = true if bounds is None else np.where(bounds, np.nan, true)
         each = [
             _scored(r2_score, labels, own, sample_weight, ~(np.isnan(labels) | np.isnan(own)))
-            for labels, own in zip(true.T, found.reshape(len(found), -1).T, strict=True)
+            for labels, own in zip(true.T, found.T, strict=True)
             if not np.isnan(labels).all()
         ]
         return float(np.mean(each))
@@ -257,7 +251,9 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
         (2, (8,))
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Members, y: Iterable[Cochain | ArrayLike], sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Train on an array or a `Cochain` of labels for each member, in the order of `simplices`.
 
         Numbers are values unless they are all whole, and at most 256 differ. NaN is no label. A
@@ -271,23 +267,23 @@ class NeuralFormSegmenter(_NeuralFormEstimator):
             targets = dataclasses.replace(targets, classes=(_names(self.classes_),))
         return self._fit(dataset, targets, sample_weight)
 
-    def predict_proba(self, X: Any) -> list[HostArray]:
+    def predict_proba(self, X: Members) -> list[HostArray]:
         """For each member, the probability of each class, `(simplices, classes)`."""
         if not self._fitted().classes:
             raise ValueError("This segmenter learned values, which have no probabilities.")
         return [_both_classes(chances) for chances in self._apply(Model.predict, _in_order(X))]
 
-    def predict(self, X: Any) -> list[HostArray]:
+    def predict(self, X: Members) -> list[HostArray]:
         """For each member, the value or the likeliest class of each simplex."""
         if not self._fitted().classes:
             return [values[:, 0] for values in self._apply(Model.predict, _in_order(X))]
         return [self._likeliest(X, chances) for chances in self.predict_proba(X)]
 
-    def transform(self, X: Any) -> list[HostArray]:
+    def transform(self, X: Members) -> list[HostArray]:
         """For each member, the learned features `(simplices, features)`."""
         return self._apply(Model.embed, _in_order(X))  # type: ignore[no-any-return]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Members, y: Iterable[Cochain | ArrayLike]) -> float:
         """The mean over the members of the share of classes that is right; of values, R²."""
         predicted, labels = self.predict(X), list(map(labels_of, y))
         if self.classes_ is None:
@@ -307,17 +303,19 @@ class NeuralFormTransformer(TransformerMixin, _NeuralFormEstimator):  # type: ig
         (10, 4)
     """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Members, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Train on classes if `y` holds words or recurring whole numbers, and else on values."""
         if y is None:
             raise ValueError("Expected labels or values y to learn the forms from, got None.")
         return (self._fit_classes if _is_classes(y) else self._fit_values)(X, y, sample_weight)
 
-    def transform(self, X: Any) -> HostArray:
+    def transform(self, X: Members) -> HostArray:
         """The features `(members, features)`."""
         return np.asarray(self._apply(Model.embed, X))
 
-    def get_feature_names_out(self, input_features: Any = None) -> HostArray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> HostArray:
         """`feature_0`, `feature_1`, ..."""
         width = self._fitted()._trained.network.encoder.width
         return np.array([f"feature_{number}" for number in range(width)], object)

@@ -10,9 +10,12 @@ import pytest
 
 import cochains as cc
 from cochains import data, models
+from cochains.data._source import MoleculeReading
 from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
+from cochains.models._inputs import as_dataset
 from cochains.models._preset import Schedule, preset_for
+from cochains.models._training import fitted_model
 
 IMPORTS = """
 from dataclasses import dataclass
@@ -97,7 +100,7 @@ def polylines(rng):
     """Members of unequal size, whose edges are labelled with their squared lengths."""
     sizes = rng.integers(2, 6, 20)
     lines = [cc.Mesh(np.c_[: n - 1, 1:n], rng.normal(size=(n, 2))) for n in sizes]
-    dataset = models.as_dataset(lines, data.MoleculeReading())
+    dataset = as_dataset(lines, MoleculeReading())
     ends = dataset.meshes.points[dataset.meshes.complex.simplices(1)]
     squares = (np.diff(ends, axis=1) ** 2).sum(axis=2)
     return dataset, data.Targets(("square",), "regression", None, squares, degree=1)
@@ -105,9 +108,7 @@ def polylines(rng):
 
 def test_four_new_files_train_save_and_predict(new_files, polylines, tmp_path):
     dataset, targets = polylines
-    model = models.fitted_model(
-        dataset, targets, models.Options(preset="toy", epochs=25), "torch", "cpu"
-    )
+    model = fitted_model(dataset, targets, models.Options(preset="toy", epochs=25), "torch", "cpu")
     model.save(tmp_path / "model")
     loaded = models.load(tmp_path / "model")
     assert loaded.invariance == "rigid"
@@ -156,4 +157,4 @@ def test_the_rate_rises_falls_and_does_so_again_for_refitting():
 
 def test_a_model_for_members_refuses_labels_on_simplices(polylines):
     with pytest.raises(ValueError, match="cannot learn labels of 1-simplices"):
-        models.fitted_model(*polylines, models.Options(preset="paper"), "torch", "cpu")
+        fitted_model(*polylines, models.Options(preset="paper"), "torch", "cpu")

@@ -56,7 +56,8 @@ def _is_results(file: Path) -> bool:
 
 def apply_model(args: argparse.Namespace, *, embed: bool) -> None:
     """Write the predictions or the features that `add_model_and_data`'s arguments ask for."""
-    from cochains.models import load, screen
+    from cochains.models import load
+    from cochains.models._screening import screen
 
     @functools.cache
     def inputs() -> list[Path]:

@@ -76,7 +76,8 @@ def _graphs(path: Path, smiles: str | None) -> Any:
     from cochains._formats.graphs.tu import tu_indicators
     from cochains._formats.tables.delimited import TABLE_SUFFIXES
     from cochains._formats.text import suffix_of, visible_files
-    from cochains.data import is_packed, read_dataset
+    from cochains.data import read_dataset
+    from cochains.data._packing import is_packed
 
     if path.is_dir() and not tu_indicators(path) and not is_packed(path):
         prose = ("readme", "license", "licence")

@@ -25,7 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.data import not_empty, write_table
+    from cochains.data import write_table
+    from cochains.data._dataset import not_empty
     from cochains.models import load
 
     model = load(args.model)
@@ -37,8 +38,8 @@ def run(args: argparse.Namespace) -> None:
     for file in earlier:
         require_unread(args.out / file, files_read(args.model, args.data))
     dataset = model.read(args.data, smiles=args.smiles)
-    report_skipped(dataset.skipped)
     explained = model.explain(not_empty(dataset), output=output)
+    report_skipped(model.refusals(dataset))
     found = {row: shares for row, shares in enumerate(explained) if shares is not None}
     with filling(args.out, _TABLE, earlier) as draft:
         draft.mkdir()
@@ -64,7 +65,7 @@ def _output(model: Any, wanted: str | None) -> tuple[int, str]:
 
 
 def _lines(row: int, shares: Any) -> Iterator[list[Any]]:
-    from cochains.data import symbols_of
+    from cochains.data._drawings import symbols_of
 
     symbols = symbols_of(shares.elements)
     yield [row, "baseline", "", "", "", f"{shares.baseline:.15g}"]
@@ -75,7 +76,7 @@ def _lines(row: int, shares: Any) -> Iterator[list[Any]]:
 
 
 def _draw(folder: Path, model: Any, molecule: Any, shares: Any, name: str) -> None:
-    from cochains.data import drawn_in_space, drawn_with_bonds
+    from cochains.data._drawings import drawn_in_space, drawn_with_bonds
     from cochains.plot._molecule import save_contributions
 
     if model.invariance == "rigid":

@@ -52,7 +52,9 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
     from cochains._formats.meshes.problems import mesh_problems
-    from cochains.data import MoleculeReading, read_rows, reading_report
+    from cochains.data._dataset import reading_report
+    from cochains.data._reading import read_rows
+    from cochains.data._source import MoleculeReading
 
     data = read_rows(path, smiles, MoleculeReading())
     owners, problems = data.meshes.complex.owners(0), []

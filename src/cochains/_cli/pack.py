@@ -25,8 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.data import is_packed, read_dataset, reading_report, require_free
-    from cochains.models import for_packing
+    from cochains.data import read_dataset
+    from cochains.data._dataset import reading_report
+    from cochains.data._packing import is_packed, require_free
+    from cochains.models._preset import for_packing
 
     # Of a folder that is not packed, no reader takes what a packed one holds.
     if is_packed(args.data) or args.data.is_file():

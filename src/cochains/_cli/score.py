@@ -18,8 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from cochains.data import reading_report
-    from cochains.models import load, read_like
+    from cochains.data._dataset import reading_report
+    from cochains.models import load
+    from cochains.models._model import read_like
 
     model = load(args.model)
     dataset = read_like(model, args.data, args.smiles, args.target or model.targets)

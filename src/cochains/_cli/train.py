@@ -87,7 +87,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     started = time.perf_counter()
-    from cochains.models import Options, claimed, is_first_process, train
+    from cochains.models import Options, train
+    from cochains.models._destination import claimed, is_first_process
 
     _separate_data_from_inputs(args)
     options = Options(**{f.name: getattr(args, f.name) for f in dataclasses.fields(Options)})
@@ -156,8 +157,10 @@ def _require_new_table(table: Path, out: Path, sources: list[Path]) -> None:
 
 
 def _read(args: argparse.Namespace, path: Path) -> Any:
-    from cochains.data import not_empty, read_dataset
-    from cochains.models import load, read_like
+    from cochains.data import read_dataset
+    from cochains.data._dataset import not_empty
+    from cochains.models import load
+    from cochains.models._model import read_like
 
     if args.start_from is None:
         names = "smiles", "conformers", "rings", "target"

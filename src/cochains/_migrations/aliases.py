@@ -43,6 +43,8 @@ _MOVED = {
     },
 }
 _RENAMED = {"_discrete.location.Cells": "Simplices"}
+# Version 1 pickled these as bound methods. `pickle` must find them, though they are then dropped.
+_RETIRED_METHODS = {"WhitneyForm": {"_evaluate": "__call__"}}
 
 # Version 1 pickled the parts of a model as objects. Only their fields are wanted.
 _OF_MODELS = {
@@ -77,4 +79,7 @@ def _stand_in(module: str) -> ModuleType:
 def _moved_class(package: str, module: str, names: list[str], name: str) -> type:
     if name not in names:
         raise AttributeError(f"module 'cochains.{module}' has no attribute {name!r}")
-    return class_named(package, _RENAMED.get(f"{module}.{name}", name))
+    kind = class_named(package, _RENAMED.get(f"{module}.{name}", name))
+    for old, new in _RETIRED_METHODS.get(name, {}).items():
+        setattr(kind, old, getattr(kind, new))
+    return kind

@@ -1,6 +1,7 @@
 """The descriptions of models that earlier releases stored, in today's terms."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ def _from_version_2(config: Content) -> Content:
     return config | {"recipe": recipe, "coverage": {"labels": labels}}
 
 
-def upgraded_arrays(arrays: Content) -> Content:
+def upgraded_arrays(arrays: Mapping[str, Any]) -> Content:
     """The arrays of a `weights.safetensors` of any version."""
     return {re.sub("^gauges/", "calibration/", name): array for name, array in arrays.items()}
 

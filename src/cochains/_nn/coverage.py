@@ -29,7 +29,7 @@ _REACH = 3
 _SCALING = 20
 
 Range = tuple[float, float]
-Reasons = Iterator[tuple[int, str]]
+Reasons = Iterator[tuple[np.integer, str]]
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,9 @@ class Outputs:
         """
         if self.task == "regression":
             targets = (labels - np.array(self.centre)) / np.array(self.scale) - guesses
-            return np.nan_to_num(targets.astype(np.float32))
+            return np.asarray(np.nan_to_num(targets), np.float32)
         chances = labels == (np.arange(self.width) if self.task == "multiclass" else 1)
-        return chances.astype(np.float32) * (1 - smoothing) + smoothing / len(self.classes[0])
+        return np.asarray(chances * (1 - smoothing) + smoothing / len(self.classes[0]), np.float32)
 
     def decode(self, outputs: HostArray) -> HostArray:
         """Outputs as probabilities, or as values in the targets' units."""

@@ -147,7 +147,7 @@ def _shape_measures(dataset: Dataset, size_counts: bool) -> tuple[HostArray, Hos
 
     points = dataset.meshes.points.astype(np.float64)
     axes = [axis - mean(axis)[owners] for axis in points.T]
-    size = np.sqrt(mean(sum(axis**2 for axis in axes)) + 1e-300)
+    size = np.sqrt(mean(np.sum(np.square(axes), axis=0)) + 1e-300)
     axes = [axis / size[owners] for axis in axes]
     # Each corner's distance from the centre, as it is and weighted by the shape's own extents.
     plain = np.sqrt(sum(axis**2 for axis in axes))

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Mapping
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from cochains._complex.batching import partition
 from cochains._complex.cochain import Chain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import Marks, select_marks
-from cochains._complex.members import member_numbers
+from cochains._complex.members import Selection, member_numbers
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import ranges, row_ranks
 from cochains._formats.tables.table import Table
@@ -92,7 +93,7 @@ class Dataset:
         """`(members,)`, by which scikit-learn knows that it can index a data set."""
         return (len(self),)
 
-    def __getitem__(self, members: Any) -> Self:
+    def __getitem__(self, members: Selection | tuple[Selection, EllipsisType]) -> Self:
         if isinstance(members, tuple) and len(members) == 2 and members[1] is Ellipsis:
             members = members[0]
         numbers = np.atleast_1d(member_numbers(members, len(self)))

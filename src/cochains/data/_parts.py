@@ -193,10 +193,10 @@ def _input_fields(file: MeshFile, besides: list[str]) -> dict[str, Field]:
 
 def _joined(meshes: Mesh, fields: list[dict[str, Field]]) -> dict[str, Field]:
     """Each field over the whole batch, with NaN on a mesh that lacks it on those simplices."""
-    joined = {}
+    joined: dict[str, Field] = {}
     for name, degree in sorted({n: k for own in fields for n, (k, _) in own.items()}.items()):
         counts = np.bincount(meshes.complex.owners(degree), minlength=len(fields))
-        each = (own.get(name, (None, None)) for own in fields)
+        each = (own.get(name, (-1, np.zeros(0))) for own in fields)
         parts = [
             v if k == degree else np.full(n, np.nan) for (k, v), n in zip(each, counts, strict=True)
         ]

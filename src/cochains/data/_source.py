@@ -88,8 +88,8 @@ def joined(tables: Mapping[Path, Table], folder: Path) -> Table:
             cells.extend([""] * (len(parts) - len(cells)))
     if own := part_column(Table(columns)):
         # A file whose name says test is never trained on, whatever its cells say.
-        cells = zip(columns[own], parts, strict=True)
-        columns[own] = [part if part == "test" else cell.strip() or part for cell, part in cells]
+        pairs = zip(columns[own], parts, strict=True)
+        columns[own] = [part if part == "test" else cell.strip() or part for cell, part in pairs]
     else:
         # The other columns make room, since parts are looked for under this name.
         names = distinct_names(["split", *columns])[1:]

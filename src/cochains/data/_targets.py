@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -53,7 +52,7 @@ class Targets:
     bounds: HostArray | None = dataclasses.field(default=None, repr=False)
     weights: HostArray | None = dataclasses.field(default=None, repr=False)
 
-    def exact(self, rows: Any = slice(None)) -> HostArray:
+    def exact(self, rows: HostArray | slice = slice(None)) -> HostArray:
         """These rows of `values`, with NaN in place of bounds."""
         values = self.values[rows]
         return np.asarray(

@@ -115,12 +115,10 @@ def read_checkpoint(path: Path, options: Options) -> Checkpoint:
         )
         if notes["arrays_sha256"] != checksum:
             raise safetensors.SafetensorError("its arrays do not match their checksum")
-        return Checkpoint(
-            rules=Rules(**notes["rules"]),
-            progress=Progress(under("state", arrays), under("best", arrays), **notes["progress"]),
-            **{name: notes[name] for name in ("fingerprint", "preset", "folds", "epochs")},
-            **{name: under(name, arrays) for name in ("kept", "finished", "predictions")},
-        )
+        fields = {name: notes[name] for name in ("fingerprint", "preset", "folds", "epochs")}
+        fields |= {name: under(name, arrays) for name in ("kept", "finished", "predictions")}
+        progress = Progress(under("state", arrays), under("best", arrays), **notes["progress"])
+        return Checkpoint(rules=Rules(**notes["rules"]), progress=progress, **fields)
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"The checkpoint {path} is damaged: {error}. {_REMEDY}") from error
 

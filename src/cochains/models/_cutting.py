@@ -10,7 +10,8 @@ from cochains._complex.complex import SimplicialComplex
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, quiet_rdkit
+from cochains.data import Dataset
+from cochains.data._smiles import quiet_rdkit
 
 from ._explaining import explanations
 

@@ -17,11 +17,17 @@ from cochains._formats.tables.table import folded, listing
 from cochains._nn.interfaces import Recipe
 from cochains._nn.network import Network
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, MoleculeReading, Table, listed_dataset, path_dataset, with_inputs
+from cochains.data import Dataset, Table, path_dataset
 from cochains.data._fields import Field, with_fields
+from cochains.data._inputs import with_inputs
 from cochains.data._meshes import narrowed
+from cochains.data._molecules import listed_dataset
 from cochains.data._networks import ENDS, is_network, network_dataset
 from cochains.data._part_targets import fitting_degree, labels_of
+from cochains.data._source import MoleculeReading
+
+Members = Dataset | Mesh | TimedPaths | Iterable[object]
+"""A data set, a batch, or a list, array or frame of SMILES, meshes or paths."""
 
 # Coordinates larger than this are computed for each batch instead of being kept.
 _MOST_KEPT_BYTES = 2_000_000_000

@@ -23,20 +23,25 @@ from cochains._nn.folder import from_files, read_folder, rebuilt, to_files
 from cochains._nn.layers import Weights, under
 from cochains._nn.saving import save_model, stored_report
 from cochains._nn.trained import Trained
-from cochains.data import Dataset, as_spelt, labels_for, listed_by_row, not_empty, read_rows
+from cochains.data import Dataset
+from cochains.data._dataset import listed_by_row, not_empty
+from cochains.data._reading import as_spelt, read_rows
 from cochains.data._source import Degree
+from cochains.data._targets import labels_for
 
 from ._backends import evaluator_for
 from ._cutting import bond_contributions
-from ._explaining import explanations
+from ._explaining import Explanation, explanations
 from ._first_guess import first_guesses, without_first_guess
 from ._gradients import position_gradients
-from ._inputs import as_dataset, at_rest, batches, reading_for, require_compatible
+from ._inputs import Members, as_dataset, at_rest, batches, reading_for, require_compatible
 from ._member_results import MemberResults
 from ._report import results_for, scored
 from ._results import Found
 from ._simplex_results import SimplexResults
 
+Data = Members | str | os.PathLike[str]
+Results = HostArray | list[HostArray | None]
 _T = TypeVar("_T")
 _TENTHS = 10
 
@@ -104,7 +109,7 @@ class Model:
         """What it ignores by construction; see `Options`."""
         return self._trained.invariance
 
-    def read(self, data: Any, *, smiles: str | None = None) -> Dataset:
+    def read(self, data: Data, *, smiles: str | None = None) -> Dataset:
         """The data, read as the training data was: its column, its positions, its rings."""
         return self._read(data, smiles)
 
@@ -128,7 +133,7 @@ class Model:
         layout = Layout(channel_axis, trained.recipe.path_channels)
         return as_dataset(data, reading_for(trained), trained.recipe.inputs, layout)
 
-    def meshes(self, data: Any) -> Mesh:
+    def meshes(self, data: Data) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes.
 
         If the model cannot speak for some, an attachment `refused` is 1 on their vertices.
@@ -139,7 +144,7 @@ class Model:
         flags = np.isin(meshes.complex.owners(0), list(refused)).astype(np.float32)
         return meshes.with_attachments(refused=Cochain(meshes, 0, flags))
 
-    def predict(self, data: Any, *, backend: str = "numpy", device: str = "cpu") -> Any:
+    def predict(self, data: Data, *, backend: str = "numpy", device: str = "cpu") -> Results:
         """For each target its value or the probability of its positive class, `(rows, targets)`.
 
         For a multi-class target, the probability of each class, `(rows, classes)`.
@@ -147,7 +152,7 @@ class Model:
         found = self._found(self.read(data), backend, device, with_trust=False)
         return self._results.by_row(_warned(found).dataset, found.values)
 
-    def refusals(self, data: Any) -> dict[int, str]:
+    def refusals(self, data: Data) -> dict[int, str]:
         """By input row, why it is unreadable or unlike anything that the model was trained on."""
         return dict(sorted(self._found(self.read(data), with_trust=False).failed.items()))
 
@@ -199,10 +204,10 @@ class Model:
             for meshes in itertools.chain([first], parts)
         ]
         guesses = first_guesses(trained.recipe, trained.network.head, dataset)
-        each = np.concatenate(outputs, axis=1) + guesses
+        each: HostArray = np.concatenate(outputs, axis=1) + guesses
         return np.stack([trained.outputs.decode(own) for own in each])
 
-    def uncertainty(self, data: Any) -> Any:
+    def uncertainty(self, data: Data) -> Results:
         """An ensemble's standard deviation for each entry of `predict`.
 
         For values it is calibrated, so that ± 1.645 of it held 90% of the validation labels.
@@ -212,7 +217,7 @@ class Model:
         deviations[list(self._trained.coverage.refusals(dataset))] = np.nan
         return self._results.by_row(dataset, deviations)
 
-    def distance(self, data: Any) -> Any:
+    def distance(self, data: Data) -> Results:
         """For an ensemble, how far each row's features lie from the nearest training row's.
 
         A training row has 0, and the median validation row 1. Shape `(rows,)`.
@@ -226,7 +231,7 @@ class Model:
             raise ValueError("Uncertainties and distances need a model trained with `ensemble`.")
         return self._trained.calibration
 
-    def score(self, data: Any, *, target: Sequence[str] = ()) -> dict[str, Any]:
+    def score(self, data: Data, *, target: Sequence[str] = ()) -> dict[str, Any]:
         """The metrics on a labelled file or `Dataset`; also `by_target` and counts of the rows.
 
         `target` names the columns of labels, if they are not called as in training.
@@ -245,7 +250,7 @@ class Model:
             raise ValueError(f"This model can speak for no labelled row. {_first_refusal(found)}")
         return scores
 
-    def embed(self, data: Any) -> Any:
+    def embed(self, data: Data) -> Results:
         """The learned features that the head sees, `(rows, features)`."""
         dataset = self.read(data)
         return self._results.by_row(dataset, self._features(dataset))
@@ -275,7 +280,7 @@ class Model:
             raise ValueError(f"This model cannot speak for {smiles}: {reason}.")
         return bond_contributions(self._trained, molecule, smiles, self._checked(output))
 
-    def explain(self, data: Any, *, output: int = 0) -> list[Any]:
+    def explain(self, data: Data, *, output: int = 0) -> list[Explanation | None]:
         """For each molecule, a value or a logit as a sum of shares; None where there is none.
 
         Each has `baseline`, `atoms` and `bonds`, which add up to the prediction, the `ends` of the
@@ -285,8 +290,8 @@ class Model:
         return self._listed(dataset, list(found))
 
     def gradient(
-        self, data: Any, *, output: int = 0, backend: str | None = None, device: str = "cpu"
-    ) -> list[Any]:
+        self, data: Data, *, output: int = 0, backend: str | None = None, device: str = "cpu"
+    ) -> list[HostArray | None]:
         """For each molecule in space, the derivative `(atoms, 3)` of a value or a logit.
 
         The atoms are those of the file, in its order. For an energy, the forces are the negative.

@@ -9,7 +9,8 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._nn.metrics import ERRORS, mean
 from cochains._nn.outputs import Outputs
-from cochains.data import Dataset, Targets, reading_report
+from cochains.data import Dataset, Targets
+from cochains.data._dataset import reading_report
 
 from ._member_results import MemberResults
 from ._results import Scores

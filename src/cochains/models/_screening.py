@@ -15,7 +15,8 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._nn.layers import Weights
-from cochains.data import Dataset, listed_dataset
+from cochains.data import Dataset
+from cochains.data._molecules import listed_dataset
 
 from ._inputs import reading_for
 from ._model import Model, overflows

@@ -7,7 +7,8 @@ import numpy as np
 from cochains._base.arrays import HostArray
 from cochains._complex.rows import ranges
 from cochains._nn.outputs import Outputs
-from cochains.data import Dataset, Targets, class_index
+from cochains.data import Dataset, Targets
+from cochains.data._labels import class_index
 
 
 class Supervision:

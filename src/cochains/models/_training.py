@@ -19,19 +19,14 @@ from cochains._nn.folder import read_folder
 from cochains._nn.layers import Weights
 from cochains._nn.saving import checkpoint_path, save_model
 from cochains._nn.trained import Trained, with_member
-from cochains.data import (
-    Dataset,
-    MoleculeReading,
-    Split,
-    Targets,
-    as_spelt,
-    column_values,
-    labels_for,
-    not_empty,
-    select_targets,
-)
+from cochains.data import Dataset, Split, Targets, select_targets
 from cochains.data._copies import molecules_in_common
+from cochains.data._dataset import not_empty
+from cochains.data._inputs import column_values
+from cochains.data._reading import as_spelt
+from cochains.data._source import MoleculeReading
 from cochains.data._splits import Splitter, pooled_members
+from cochains.data._targets import labels_for
 
 from ._backends import engine_for
 from ._checkpoint import Checkpoint, read_checkpoint

@@ -13,7 +13,8 @@ from cochains._complex.cochain import Cochain
 from cochains._complex.marks import marks_on
 from cochains._complex.mesh import Mesh
 from cochains._complex.rows import row_ranks
-from cochains.data import Dataset, with_marks
+from cochains.data import Dataset
+from cochains.data._molecules import with_marks
 
 from ..interfaces import Recipe
 from ._atoms import atom_types, own_features

@@ -7,7 +7,8 @@ import numpy as np
 
 from cochains._base.arrays import HostArray
 from cochains._complex.mesh import Mesh
-from cochains.data import Dataset, input_values
+from cochains.data import Dataset
+from cochains.data._inputs import input_values
 
 from ..interfaces import Recipe
 

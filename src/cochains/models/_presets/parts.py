@@ -12,7 +12,8 @@ from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
 from cochains._nn.recipes.fields import WithFields
 from cochains._nn.recipes.surfaces import Surfaces
-from cochains.data import Dataset, Targets, part_labels
+from cochains.data import Dataset, Targets
+from cochains.data._part_targets import part_labels
 
 from .._options import Options
 from .._preset import Schedule

@@ -13,7 +13,8 @@ from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
 from cochains._nn.recipes.surfaces import Surfaces, has_area, not_surfaces, triangle_counts
 from cochains._topology.welding import weld
-from cochains.data import Dataset, Targets, part_labels
+from cochains.data import Dataset, Targets
+from cochains.data._part_targets import part_labels
 
 from .._inputs import spread
 from .._options import Options
