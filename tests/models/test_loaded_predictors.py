@@ -9,9 +9,11 @@ import pytest
 import scipy.special
 import torch
 
+import cochains as cc
 from cochains import data, models
 from cochains.backends import jax as ccj
 from cochains.backends import torch as cct
+from cochains.estimators import NeuralFormRegressor
 
 NEW = ["CCO", "NCCCl", "c1ccccc1O"]
 
@@ -83,6 +85,18 @@ def test_it_refuses_other_coordinates_and_a_new_one_has_no_folder(molecules, tmp
         )
     with pytest.raises(ValueError, match="Only a predictor from `load`"):
         cct.Predictor(3, 1, 1).save(tmp_path / "new")
+
+
+def test_raw_meshes_of_the_right_dimension_are_taken_only_where_they_are_right(tmp_path, rng):
+    near = cc.io.from_paths(rng.normal(size=(12, 5, 2)))
+    for name, meshes in {"near": near, "far": near.with_points(near.points + 1e4)}.items():
+        model = NeuralFormRegressor(preset="paper", epochs=1).fit(meshes, range(12)).model_
+        model.save(tmp_path / name)
+        loaded = cct.Predictor.load(tmp_path / name).requires_grad_(False)
+        own = meshes if name == "near" else model.meshes(meshes)
+        np.testing.assert_allclose(loaded(cct.as_mesh(own)), model.predict(meshes), rtol=1e-4)
+    with pytest.raises(ValueError, match="own coordinates"):
+        loaded(cct.as_mesh(meshes))
 
 
 def test_weights_that_have_diverged_replace_no_model(molecules, tmp_path):

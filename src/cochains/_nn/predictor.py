@@ -22,9 +22,11 @@ from cochains._migrations.versions import read_versioned, versioned
 from .encoders.forms import FormBlock, FormEncoder
 from .folder import CONFIG, read_folder, rebuilt, to_files, with_tuples
 from .heads.members import MemberHead
+from .interfaces import Recipe
 from .layers import Training, Weights, prefixed, under
 from .network import Network
 from .outputs import Outputs, log_softmax
+from .recipes.given import Given
 from .saving import save_model
 from .trained import with_member
 
@@ -55,15 +57,20 @@ class Origin:
         config: The text of `config.json`.
         members: The number of networks. The arrays of all but the first have a prefix.
         outputs: As `config` has them.
+        takes_raw: Whether its recipe leaves a mesh as it is.
     """
 
     config: str
     members: int
     outputs: Outputs
+    takes_raw: bool
 
     @classmethod
     def of(cls, config: str, members: int) -> Self:
-        return cls(config, members, Outputs(**with_tuples(pickled_config(config))["outputs"]))
+        parts = with_tuples(pickled_config(config))
+        recipe = Recipe.from_description(parts["recipe"])
+        takes_raw = type(recipe) is Given and not recipe.origin
+        return cls(config, members, Outputs(**parts["outputs"]), takes_raw)
 
 
 def loaded(
@@ -125,6 +132,11 @@ def predicted(
         )
     if origin is None:
         return network(weights, statistics, meshes, training)
+    if not (origin.takes_raw or "refused" in meshes.attachments):
+        raise ValueError(
+            "Expected meshes in this model's own coordinates, as `Model.meshes(data)` gives them "
+            "with their attachments. To move their points, use `with_points`."
+        )
     each, updated = [], {}
     for number in range(origin.members):
         own = _of_member(number, weights), _of_member(number, statistics)
