@@ -136,12 +136,11 @@ class Model:
     def meshes(self, data: Data) -> Mesh:
         """The readable rows as one batch, in the coordinates that the network takes.
 
-        If the model cannot speak for some, an attachment `refused` is 1 on their vertices.
+        Its attachment `refused` is 1 on the vertices of rows that the model cannot speak for.
         """
         meshes = self._trained.recipe(dataset := not_empty(self.read(data)))
-        if not (refused := self._trained.coverage.refusals(dataset)):
-            return meshes
-        flags = np.isin(meshes.complex.owners(0), list(refused)).astype(np.float32)
+        refused = list(self._trained.coverage.refusals(dataset))
+        flags = np.isin(meshes.complex.owners(0), refused).astype(np.float32)
         return meshes.with_attachments(refused=Cochain(meshes, 0, flags))
 
     def predict(self, data: Data, *, backend: str = "numpy", device: str = "cpu") -> Results:
