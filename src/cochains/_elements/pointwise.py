@@ -41,32 +41,39 @@ def pointwise_products(a: Cochain, b: Cochain, mesh: Mesh) -> tuple[Array, Array
         if instance(factor, Cochain, "each factor").degree != 1:
             raise ValueError(f"Expected 1-cochains, got degree {factor.degree}. Take `d` first.")
         require_same_complex(factor.complex, instance(mesh, Mesh, "mesh").complex)
-    if not mesh.complex.count(2):
+    if not (count := mesh.complex.count(2)):
         raise ValueError(f"Expected a mesh with triangles, got {mesh!r}.")
     library = common_ops(a.values, b.values, "both factors")
     both = aligned(library.floating(a.values), library.floating(b.values), 1, 0)
-    edges, axes = mesh.complex._level(2).faces, _frame_weights(mesh)
-    (a1, a2), (b1, b2) = ([library.gather_sum(own, edges, axis) for axis in axes] for own in both)
+    xp, edges = library.xp, mesh.complex._level(2).faces
+    edges, weights = ops(edges).xp.concat([edges, edges], axis=0), _frame_weights(mesh)
+
+    def components(values: Array) -> tuple[Array, Array]:
+        stacked = library.gather_sum(values, edges, weights)
+        return xp.unstack(xp.reshape(stacked, (2, count, *values.shape[1:])))
+
+    (a1, a2), (b1, b2) = map(components, both)
     return a1 * b1 + a2 * b2, a1 * b2 - a2 * b1
 
 
-def _frame_weights(mesh: Mesh) -> tuple[Array, Array]:
+def _frame_weights(mesh: Mesh) -> Array:
     """What takes the values on a triangle's edges to a form's two components at the barycentre.
 
     The frame is orthonormal and oriented as the triangle is, with one axis along its first side.
+    The result, `(2 n_2, 3)`, has the rows for that axis and then those for the other.
     """
     library = ops(mesh.points)
     origin, second, third = thickened_corners(mesh, 2)
     base, side = second - origin, third - origin
     squared_length = dot(base, base)
-    slant = (dot(base, side) / squared_length)[:, None]
-    altitude = side - base * slant
-    table = library.table(_on_sides, like=base)
-    along = table[:1, :] * (squared_length**-0.5)[:, None]
-    across = (table[1:, :] - table[:1, :] * slant) * (dot(altitude, altitude) ** -0.5)[:, None]
-    signs = library.cast(mesh.complex._level(2).signs, base)
-    handedness = library.cast(orientations(mesh.complex, 2), base)[:, None]
-    return along * signs * handedness, across * signs
+    slant = dot(base, side) / squared_length
+    altitude = side - base * slant[:, None]
+    handedness = library.cast(orientations(mesh.complex, 2), base)
+    on_base, on_side = library.xp.unstack(library.table(_on_sides, like=base)[:, :, None])
+    along = on_base * (squared_length**-0.5)[None, :]
+    across = (on_side - on_base * slant[None, :]) * (dot(altitude, altitude) ** -0.5)[None, :]
+    signs = library.cast(mesh.complex._level(2).signs, base).T
+    return library.xp.concat([along * signs * handedness[None, :], across * signs], axis=1).T
 
 
 def _on_sides() -> HostArray:

@@ -117,15 +117,16 @@ def thickened_corners(mesh: Mesh, dim: int) -> list[Array]:
     library = ops(mesh.points)
     xp = library.xp
     corners = ascending_corners(mesh.complex, library.floating(mesh.points), dim)
-    squares = sum(dot(b - a, b - a) for a, b in itertools.combinations(corners, 2)) / (dim + 1) ** 2
-    squares = library.stop_gradient(squares)
+    # By corner, coordinate and simplex, as arithmetic is quickest along a long last axis.
+    stacked = xp.stack([corner.T for corner in corners])
+    sides = library.stop_gradient(stacked - stacked[:1, ...])
+    offsets = sides - xp.mean(sides, axis=0, keepdims=True)
+    squares = xp.sum(offsets * offsets, axis=(0, 1)) / (dim + 1)
     # A simplex that has shrunk to a point borrows a size from the others.
     borrowed = _THICKNESS * xp.sum(squares) / max(squares.shape[0], 1)
-    lift = _THICKNESS * xp.sqrt(xp.where(squares > 0, squares, borrowed))[:, None]
-    return [
-        xp.concat([corner, *(lift * float(axis == slot) for axis in range(dim + 1))], axis=1)
-        for slot, corner in enumerate(corners)
-    ]
+    lift = _THICKNESS * xp.sqrt(xp.where(squares > 0, squares, borrowed))
+    new_axes = library.table(np.eye, dim + 1, like=lift)[:, :, None] * lift[None, None, :]
+    return [corner.T for corner in xp.unstack(xp.concat([stacked, new_axes], axis=1))]
 
 
 def require_nondegenerate(complex: SimplicialComplex, points: Array, dim: int) -> None:
