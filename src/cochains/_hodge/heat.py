@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cochains._base.arrays import Array, as_array, is_array, ops, to_numpy
+from cochains._base.arrays import Array, as_array, is_array, ops
 from cochains._base.checks import instance, integer
 from cochains._base.constants import aligned
 from cochains._base.limits import MAX_MODE_ENTRIES, refuse_above
@@ -269,8 +269,6 @@ def _checked(times: float | Sequence[float] | Array, like: Array) -> Array:
     library = ops(like)
     times = library.cast(times, like)
     is_free_to_read = library.is_concrete(times) and library.is_on_cpu(times)
-    if is_free_to_read and (to_numpy(times) < 0).any():
-        raise ValueError(
-            f"Expected times of at least 0, got {to_numpy(times).min()}. Learn their logarithms."
-        )
+    if is_free_to_read and (least := library.to_numpy(times).min(initial=0)) < 0:
+        raise ValueError(f"Expected times of at least 0, got {least}. Learn their logarithms.")
     return times

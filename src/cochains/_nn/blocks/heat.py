@@ -79,6 +79,8 @@ class HeatBlock(Block):
         meshes: Mesh,
         kernel: HeatKernel,
         creases: HeatKernel | None = None,
+        *,
+        areas: Array | None = None,
     ) -> Array | Cochain:
         """New features, as an array or a `Cochain` like those given.
 
@@ -87,6 +89,7 @@ class HeatBlock(Block):
             meshes: A surface or a batch, in any Rⁿ.
             kernel: `HeatKernel(meshes)`.
             creases: `HeatKernel(meshes, creases=True)`, if the block was made with `creases`.
+            areas: `integrate_volume(1, meshes)`, which a stack of blocks need find only once.
         """
         shape = instance(meshes, Mesh, "meshes").complex.count(self.degree), self.channels
         values = feature_values(features, weights, shape, self.degree)
@@ -94,7 +97,7 @@ class HeatBlock(Block):
             raise ValueError("Expected a kernel of `creases` exactly if the block was made for it.")
         library = ops(values)
         xp, linear = library.xp, library.linear
-        areas = integrate_volume(1, meshes, dim=2)
+        areas = integrate_volume(1, meshes, dim=2) if areas is None else areas
 
         def carried(values: Array, source: int, target: int) -> Array:
             """From vertices to triangles or back, by means."""
@@ -114,8 +117,9 @@ class HeatBlock(Block):
             held = carried(flowed(creases, 2, weights["creased/times"]), 2, self.degree)
             hidden = hidden + linear(held, weights["creased/heat"])
         if self.pairs:
-            mixtures = weights["forms"][: self.pairs, :], weights["forms"][self.pairs :, :]
-            left, right = (d(Cochain(meshes, 0, linear(smooth, own))) for own in mixtures)
+            slopes = d(Cochain(meshes, 0, linear(smooth, weights["forms"]))).values
+            halves = xp.unstack(xp.reshape(slopes, (-1, 2, self.pairs)), axis=1)
+            left, right = (Cochain(meshes, 1, half) for half in halves)
             inner, wedge = pointwise_products(left, right, meshes)
             products = xp.tanh(xp.concat([inner, wedge[:, : self.wedges]], axis=1))
             hidden = hidden + linear(carried(products, 2, self.degree), weights["products"])

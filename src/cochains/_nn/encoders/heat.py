@@ -112,11 +112,12 @@ class HeatEncoder(Encoder):
         if self.degree is None:
             values = library.activate("relu", values)
         kernels = attached["heat"], attached["creases"] if self.creases else None
+        areas = attached["areas"].values
         for number in range(self.depth):
-            values = block(under(f"block{number}", weights), values, meshes, *kernels)
+            values = block(under(f"block{number}", weights), values, meshes, *kernels, areas=areas)
         if self.degree is None:
             active = Cochain(meshes, 2, library.activate("relu", values))
-            return readout(active, "sum", weights=attached["areas"].values)
+            return readout(active, "sum", weights=areas)
         return self._with_fields(_on_simplices(values, meshes, self.degree), meshes, self.degree)
 
     def _with_fields(self, values: Array, meshes: Mesh, degree: int) -> Array:
