@@ -75,7 +75,7 @@ def _solved(
     stiffness: Any, mass: Any, labels: HostArray, dim: int, count: int
 ) -> tuple[HostArray, HostArray]:
     """The pairs, from the largest eigenvalues of (S + σM)⁻¹ M, which tiny masses leave tame."""
-    from scipy.linalg import cholesky, eigh, lapack, solve_triangular
+    from scipy.linalg import eigh
 
     size, shift, masses = len(labels), mass.sum() ** (-2 / dim), mass.sum(axis=1)
     shifted = stiffness + shift * mass
@@ -92,9 +92,5 @@ def _solved(
         return values - shift, vectors
     weighted = mass @ constants
     deflated = (mass - weighted @ weighted.T).toarray()
-    # With S + σM = L Lᵀ, the matrix L⁻¹ M L⁻ᵀ has the same eigenvalues, and a quicker solver.
-    root = cholesky(shifted.toarray(), lower=True)
-    reduced = lapack.dsygst(deflated, root, lower=True)[0]
-    gains, vectors = eigh(reduced, subset_by_index=(size - count, size - 1))
-    vectors = solve_triangular(root, vectors, trans="T", lower=True)
+    gains, vectors = eigh(deflated, shifted.toarray(), subset_by_index=(size - count, size - 1))
     return 1 / gains[::-1] - shift, (vectors / np.sqrt(gains))[:, ::-1]
