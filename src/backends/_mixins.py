@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from cochains._base.arrays import ACTIVATIONS, Array, HostArray, common_ops, ops
 from cochains._base.checks import instance, integer, one_of, positive
 from cochains._complex.mesh import Mesh
@@ -19,7 +21,7 @@ from cochains.ect._directions import direction_set, threshold_set, unit_rows
 class NeuralFormMixin(FormLike):
     layers: Any
     network: Any
-    frame: Any
+    frame: Array | None
 
     def _configure(
         self,
@@ -68,20 +70,20 @@ class IntegrationMixin:
         self.readout = None if readout is None else one_of(readout, "the readout", READOUTS)
         self.exact_to = None if exact_to is None else integer(exact_to, "exact_to")
 
-    def _integrals(self, mesh: Mesh) -> Any:
+    def _integrals(self, mesh: Mesh) -> Array:
         matrix = integrate(self.form, mesh, exact_to=self.exact_to)
         return matrix.values if self.readout is None else readout(matrix, self.readout)
 
 
 class EctMixin:
-    vectors: Any
-    thresholds: Any
+    vectors: Array
+    thresholds: Array
 
     def __init__(
         self,
         ambient_dim: int,
-        directions: Any = 64,
-        thresholds: Any = 64,
+        directions: int | ArrayLike = 64,
+        thresholds: int | ArrayLike = 64,
         sharpness: float | None = 16.0,
         *,
         radius: float = 1.0,
@@ -101,11 +103,11 @@ class EctMixin:
         raise NotImplementedError
 
     @property
-    def directions(self) -> Any:
+    def directions(self) -> Array:
         """The unit directions `(D, n)` now in use."""
         return unit_rows(self.vectors)
 
-    def _transform(self, mesh: Mesh) -> Any:
+    def _transform(self, mesh: Mesh) -> Array:
         directions = self.directions
         common_ops(instance(mesh, Mesh, "mesh").points, directions, "the mesh and the layer")
         if mesh.ambient_dim != directions.shape[1]:

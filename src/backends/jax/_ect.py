@@ -1,7 +1,5 @@
 """The Euler characteristic transform as an Equinox module."""
 
-from typing import Any
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -50,5 +48,5 @@ class EctLayer(eqx.Module, EctMixin):
         fixed = {"vectors": self.directions} if self.vectors is None else {}
         return fixed | {"thresholds": self.thresholds}
 
-    def __call__(self, mesh: Mesh, *, key: Any = None) -> jax.Array:
+    def __call__(self, mesh: Mesh, *, key: jax.Array | None = None) -> jax.Array:
         return self._transform(mesh)  # type: ignore[no-any-return]

@@ -1,7 +1,6 @@
 """Neural forms as Equinox modules."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import equinox as eqx
 import jax
@@ -70,7 +69,7 @@ class NeuralForm(eqx.Module, NeuralFormMixin):
             return PerceptronForm(self._perceptron(), *sizes, self.frame)
         return self._form(False, jax.vmap(self._call_network))
 
-    def __call__(self, points: jax.Array, *, key: Any = None) -> jax.Array:
+    def __call__(self, points: jax.Array, *, key: jax.Array | None = None) -> jax.Array:
         return self.as_form()(points)  # type: ignore[no-any-return]
 
 
@@ -92,5 +91,5 @@ class IntegrationLayer(eqx.Module, IntegrationMixin):
     # Equinox would otherwise write one from the fields.
     __init__ = IntegrationMixin.__init__
 
-    def __call__(self, mesh: Mesh, *, key: Any = None) -> jax.Array:
+    def __call__(self, mesh: Mesh, *, key: jax.Array | None = None) -> jax.Array:
         return self._integrals(mesh)  # type: ignore[no-any-return]

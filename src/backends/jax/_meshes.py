@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
-from cochains._base.arrays import ops, to_numpy
+from cochains._base.arrays import Array, ops, to_numpy
 from cochains._base.checks import instance
 from cochains._complex.attachments import Attachment
 from cochains._complex.cell_complex import CellComplex
@@ -21,7 +21,11 @@ from cochains._nn.surroundings import Surroundings
 _Movable = TypeVar("_Movable", bound=Mesh | Attachment)
 
 
-def as_mesh(mesh: _Movable, dtype: DTypeLike | None = None, device: Any = None) -> _Movable:
+def as_mesh(
+    mesh: _Movable,
+    dtype: DTypeLike | None = None,
+    device: "jax.Device | jax.sharding.Sharding | None" = None,
+) -> _Movable:
     """The mesh with its points and index tables as JAX arrays.
 
     Args:
@@ -35,7 +39,7 @@ def as_mesh(mesh: _Movable, dtype: DTypeLike | None = None, device: Any = None) 
         Mesh(counts=(2, 1), ambient_dim=1, JAX float32)
     """
 
-    def convert(array: Any, dtype: Any = None) -> jax.Array:
+    def convert(array: Array, dtype: DTypeLike | None = None) -> jax.Array:
         source = array if isinstance(array, jax.Array) else to_numpy(array)
         return jnp.asarray(source, dtype=dtype, device=device)
 

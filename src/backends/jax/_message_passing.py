@@ -1,11 +1,10 @@
 """Message passing as an Equinox module."""
 
-from typing import Any
-
 import equinox as eqx
 import jax
 
-from cochains._nn.message_passing import pass_messages
+from cochains._complex.cochain import Cochain
+from cochains._nn.message_passing import Features, Space, pass_messages
 
 from .._mixins import MessagePassingMixin
 
@@ -45,13 +44,13 @@ class MessagePassing(eqx.Module, MessagePassingMixin):
 
     def __call__(
         self,
-        features: Any,
-        space: Any = None,
+        features: Features,
+        space: Space | None = None,
         *,
-        faces: Any = None,
-        cofaces: Any = None,
-        key: Any = None,
-    ) -> Any:
+        faces: Cochain | jax.Array | None = None,
+        cofaces: Cochain | jax.Array | None = None,
+        key: jax.Array | None = None,
+    ) -> Features:
         # `WeightNorm` keeps the map that it wraps as its `layer`.
         linears = {
             name: (jax.vmap(linear), getattr(linear, "layer", linear).in_features)

@@ -1,12 +1,12 @@
 """Moving meshes to Torch."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import torch
 from torch.utils.data import default_collate
 
-from cochains._base.arrays import ops, to_numpy
+from cochains._base.arrays import Array, ops, to_numpy
 from cochains._base.arrays.torch_ops import as_tensor
 from cochains._base.checks import instance
 from cochains._complex.attachments import Attachment
@@ -38,7 +38,7 @@ def as_mesh(
         device = values.device if isinstance(values, torch.Tensor) else torch.get_default_device()
     dtype = dtype or torch.get_default_dtype()
 
-    def convert(table: Any, dtype: torch.dtype | None = None) -> Any:
+    def convert(table: Array, dtype: torch.dtype | None = None) -> Array:
         host_or_tensor = table if isinstance(table, torch.Tensor) else to_numpy(table)
         return as_tensor(host_or_tensor, dtype, device)
 
@@ -49,7 +49,13 @@ def as_mesh(
     return mesh._moved(convert(points, dtype), convert)
 
 
-def collate(samples: Sequence[Any]) -> Any:
+@overload
+def collate(samples: Sequence[_Movable]) -> _Movable: ...
+@overload
+def collate(samples: Sequence[tuple[object, ...]]) -> tuple[Any, ...]: ...
+@overload
+def collate(samples: Sequence[dict[str, object]]) -> dict[str, Any]: ...
+def collate(samples: Sequence[Any]) -> object:
     """The `collate_fn` for a `DataLoader` whose samples are meshes, or tuples or dicts with some.
 
     Meshes become one Torch batch, and so do cochains and heat kernels. Everything else is collated

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from cochains._nn.message_passing import pass_messages
+from cochains._complex.cochain import Cochain
+from cochains._nn.message_passing import Features, Space, pass_messages
 
 from .._mixins import MessagePassingMixin
 
@@ -57,8 +58,13 @@ class MessagePassing(MessagePassingMixin, nn.Module):
         self.linears = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
 
     def forward(
-        self, features: Any, space: Any = None, *, faces: Any = None, cofaces: Any = None
-    ) -> Any:
+        self,
+        features: Features,
+        space: Space | None = None,
+        *,
+        faces: Cochain | torch.Tensor | None = None,
+        cofaces: Cochain | torch.Tensor | None = None,
+    ) -> Features:
         linears: Any = {name: (linear, linear.in_features) for name, linear in self.linears.items()}
         like, inputs = next(self.parameters(), torch.empty(0)), (features, space, faces, cofaces)
         return pass_messages(linears, like, self.degree, self.activation, *inputs)

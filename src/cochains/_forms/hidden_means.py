@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from cochains._base.arrays import LEAKS, Array, HostArray, ops
+from cochains._base.arrays import HOST_JOBS, LEAKS, Array, HostArray, ops
 
 from .kinks import crossed, gates, pieces, summing
 from .ridge import mean_positive_part
@@ -23,8 +23,7 @@ def mean_units(first: Array, inner: _Layers, activation: str) -> Array:
     library, leak = ops(first), LEAKS[activation]
     if arrays := [array for layer in inner for array in layer]:
         shape = first.shape[1], arrays[-1].shape[0]
-        jobs = partial(_means, leak), partial(_means_adjoint, leak)
-        return library.with_adjoint(*jobs, shape, first, *arrays)
+        return library.with_adjoint(f"means of {activation}", shape, first, *arrays)
     means = mean_positive_part(first, 1)
     return means + leak * (library.xp.mean(first, axis=0) - means) if leak else means
 
@@ -34,8 +33,7 @@ def mean_slopes(first: Array, inner: _Layers, activation: str) -> Array:
     leak = LEAKS[activation]
     if arrays := [array for layer in inner for array in layer]:
         shape = first.shape[0] - 1, first.shape[1], arrays[-1].shape[0]
-        jobs = partial(_slopes, leak), partial(_slopes_adjoint, leak)
-        return ops(first).with_adjoint(*jobs, shape, first, *arrays)
+        return ops(first).with_adjoint(f"slopes of {activation}", shape, first, *arrays)
     return _mean_gates(first, leak)[None, ...] * (first[1:, ...] - first[:1, ...])
 
 
@@ -108,3 +106,8 @@ def _slopes_adjoint(
         found[0][face] += of_face
         found[1:] = map(np.add, found[1:], of_inner)
     return found
+
+
+for _name, _leak in LEAKS.items():
+    HOST_JOBS[f"means of {_name}"] = partial(_means, _leak), partial(_means_adjoint, _leak)
+    HOST_JOBS[f"slopes of {_name}"] = partial(_slopes, _leak), partial(_slopes_adjoint, _leak)

@@ -5,7 +5,7 @@ neighbourhoods of Bodnar et al. (ICML 2021), with signs that make it equivariant
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from cochains._base.arrays import Array, as_array, common_ops, ops
 from cochains._complex.cell_complex import CellComplex
@@ -15,19 +15,21 @@ from cochains._complex.incidence import scale_rows, spread_to_faces, sum_over_fa
 from cochains._complex.mesh import Mesh
 
 Complex = SimplicialComplex | CellComplex
+Space = Mesh | Complex
+Features = TypeVar("Features", bound=Cochain | Array)
 Linear = Callable[[Array], Array]
 
 
 def pass_messages(
-    linears: Mapping[str, tuple[Linear, Any]],
+    linears: Mapping[str, tuple[Linear, int]],
     like: Array,
     degree: int,
     activation: str | None,
-    features: Any,
-    space: Any,
-    faces: Any,
-    cofaces: Any,
-) -> Any:
+    features: Features,
+    space: Space | None,
+    faces: Cochain | Array | None,
+    cofaces: Cochain | Array | None,
+) -> Features:
     """One layer, from each neighbourhood's map and its input width. `like` is any weight."""
     complex, k = _complex(features, space), degree
     own = _values(features, "features", complex, k, linears["own"][1], like)

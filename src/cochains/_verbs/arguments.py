@@ -5,17 +5,36 @@ the same components. So both can be symbolic, polynomial or array functions, as 
 """
 
 import functools
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from cochains._base.arrays import Array
 from cochains._base.checks import integer
 from cochains._base.constants import as_constants, has_symbols, is_exact, is_expression
 from cochains._forms.form import Form, FormLike, as_function
 from cochains._forms.maps import AffineMap
 from cochains._forms.operands import input_size, on_rows, require_target
 from cochains._forms.polynomial import PolynomialForm, constant_form
+
+
+class Expression(Protocol):
+    """SymPy's, which is named so that this package need not import SymPy."""
+
+    @property
+    def free_symbols(self) -> object: ...
+
+
+MapLike: TypeAlias = (
+    Callable[[Array], Array]
+    | AffineMap
+    | FormLike
+    | Expression
+    | Sequence[Expression | complex]
+    | Mapping[Expression, Expression | complex]
+    | Array
+)
 
 
 def _holds_expressions(value: Any) -> bool:
@@ -31,7 +50,11 @@ def _holds_expressions(value: Any) -> bool:
 
 
 def as_map(
-    map: Any, form: Form, source_dim: int | None, coordinates: Any = None, jacobian: Any = None
+    map: Any,
+    form: Form,
+    source_dim: int | None,
+    coordinates: Sequence[Expression] | None = None,
+    jacobian: Callable[[Array], Array] | None = None,
 ) -> Form:
     """The map into the space of `form`, as a 0-form with a channel for each coordinate there."""
     plain = callable(map) and not (isinstance(map, (FormLike, AffineMap)) or is_expression(map))

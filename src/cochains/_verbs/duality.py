@@ -1,11 +1,14 @@
 """The verbs that need a metric, for forms and for cochains."""
 
-from typing import Any, overload
+from typing import overload
+
+from scipy.sparse import csr_array
 
 from cochains._base.arrays import Array
 from cochains._base.checks import one_of
+from cochains._complex.cell_complex import CellComplex
 from cochains._complex.cochain import Chain, Cochain
-from cochains._complex.mesh import Mesh
+from cochains._complex.mesh import ComplexLike, Mesh
 from cochains._elements.element_form import ElementForm
 from cochains._forms.form import Form, FormLike, as_form, derivative
 from cochains._forms.metric import Metric, dot, form_codifferential, inner_product, star
@@ -37,8 +40,8 @@ def hodge_star(
     mesh: Mesh | None = None,
     *,
     dual: str | None = None,
-    metric: Any = None,
-) -> Any:
+    metric: Metric | CochainMetric | None = None,
+) -> Form | Cochain | Chain:
     """The Hodge star, defined by α ∧ ⋆β = ⟨α, β⟩ vol, or for cochains by `pair(a, ⋆b)` = ⟨a, b⟩.
 
     ⋆⋆ = (−1)^(k(n−k)) sign(det g), where for cochains n is the dimension of the complex.
@@ -74,7 +77,18 @@ def hodge_star(
     return star(as_form(form), checked_metric(metric))
 
 
-def codifferential(cochain: Any, mesh: Mesh | None = None, *, metric: Any = None) -> Any:
+@overload
+def codifferential(
+    cochain: Cochain, mesh: Mesh | None = ..., *, metric: CochainMetric | None = ...
+) -> Cochain: ...
+@overload
+def codifferential(cochain: FormLike, *, metric: Metric | None = ...) -> Form: ...
+def codifferential(
+    cochain: FormLike | Cochain,
+    mesh: Mesh | None = None,
+    *,
+    metric: Metric | CochainMetric | None = None,
+) -> Form | Cochain:
     """δ, the adjoint of `d`: ⟨da, b⟩ = ⟨a, δb⟩. In degree 1 it is −div.
 
     For a form it is (−1)^k ⋆⁻¹ d ⋆, and for a cochain M_{k-1}⁻¹ ∂ M_k, which is differentiable,
@@ -102,7 +116,18 @@ def codifferential(cochain: Any, mesh: Mesh | None = None, *, metric: Any = None
     return weak or form_codifferential(operand, metric)
 
 
-def hodge_laplacian(space: Any, k: int | None = None, *, metric: Any = None) -> Any:
+@overload
+def hodge_laplacian(space: FormLike, *, metric: Metric | None = ...) -> Form: ...
+@overload
+def hodge_laplacian(
+    space: ComplexLike | CellComplex, k: int, *, metric: CochainMetric | None = ...
+) -> csr_array: ...
+def hodge_laplacian(
+    space: FormLike | ComplexLike | CellComplex,
+    k: int | None = None,
+    *,
+    metric: Metric | CochainMetric | None = None,
+) -> Form | csr_array:
     """Δ = δd + dδ, which is −∇² on functions: of a form, or as a sparse matrix on k-cochains.
 
     The matrix is self-adjoint in the metric, so symmetric only in the combinatorial one.
@@ -145,7 +170,13 @@ def inner(
     *,
     metric: Metric | None = ...,
 ) -> Form: ...
-def inner(first: Any, second: Any, mesh: Any = None, *, metric: Any = None) -> Any:
+def inner(
+    first: FormLike | VectorField | Cochain,
+    second: FormLike | VectorField | Cochain,
+    mesh: Mesh | Metric | None = None,
+    *,
+    metric: Metric | CochainMetric | None = None,
+) -> Form | Array:
     """⟨α, β⟩: at each point for two forms or vector fields, and in all for two cochains.
 
     An orthonormal coframe's dx_I have ⟨dx_I, dx_I⟩ = ±1. It is bilinear, so nothing is conjugated,

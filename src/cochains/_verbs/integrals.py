@@ -15,18 +15,18 @@ from cochains._forms.polynomial import constant_form
 from cochains._forms.quadrature import QuadratureRule
 from cochains._forms.volume import flat_volumes, volume_integrals
 
-from .arguments import as_map
+from .arguments import Expression, MapLike, as_map
 from .fields import checked_metric
 
 
 def integrate_volume(
-    function: Any,
+    function: complex | FormLike | Expression | Callable[[Array], Array] | Array,
     mesh: Mesh,
     *,
     dim: int | None = None,
     exact_to: int | None = None,
     rule: QuadratureRule | None = None,
-    map: Any = None,
+    map: MapLike | None = None,
     jacobian: Callable[[Array], Array] | None = None,
     metric: Metric | None = None,
 ) -> Array:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from array_api_compat import array_namespace
 
-from .base import ACTIVATIONS, LEAKS, Array, HostArray, NoDerivativeError, Ops
+from .base import ACTIVATIONS, HOST_JOBS, LEAKS, Array, HostArray, NoDerivativeError, Ops
 
 __all__ = [
     "ACTIVATIONS",
+    "HOST_JOBS",
     "LEAKS",
     "Array",
     "HostArray",

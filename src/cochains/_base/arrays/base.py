@@ -22,6 +22,8 @@ ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus", "leaky_rel
 LEAKS = {"relu": 0.0, "leaky_relu": 0.01}
 # With fewer numbers than this, setting up a sparse matrix takes longer than it saves.
 FEWEST_SPARSE_NUMBERS = 4096
+# NumPy functions, each with `adjoint(gradient, *arrays)`. A compiled graph can hold only the name.
+HOST_JOBS: dict[str, tuple[Callable[..., HostArray], Adjoint]] = {}
 _FLOATING = ("real floating", "complex floating")
 
 
@@ -264,11 +266,9 @@ class Ops:
         host = self.to_numpy(points), self.to_numpy(owners)
         return self.move(near_tuples(*host, reach, arms), points)
 
-    def with_adjoint(
-        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
-    ) -> Array:
-        """As `on_host`, with the gradients `adjoint(gradient, *arrays)`, in reverse mode alone."""
-        return self.on_host(function, shape, *arrays)
+    def with_adjoint(self, job: str, shape: tuple[int, ...], *arrays: Array) -> Array:
+        """As `on_host`, for one of the `HOST_JOBS`. It has gradients in reverse mode alone."""
+        return self.on_host(HOST_JOBS[job][0], shape, *arrays)
 
     def _adjoints(
         self, call: Callable[..., Array], adjoint: Adjoint, *arrays: Array

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .base import LEAKS, SECOND_DERIVATIVE, TRACED, Adjoint, Array, HostArray, Ops, Pulling
+from .base import HOST_JOBS, LEAKS, SECOND_DERIVATIVE, TRACED, Array, HostArray, Ops, Pulling
 from .near import filled, near_tuples
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -153,9 +153,9 @@ class JaxOps(Ops):
 
         return jax.pure_callback(search, rows, points, owners, vmap_method="sequential")
 
-    def with_adjoint(
-        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
-    ) -> Array:
+    def with_adjoint(self, job: str, shape: tuple[int, ...], *arrays: Array) -> Array:
+        function, adjoint = HOST_JOBS[job]
+
         @jax.custom_vjp
         def call(*values: Array) -> Array:
             return self.on_host(function, shape, *values)

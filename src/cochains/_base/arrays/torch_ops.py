@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import array_api_compat.torch as xp
@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from .base import (
     FEWEST_SPARSE_NUMBERS,
+    HOST_JOBS,
     LEAKS,
     SECOND_DERIVATIVE,
     TRACED,
@@ -232,6 +233,31 @@ def _near_in_each(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
     return torch.nn.utils.rnn.pad_sequence(each, batch_first=True, padding_value=-1), 0
 
 
+# Likewise for `_WithAdjoint`, whose NumPy the compiler could not follow.
+@torch.library.custom_op("cochains::host_job", mutates_args=())
+def _job(job: str, shape: Sequence[int], arrays: Sequence[torch.Tensor]) -> torch.Tensor:
+    return _OnHost.forward(HOST_JOBS[job][0], *arrays)
+
+
+@torch.library.custom_op("cochains::host_adjoint", mutates_args=())
+def _adjoint(job: str, arrays: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    found = HOST_JOBS[job][1](*map(TORCH_OPS.to_numpy, arrays))
+    return list(map(TORCH_OPS.cast, found, arrays[1:]))
+
+
+def _keep_inputs(ctx: Any, inputs: Any, output: Any) -> None:
+    ctx.job = inputs[0]
+    ctx.save_for_backward(*inputs[2])
+
+
+_job.register_fake(lambda job, shape, arrays: arrays[0].new_empty(shape))
+_adjoint.register_fake(lambda job, arrays: [own.new_empty(own.shape) for own in arrays[1:]])
+_job.register_autograd(
+    lambda ctx, gradient: (None, None, _adjoint(ctx.job, [gradient, *ctx.saved_tensors])),
+    setup_context=_keep_inputs,
+)
+
+
 class TorchOps(Ops):
     differentiates = True
 
@@ -384,10 +410,10 @@ class TorchOps(Ops):
     ) -> Array:
         return torch.ops.cochains.near_tuples(points.detach(), owners, reach, arms)
 
-    def with_adjoint(
-        self, function: Callable[..., HostArray], adjoint: Adjoint, shape: Any, *arrays: Array
-    ) -> Array:
-        return _WithAdjoint.apply(function, adjoint, *arrays)  # type: ignore[no-untyped-call]
+    def with_adjoint(self, job: str, shape: tuple[int, ...], *arrays: Array) -> Array:
+        if torch.compiler.is_compiling() or _is_recording():
+            return torch.ops.cochains.host_job(job, shape, arrays)
+        return _WithAdjoint.apply(*HOST_JOBS[job], *arrays)  # type: ignore[no-untyped-call]
 
     def correction(self, solve: Callable[..., HostArray], residual: Array, *state: Array) -> Array:
         return _correction(solve, residual, *(as_tensor(array).detach() for array in state))
