@@ -46,6 +46,7 @@ class Curl(nn.Module):
 MODELS = {
     "quadrature": lambda: cct.IntegrationLayer(cct.NeuralForm(3, 1, 2, (5, 4), "tanh")),
     "exact": lambda: cct.IntegrationLayer(cct.NeuralForm(3, 2, 2, (8,), rank=2), exact_to=None),
+    "deep exact": lambda: cct.IntegrationLayer(cct.NeuralForm(3, 1, 2, (5, 4)), exact_to=None),
     "derivative": Curl,
     "messages": Messages,
     "ect": lambda: cct.EctLayer(3, 8, 4, 2.0),
@@ -160,3 +161,31 @@ def test_only_copies_to_cuda_are_left_unfinished(device, waits):
 
     with Options():
         assert as_tensor([1.0], device=device)["non_blocking"] is not waits
+
+
+class OfPoints(nn.Module):
+    def __init__(self, model, meshes):
+        super().__init__()
+        self.model, self.meshes = model, meshes
+
+    def forward(self, points):
+        return self.model(self.meshes.with_points(points))
+
+
+@pytest.mark.parametrize("name", ["deep exact", "ect"])
+def test_an_exported_layer_is_right_on_new_points_and_refuses_whole_meshes(meshes, name):
+    model, points = OfPoints(MODELS[name](), meshes), 2 * torch.randn_like(meshes.points)
+    exported = torch.export.export(model, (meshes.points,)).module()
+    torch.testing.assert_close(exported(points), model(points))
+    with pytest.raises(ValueError, match="Unsupported input type"):
+        torch.export.export(model.model, (meshes,))
+
+
+def test_exact_integrals_of_a_deep_network_compile_with_their_gradients(meshes):
+    layer, points = MODELS["deep exact"](), meshes.points.requires_grad_()
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    found, expected = (
+        (y := own(meshes), torch.autograd.grad(y.sum(), [points, *layer.parameters()]))
+        for own in (compiled, layer)
+    )
+    torch.testing.assert_close(found, expected)

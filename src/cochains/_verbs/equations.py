@@ -1,7 +1,5 @@
 """Finite element exterior calculus: projections, solutions, eigenforms and norms."""
 
-from typing import Any
-
 from cochains._base.arrays import Array
 from cochains._base.checks import instance
 from cochains._base.compiling import uncompiled
@@ -63,7 +61,7 @@ def solve(
     harmonic: str = "refuse",
     exact_to: int | None = None,
     solver: Solver | None = None,
-) -> Any:
+) -> ElementForm | Cochain:
     """The k-form u with δ(w du) + d(w δu) + mass u = f: `Laplacian(mesh, k, …).solve(f, …)`.
 
     The degree k is that of the source or the trace. `Laplacian` explains the arguments.
@@ -108,7 +106,7 @@ def eigenforms(
     near: float | None = None,
     exact_to: int | None = None,
     solver: Solver | None = None,
-) -> tuple[Array, Any]:
+) -> tuple[Array, ElementForm | Cochain]:
     """The lowest solutions of Δu = λu: `Laplacian(mesh, k, …).eigenforms(count, …)`.
 
     They come with multiplicity, the harmonic forms first. `Laplacian` explains the arguments.

@@ -9,7 +9,7 @@ from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import instance, integer, one_of
 from cochains._base.compiling import uncompiled
 from cochains._complex.cell_complex import CellComplex, cells_of
-from cochains._complex.cochain import Chain
+from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.complex import SimplicialComplex
 from cochains._complex.host import known
 from cochains._complex.mesh import Mesh
@@ -124,7 +124,7 @@ class Laplacian:
         trace: Data | None = None,
         flux: Data | None = None,
         harmonic: str = "refuse",
-    ) -> Any:
+    ) -> ElementForm | Cochain:
         """The u that the operator maps to the source, orthogonal to the operator's kernel.
 
         Args:
@@ -177,7 +177,7 @@ class Laplacian:
     @uncompiled
     def eigenforms(
         self, count: int, *, part: str | None = None, near: float | None = None
-    ) -> tuple[Array, Any]:
+    ) -> tuple[Array, ElementForm | Cochain]:
         """Solutions of Au = λu, with multiplicity and with no spurious mode.
 
         At a repeated λ, gradients are right for functions that treat its modes alike, such as sums.
