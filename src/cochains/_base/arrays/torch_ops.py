@@ -425,6 +425,11 @@ class TorchOps(Ops):
         return torch.func.vjp(function, points)  # type: ignore[return-value]
 
     def jvp(self, function: Callable[[Array], Array], points: Array, tangent: Array) -> Array:
+        if torch.compiler.is_compiling():
+            # Forward mode would compile anew for every size. The transpose of reverse mode is the
+            # same linear map, and keeps sizes symbolic.
+            values, pull = torch.func.vjp(function, points)[:2]
+            return torch.func.vjp(pull, torch.zeros_like(values))[1]((tangent,))[0]
         return torch.func.jvp(function, (points.contiguous(),), (tangent.contiguous(),))[1]
 
 
