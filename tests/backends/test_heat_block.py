@@ -82,6 +82,17 @@ def test_torch_compiles_a_ragged_loop_into_a_few_graphs(rng):
     assert len(graphs) <= 2
 
 
+def test_torch_exports_it_for_new_features(rng):
+    meshes, block = cct.as_mesh(with_heat(hills(rng, 2, 3))), torch_block()
+
+    class OnFixedSurfaces(torch.nn.Sequential):
+        def forward(self, features):
+            return self[0](features, meshes, meshes.attachments["heat"])
+
+    model, (example, new) = OnFixedSurfaces(block), torch.randn(2, 20, 3)
+    torch.testing.assert_close(torch.export.export(model, (example,)).module()(new), model(new))
+
+
 def test_gradients_for_each_sample_agree_between_the_backends(rng):
     meshes, block = with_heat(hills(rng, 2, 3)), torch_block()
     features, on_torch = rng.normal(size=(2, 20, 3)), cct.as_mesh(meshes)

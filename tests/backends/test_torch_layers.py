@@ -128,6 +128,16 @@ def test_constants_made_for_inference_still_serve_training(make_meshes):
     torch.testing.assert_close(found, expected.clone())
 
 
+class Curls(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.form = cct.NeuralForm(3, 1, 2, (4,), "tanh")
+
+    def forward(self, meshes):
+        curls = cc.integrate(cc.d(self.form), meshes, exact_to=2).values
+        return curls * self.form(meshes.points).mean()
+
+
 @pytest.mark.parametrize(
     ("make", "compiler"),
     [
@@ -137,6 +147,7 @@ def test_constants_made_for_inference_still_serve_training(make_meshes):
             "aot_eager",
         ),
         (lambda: cct.Predictor(3, 1, 2, readout="gram", channels=3), "aot_eager"),
+        (Curls, "eager"),
     ],
 )
 def test_one_graph_serves_changing_batch_sizes(make_meshes, make, compiler):

@@ -32,8 +32,10 @@ def as_mesh(
         >>> as_mesh(cc.Mesh([[0, 1]], [[0], [1]]))
         Mesh(counts=(2, 1), ambient_dim=1, Torch float32)
     """
-    is_attachment = isinstance(mesh, Attachment)
-    values = mesh._tables()[0][0] if is_attachment else instance(mesh, Mesh, "mesh").points
+    if isinstance(mesh, Attachment):
+        values = mesh._tables()[0][0]
+    else:
+        values = instance(mesh, Mesh, "mesh").points
     if device is None:
         device = values.device if isinstance(values, torch.Tensor) else torch.get_default_device()
     dtype = dtype or torch.get_default_dtype()

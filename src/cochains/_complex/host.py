@@ -12,7 +12,8 @@ from .complex import SimplicialComplex
 def known(array: Array) -> HostArray | None:
     """The values on the host, unless they are being traced."""
     library = ops(array)
-    array = array if library.is_concrete(array) else library.stop_gradient(array)
+    if not library.is_concrete(array) and library.is_floating(array):
+        array = library.stop_gradient(array)
     return to_numpy(array) if library.is_concrete(array) else None
 
 

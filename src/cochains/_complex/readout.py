@@ -198,6 +198,9 @@ def _around(
         weights = None if weights is None else library.take(weights, sources)
         return READOUTS[kind](library.take(values, sources), targets, count, weights)
     # A sum is a product with a sparse matrix, which copies no rows. A mean is one too.
+    if weights is None and k < onto:
+        share = 1 / faces.shape[1] if kind == "mean" else 1
+        return library.gather_sum(values, faces, xp.full_like(faces, share, dtype=values.dtype))
     if weights is None:
         shares = xp.ones_like(faces, dtype=values.dtype)
     else:

@@ -48,7 +48,7 @@ def pointwise_products(a: Cochain, b: Cochain, mesh: Mesh) -> tuple[Array, Array
     xp, edges = library.xp, mesh.complex._level(2).faces
     edges, weights = ops(edges).xp.concat([edges, edges], axis=0), _frame_weights(mesh)
 
-    def components(values: Array) -> tuple[Array, Array]:
+    def components(values: Array) -> Array:
         stacked = library.gather_sum(values, edges, weights)
         return xp.unstack(xp.reshape(stacked, (2, count, *values.shape[1:])))
 

@@ -37,7 +37,7 @@ class MemberTiles:
         tiles = (sizes + height - 1) // height
         count = (_TILES_PER_MEMBER + 1) * members + 1 if host is None else int(tiles.sum())
         gaps = tiles * height - sizes
-        shifts = library.take(xp.cumulative_sum(gaps) - gaps, owners)
+        shifts = library.take(gaps.cumsum(0) - gaps, owners)
         self._places = library.move(xp.arange(rows), owners) + shifts
         of_tiles = library.segment_max(owners, self._places // height, count)
         self._tile_owners, self._shape = of_tiles % members, (count, height)

@@ -21,7 +21,7 @@ Linear = Callable[[Array], Array]
 
 
 def pass_messages(
-    linears: Mapping[str, tuple[Linear, int]],
+    linears: Mapping[str, tuple[Linear, Any]],
     like: Array,
     degree: int,
     activation: str | None,

@@ -1,11 +1,11 @@
 """The verbs that need a metric, for forms and for cochains."""
 
-from typing import overload
+from typing import cast, overload
 
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import Array
-from cochains._base.checks import one_of
+from cochains._base.checks import integer, one_of
 from cochains._complex.cell_complex import CellComplex
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.mesh import ComplexLike, Mesh
@@ -65,7 +65,7 @@ def hodge_star(
     if isinstance(form, (Cochain, Chain)):
         if dual is not None and metric is not None:
             raise ValueError("Expected `dual` or `metric`, got both. Keep `metric`.")
-        metric = metric if dual is None else one_of(dual, "dual", DUALS)
+        metric = _of_cochains(metric) if dual is None else one_of(dual, "dual", DUALS)
         if isinstance(form, Cochain):
             return cochain_star(form, mesh, metric)
         found, k = inverse_star(form, mesh, metric, definite=False), form.degree
@@ -108,7 +108,7 @@ def codifferential(
     if operand.degree == 0:
         raise ValueError("Expected a degree of at least 1, got 0, on which δ vanishes.")
     if isinstance(operand, Cochain):
-        return cochain_codifferential(operand, mesh, metric)
+        return cochain_codifferential(operand, mesh, _of_cochains(metric))
     if mesh is not None:
         raise ValueError("Expected `mesh` only with a cochain. A form takes `metric=`.")
     metric = checked_metric(metric)
@@ -146,7 +146,7 @@ def hodge_laplacian(
                [-1.,  1.]])
     """
     if not isinstance(space, FormLike):
-        return laplacian_matrix(space, k, metric)  # type: ignore[arg-type]
+        return laplacian_matrix(space, integer(k, "k"), _of_cochains(metric))
     form, metric = space.as_form(), checked_metric(metric)
     if k is not None:
         raise ValueError("Expected `k` only with a complex. A form takes `metric=`.")
@@ -155,7 +155,7 @@ def hodge_laplacian(
     terms = [derivative(form_codifferential(form, metric))] if form.degree else []
     if form.degree < form.ambient_dim:
         terms.append(form_codifferential(derivative(form), metric))
-    return sum(terms)
+    return sum(terms[1:], terms[0])
 
 
 @overload
@@ -197,7 +197,7 @@ def inner(
         (True, 17.0)
     """
     if isinstance(first, Cochain) and isinstance(second, Cochain):
-        return cochain_inner(first, second, mesh, metric)
+        return cochain_inner(first, second, cast("Mesh | None", mesh), _of_cochains(metric))
     if isinstance(first, Cochain) or isinstance(second, Cochain):
         raise TypeError(
             "Expected two forms or two cochains, got one cochain. Integrate the form, or `pair` "
@@ -207,10 +207,15 @@ def inner(
         raise ValueError(
             "Expected `mesh` only with cochains. For forms, take `integrate_volume` of `inner`."
         )
-    metric = mesh if metric is None else metric
+    metric = checked_metric(mesh if metric is None else metric)
     if isinstance(first, VectorField) and isinstance(second, VectorField):
         return dot(flat(first, metric), second._field)
     left, right = as_form(first), as_form(second)
     if left.degree != right.degree:
         raise ValueError(f"Expected equal degrees, got {left.degree} and {right.degree}.")
-    return inner_product(left, right, checked_metric(metric))
+    return inner_product(left, right, metric)
+
+
+def _of_cochains(metric: Metric | CochainMetric | None) -> CochainMetric | None:
+    """Only narrows the type. The verbs of cochains refuse a `Metric` with their own message."""
+    return cast("CochainMetric | None", metric)

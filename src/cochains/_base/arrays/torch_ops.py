@@ -202,8 +202,8 @@ class _SparseProduct(torch.autograd.Function):
     def backward(context: Any, gradient: Array) -> Any:
         if context.rows is None:
             return TORCH_OPS.gather_sum(gradient, *context.saved_tensors), None, None, None
-        own = TORCH_OPS.scatter_sum(gradient, *context.saved_tensors, context.rows)
-        return own, None, None, None
+        index, weights = context.saved_tensors
+        return TORCH_OPS.scatter_sum(gradient, index, weights, context.rows), None, None, None
 
 
 _sparse_product: Callable[..., Array] = _SparseProduct.apply
@@ -236,7 +236,7 @@ def _near_in_each(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
 # Likewise for `_WithAdjoint`, whose NumPy the compiler could not follow.
 @torch.library.custom_op("cochains::host_job", mutates_args=())
 def _job(job: str, shape: Sequence[int], arrays: Sequence[torch.Tensor]) -> torch.Tensor:
-    return _OnHost.forward(HOST_JOBS[job][0], *arrays)
+    return _OnHost.forward(HOST_JOBS[job][0], *arrays)  # type: ignore[no-any-return]
 
 
 @torch.library.custom_op("cochains::host_adjoint", mutates_args=())

@@ -87,7 +87,8 @@ class HeatBlock(Block):
         Args:
             features: `(vertices, channels)`, or in degree 2 `(triangles, channels)`.
             meshes: A surface or a batch, in any Rⁿ.
-            kernel: `HeatKernel(meshes)`.
+            kernel: `HeatKernel(meshes)`. Heat flows as on the surfaces that it was made from, so it
+                still serves when they are turned or bent, but not when they are stretched.
             creases: `HeatKernel(meshes, creases=True)`, if the block was made with `creases`.
             areas: `integrate_volume(1, meshes)`, which a stack of blocks need find only once.
         """

@@ -119,6 +119,7 @@ class SolveBlock(Block):
             weight = positive(learned("metric", complex.dim)[:, 0])
             laplacian = Laplacian(space, k, boundary=boundary, weight=weight, mass=mass)
             u = laplacian.solve(Cochain(complex, k, load), trace=trace, harmonic="remove")
+            assert not isinstance(u, Cochain)
             return Cochain(complex, k, u.coefficients)
         metric: list[Array | None] = [None] * (complex.dim + 1)
         for dim, start in ((k - 1, -2.0), (k + 1, 0.0)):
@@ -134,7 +135,8 @@ class SolveBlock(Block):
             mass = trust if mass is None else mass + trust
             load = load + trust * library.xp.where(is_blank, zero, values)
         laplacian = Laplacian(complex, k, boundary=boundary, metric=metric, mass=mass)
-        solution: Cochain = laplacian.solve(load, trace=trace, harmonic="remove")
+        solution = laplacian.solve(load, trace=trace, harmonic="remove")
+        assert isinstance(solution, Cochain)
         return solution
 
     def _embedded(

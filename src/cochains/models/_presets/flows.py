@@ -75,7 +75,9 @@ class FlowsPreset(Preset):
         assert isinstance(recipe, FlowRecipe)
         network, flows = recipe.known_flows(dataset)
         laplacian = Laplacian(network, 1, mass=_LEAST_MASS, boundary=~np.isnan(flows))
-        balanced = laplacian.solve(trace=Cochain(network, 1, flows)).values[dataset.rows, None]
+        solution = laplacian.solve(trace=Cochain(network, 1, flows))
+        assert isinstance(solution, Cochain)
+        balanced = solution.values[dataset.rows, None]
         return {"conservation": np.maximum(balanced, 0) if recipe.is_one_way else balanced}
 
     def schedule(self, members: int) -> Schedule:
