@@ -36,7 +36,7 @@ from ._topology.orientation import boundary_complex, orient
 from ._topology.products import cup
 from ._topology.subcomplexes import link, skeleton, star
 from ._topology.subdivision import coarsen, subdivide
-from ._verbs.calculus import boundary, d, pullback, trace, wedge
+from ._verbs.calculus import boundary, d, pullback, stack, trace, wedge
 from ._verbs.duality import codifferential, hodge_laplacian, hodge_star, inner
 from ._verbs.equations import eigenforms, norm, project, solve
 from ._verbs.fields import VectorField, flat, interior, lie_derivative, pushforward, sharp
@@ -110,6 +110,7 @@ __all__ = [
     "sharp",
     "skeleton",
     "solve",
+    "stack",
     "star",
     "subdivide",
     "trace",

@@ -1,11 +1,12 @@
-"""Metrics of any signature, and their Hodge stars.
+"""Metrics of any signature, with their curvature and their Hodge stars.
 
 By Jacobi's identity for complementary minors, ⋆ω = √|g| / det g · Λ(g) ⋆ₑω, where ⋆ₑ is Euclidean
-and Λ(g) holds the minors of g. So no matrix is inverted, and every step is a product of forms.
+and Λ(g) holds the minors of g. So every step is a product of forms.
 """
 
+import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from cochains._base.arrays import Array, ops
@@ -13,22 +14,50 @@ from cochains._base.checks import integer
 from cochains._base.constants import as_constants, is_exact, is_expression, move_axis
 
 from .cells import Cells
-from .exterior import index_columns, minors, star_components
+from .channels import diagonal_sum
+from .connections import lowered_connection, lowered_curvature, ricci_tensor
+from .exterior import minors, star_components
 from .form import (
     Composite,
     Form,
     FormLike,
+    as_form,
     components_at,
+    contraction,
     derivative,
+    matrix_wedge,
     product,
     wedge_forms,
     with_channel,
+)
+from .matrices import (
+    as_channels,
+    as_components,
+    compound,
+    determinant,
+    inverse,
+    stacked,
+    transposed,
 )
 from .operands import input_size, on_rows
 from .polynomial import constant_form
 
 _ASYMMETRIC = "Expected a symmetric metric. For a network's matrix A, use A + Aᵀ or A Aᵀ."
-_DEGENERATE = "Expected a metric that is not degenerate, got one whose determinant vanishes."
+_DEGENERATE = "Expected a {} that is not degenerate, got one whose determinant vanishes."
+
+
+def _kept(compute: Callable[["Metric"], Form]) -> property:
+    """A property that is computed once for formulas. Others may hold a tracer or a graph."""
+    name = f"{compute.__name__}_kept"
+
+    def get(metric: "Metric") -> Form:
+        if not metric._rows._is_exact():
+            return compute(metric)
+        if name not in vars(metric):
+            setattr(metric, name, compute(metric))
+        return vars(metric)[name]  # type: ignore[no-any-return]
+
+    return property(get)
 
 
 class Metric:
@@ -51,6 +80,8 @@ class Metric:
         True
     """
 
+    _coframe: Form | None = None
+
     def __init__(
         self,
         matrix: Any,
@@ -64,7 +95,7 @@ class Metric:
                 raise ValueError(f"Expected a 0-form as a metric, got a {entries.degree}-form.")
             if entries._has_formula():
                 _require_square(entries._channel_shape(), entries.ambient_dim)
-            rows = entries._mapped(lambda values: values[..., 0], 1)
+            rows = as_components(entries, 1)
         elif callable(matrix) and not is_expression(matrix):
             n = integer(ambient_dim or input_size(matrix), "ambient_dim", 1)
             slopes = None if jacobian is None else functools.partial(on_rows, jacobian)
@@ -73,7 +104,7 @@ class Metric:
             values = as_constants(matrix, "the metric")
             _require_square(tuple(values.shape), values.shape[0] if values.ndim else 1)
             if not is_exact(values):
-                values = _checked(values)
+                values = _checked(values, "metric")
             rows = constant_form(values, 1, values.shape[0])
         if ambient_dim not in (None, rows.ambient_dim):
             raise ValueError(f"Expected a metric on R^{ambient_dim}, got R^{rows.ambient_dim}.")
@@ -85,11 +116,9 @@ class Metric:
             rows = rows._simplified()
             if rows._is_exact() and rows != rows._mapped(lambda values: values.mT, 1):
                 raise ValueError(_ASYMMETRIC)
-        self._rows, self._assumptions = rows if rows._is_exact() else _Checked(rows), assumptions
+        self._rows, top = _with_determinant(rows, "metric")
+        self._assumptions = assumptions
         self._minors: dict[int, Form] = {}
-        top = self._compound(self.ambient_dim)._mapped(lambda values: values[..., 0, :], 0)
-        if top._is_exact() and top == 0 * top:
-            raise ValueError(_DEGENERATE)
         # `_root` is √|g| up to a sign that is constant wherever g is a metric.
         self._determinant, self._root, self._density = top._roots(assumptions)
 
@@ -118,14 +147,103 @@ class Metric:
 
         They decide signs under the root in √|det g|, which otherwise keeps its `Abs`.
         """
-        return self._from_rows(self._rows, (*self._assumptions, *inequalities))
+        metric = self._from_rows(self._entries, (*self._assumptions, *inequalities))
+        metric._coframe = self._coframe
+        return metric
+
+    def in_coframe(self, coframe: FormLike | Sequence[FormLike]) -> Self:
+        """The same metric, whose matrices of forms refer to a coframe and not to the dx_i.
+
+        Args:
+            coframe: n 1-forms e_a, as a list or as channels. They need not be orthonormal.
+
+        Examples:
+            >>> import sympy as sp
+            >>> from cochains import symbolic
+            >>> r, t = sp.symbols("r t")
+            >>> dr, dt = symbolic.differentials(r, t)
+            >>> symbolic.metric(sp.diag(1, r**2), r, t).in_coframe([dr, r * dt]).connection
+            [[ 0, -dt],
+             [dt,   0]]
+        """
+        rows = stacked(coframe) if isinstance(coframe, list | tuple) else as_form(coframe)
+        if (rows.degree, rows.ambient_dim) != (1, n := self.ambient_dim):
+            raise ValueError(
+                f"Expected 1-forms on R^{n} as a coframe, got {rows.degree}-forms on "
+                f"R^{rows.ambient_dim}."
+            )
+        if rows._has_formula():
+            _require_square((*rows._channel_shape(), n), n, "coframe")
+        metric = copy.copy(self)
+        metric._coframe = _with_determinant(rows, "coframe")[0]
+        return metric
+
+    @property
+    def matrix(self) -> Form:
+        """The g_ij, as a 0-form with channels `(n, n)`."""
+        return self._tensor(as_channels(self._rows))
+
+    @property
+    def connection(self) -> Form:
+        """Levi-Civita's connection: the matrix of 1-forms ω_ij = Σ_k Γⁱ_kj dx_k."""
+        if self._coframe is None:
+            return self._connection
+        change = as_channels(self._coframe)
+        moved = matrix_wedge(change, self._connection) - derivative(change)
+        return matrix_wedge(moved, inverse(self._coframe))._simplified()
+
+    @property
+    def curvature(self) -> Form:
+        """Ω = dω + ω ∧ ω: the matrix of 2-forms Ω_ij = ½ Σ_kl Rⁱ_jkl dx_k ∧ dx_l."""
+        if self._coframe is None:
+            return self._curvature
+        moved = matrix_wedge(as_channels(self._coframe), self._curvature)
+        return matrix_wedge(moved, inverse(self._coframe))._simplified()
+
+    @property
+    def ricci(self) -> Form:
+        """Ric_jl = Σ_i Rⁱ_jil, as a 0-form with channels `(n, n)`."""
+        return self._tensor(self._ricci)
+
+    @property
+    def scalar_curvature(self) -> Form:
+        """The trace of g⁻¹ Ric, which is 2 on the unit sphere."""
+        return matrix_wedge(self._inverse, self._ricci)._mapped(diagonal_sum, 0)._simplified()
+
+    @_kept
+    def _inverse(self) -> Form:
+        return inverse(self._rows)
+
+    @_kept
+    def _connection(self) -> Form:
+        return matrix_wedge(self._inverse, lowered_connection(self._rows))._simplified()
+
+    @_kept
+    def _curvature(self) -> Form:
+        lowered = lowered_curvature(lowered_connection(self._rows), self._connection)
+        return matrix_wedge(self._inverse, lowered)._simplified()
+
+    @_kept
+    def _ricci(self) -> Form:
+        return ricci_tensor(self._curvature)
+
+    def _tensor(self, matrix: Form) -> Form:
+        """A bilinear form, from the coordinates to the coframe."""
+        if self._coframe is None:
+            return matrix
+        frame = inverse(self._coframe)
+        return matrix_wedge(transposed(frame), matrix_wedge(matrix, frame))._simplified()
+
+    def _lie_derivative(self, field: Form) -> Form:
+        """(L_X g)_ij = X g_ij + Σ_k (g_ik ∂_j Xᵏ + g_jk ∂_i Xᵏ)."""
+        matrix, field = as_channels(self._rows), field._of_channels(lambda values: values, 0)
+        stretch = as_channels(matrix_wedge(matrix, derivative(as_channels(field))))
+        along = contraction(field, derivative(matrix))
+        return self._tensor((along + stretch + transposed(stretch))._simplified())
 
     def _compound(self, k: int) -> Form:
-        """The k×k minors, as a k-form with a channel for each set of rows."""
         if k not in self._minors:
-            picks = index_columns(self.ambient_dim, k)
-            factors = (self._rows._mapped(functools.partial(_rows_at, rows), 1) for rows in picks)
-            self._minors[k] = functools.reduce(wedge_forms, factors)
+            self._minors[k] = compound(self._rows, k)
         return self._minors[k]
 
     def _lowered(self, form: Form) -> Form:
@@ -206,45 +324,50 @@ def dot(left: Form, right: Form) -> Form:
     return product(left, right, lambda a, b: ops(a).xp.sum(a * b, axis=-1, keepdims=True), 0)
 
 
-def as_components(form: Form, degree: int) -> Form:
-    """The last channel axis of a 0-form as the components of a form."""
-    return form._mapped(lambda values: values[..., 0], degree)
-
-
-def _rows_at(rows: Array, values: Array) -> Array:
-    return ops(values).take(values, rows, axis=-2)
-
-
 def _summed_over_rows(values: Array) -> Array:
     return ops(values).xp.sum(values, axis=-3)
 
 
-def _require_square(shape: tuple[int, ...], n: int) -> None:
+def _require_square(shape: tuple[int, ...], n: int, what: str = "metric") -> None:
     if shape != (n, n):
-        raise ValueError(f"Expected a metric of shape ({n}, {n}) on R^{n}, got {shape}.")
+        raise ValueError(f"Expected a {what} of shape ({n}, {n}) on R^{n}, got {shape}.")
 
 
-def _checked(matrices: Array) -> Array:
-    """The matrices `(..., n, n)`, unless one is asymmetric or singular beyond rounding."""
+def _with_determinant(rows: Form, what: str) -> tuple[Form, Form]:
+    """The rows of a metric or a coframe, checked now or wherever they are evaluated."""
+    rows = rows if rows._is_exact() else _Checked(rows, what)
+    top = determinant(rows)
+    if top._is_exact() and top == 0:
+        raise ValueError(_DEGENERATE.format(what))
+    return rows, top
+
+
+def _checked(matrices: Array, what: str) -> Array:
+    """The matrices `(..., n, n)`, unless one is singular, or as a metric asymmetric."""
     library = ops(matrices)
     xp, fixed = library.xp, library.stop_gradient(matrices)
     rounding, sizes = xp.finfo(fixed.dtype).eps, xp.max(xp.abs(fixed), axis=-1, keepdims=True)
-    is_skew = xp.abs(fixed - fixed.mT) > rounding**0.5 * xp.maximum(sizes, sizes.mT)
-    matrices = library.provided(~xp.any(is_skew), matrices, ValueError, _ASYMMETRIC)
+    if what == "metric":
+        is_skew = xp.abs(fixed - fixed.mT) > rounding**0.5 * xp.maximum(sizes, sizes.mT)
+        matrices = library.provided(~xp.any(is_skew), matrices, ValueError, _ASYMMETRIC)
     # Scaled so that the units of the coordinates play no part.
     roots = xp.sqrt(xp.where(sizes > 0, sizes, xp.ones_like(sizes)))
     volumes = minors(move_axis(fixed / roots / roots.mT, -2, 0))
     is_flat = xp.abs(volumes) <= 8 * rounding
-    return library.provided(~xp.any(is_flat), matrices, ValueError, _DEGENERATE)
+    return library.provided(~xp.any(is_flat), matrices, ValueError, _DEGENERATE.format(what))
 
 
 class _Checked(Composite):
-    """The rows of a metric in floating point."""
+    """The rows of a metric or a coframe in floating point."""
+
+    def __init__(self, form: Form, what: str) -> None:
+        super().__init__(form)
+        self.what = what
 
     def on_cells(self, cells: Cells) -> Array:
         values = components_at(self.form, cells)
-        _require_square(tuple(values.shape[cells.points.ndim - 1 :]), self._ambient_dim)
-        return _checked(values)
+        _require_square(tuple(values.shape[cells.points.ndim - 1 :]), self._ambient_dim, self.what)
+        return _checked(values, self.what)
 
     def _gradient(self) -> Form:
         return self.form._gradient()

@@ -9,8 +9,10 @@ from cochains._base.checks import instance, integer, one_of
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.incidence import coboundary, spread_to_faces
 from cochains._forms.channels import diagonal_sum
+from cochains._forms.connections import covariant_derivative
 from cochains._forms.form import Form, FormLike, as_form, derivative, matrix_wedge, wedge_forms
 from cochains._forms.integration import Domain
+from cochains._forms.matrices import stacked
 from cochains._forms.metric import Metric
 from cochains._topology.maps import cochain_pullback
 from cochains._topology.products import cochain_wedge
@@ -21,13 +23,19 @@ from .arguments import as_map
 @overload
 def d(form: Cochain) -> Cochain: ...
 @overload
-def d(form: FormLike) -> Form: ...
-def d(form: FormLike | Cochain) -> Form | Cochain:
+def d(form: FormLike, *, connection: FormLike | None = ...) -> Form: ...
+def d(form: FormLike | Cochain, *, connection: FormLike | None = None) -> Form | Cochain:
     """The exterior derivative dω = Σ_I df_I ∧ dx_I, or the coboundary of a cochain.
 
     Symbolic and polynomial forms give forms of their own kind. An array function is
     differentiated by Torch or JAX and stays trainable; on NumPy it needs a `jacobian`.
     The derivative of an n-form on Rⁿ is the zero form of degree n + 1, with no components.
+
+    Args:
+        form: ω, or a cochain.
+        connection: A matrix of 1-forms A, for the exterior covariant derivative: dω + A ∧ ω if
+            ω has channels `(m,)`, and dω + [A ∧ ω] if it has `(m, m)`. An A with no channels
+            acts as a multiple of the identity.
 
     Examples:
         >>> x_dy = cc.PolynomialForm([[1, 0]], [[0, 1]], degree=1)
@@ -36,6 +44,10 @@ def d(form: FormLike | Cochain) -> Form | Cochain:
     """
     if isinstance(form, Chain):
         raise TypeError("Expected a form or a Cochain, got a Chain. Take its `boundary`.")
+    if connection is not None:
+        if isinstance(form, Cochain):
+            raise TypeError("Expected a form with a `connection`, got a Cochain.")
+        return covariant_derivative(as_form(form), as_form(connection))
     return coboundary(form) if isinstance(form, Cochain) else derivative(as_form(form))
 
 
@@ -136,6 +148,22 @@ def pullback(
         return form._pulled_back(as_map(map, form._rows, source_dim, coordinates, jacobian))
     form = as_form(form)
     return form.pullback(as_map(map, form, source_dim, coordinates, jacobian))
+
+
+def stack(forms: Sequence[Any]) -> Form:
+    """A list of forms of one degree as a vector of forms, and a list of lists as a matrix.
+
+    The new channel axes come first. An entry may be 0, and among 0-forms any constant or
+    expression. Only forms with a formula may have channels of their own.
+
+    Examples:
+        >>> dx = cc.PolynomialForm([[0]], [[1]], degree=1)
+        >>> cc.stack([[0, -dx], [dx, 0]]) == [[0, -1], [1, 0]] * dx
+        True
+    """
+    if not isinstance(forms, list | tuple):
+        raise TypeError(f"Expected a list of forms to stack, got {type(forms).__name__}.")
+    return stacked(forms)
 
 
 def trace(form: FormLike) -> Form:

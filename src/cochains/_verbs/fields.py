@@ -7,7 +7,8 @@ from cochains._base.arrays import Array
 from cochains._base.checks import instance
 from cochains._base.constants import is_expression
 from cochains._forms.form import Form, FormLike, as_form, contraction, derivative, with_channel
-from cochains._forms.metric import Metric, as_components, dot, raised
+from cochains._forms.matrices import as_components
+from cochains._forms.metric import Metric, dot, raised
 
 from .arguments import as_map, as_vector_field, field_space
 
@@ -118,19 +119,22 @@ def interior(field: Any, form: FormLike) -> Form:
 @overload
 def lie_derivative(field: Any, form: VectorField) -> VectorField: ...
 @overload
-def lie_derivative(field: Any, form: FormLike) -> Form: ...
-def lie_derivative(field: Any, form: FormLike | VectorField) -> Form | VectorField:
+def lie_derivative(field: Any, form: FormLike | Metric) -> Form: ...
+def lie_derivative(field: Any, form: FormLike | VectorField | Metric) -> Form | VectorField:
     """The rate of change along the flow of X: L_X ω = ι_X dω + d ι_X ω, and L_X Y = XY − YX.
 
     Args:
         field: X, given as for `interior`.
-        form: A form of any degree, or a `VectorField` for the Lie bracket [X, Y].
+        form: A form of any degree; a `VectorField` for the Lie bracket [X, Y]; or a `Metric`,
+            which gives a matrix of functions that vanishes for a Killing field.
 
     Examples:
         >>> area = cc.PolynomialForm([[0, 0]], [[1]], degree=2)
         >>> cc.lie_derivative(cc.AffineMap(np.eye(2, dtype=int)), area) == 2 * area
         True
     """
+    if isinstance(form, Metric):
+        return form._lie_derivative(as_vector_field(field, form._entries))
     if isinstance(form, VectorField):
         first, second = as_vector_field(field, form._field), form._field
         return VectorField(_along(first, second) - _along(second, first))
