@@ -11,7 +11,7 @@ import sympy as sp
 from mpmath import mpc, mpf
 
 from ._continuity import breaks_of
-from ._expressions import Point, Range, as_real, in_order, real_twin, substituted
+from ._expressions import Point, Range, as_real, in_order, real_twin, substituted, with_conditions
 from ._samples import NO_VALUE, inside, near_zeros, sample_points
 from ._walls import walls_of
 
@@ -89,7 +89,7 @@ def _place(start: sp.Expr, end: sp.Expr, share: sp.Expr) -> sp.Expr | None:
 
 def _changes(f: sp.Expr) -> list[sp.Expr]:
     """The functions at whose zeros f has a pole, a cut or a kink, in any of its symbols."""
-    real = as_real(f.rewrite(sp.Max, sp.Min, sp.Piecewise))
+    real = as_real(with_conditions(f))
     variables = in_order(symbol for symbol in real.free_symbols if symbol.is_real)
     arguments = (u for call in real.atoms(sp.gamma, sp.besselk, sp.bessely) for u in call.args)
     found = {*breaks_of(real, variables), *walls_of(real), *arguments}

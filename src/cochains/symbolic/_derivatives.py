@@ -20,7 +20,8 @@ from ._normal_form import factored
 from ._signs import is_real
 from ._walls import STEPS, limits_on, on_side, solved, walls_of
 
-_NOT_ANALYTIC = sp.Abs, *STEPS, *COMPLEX_PARTS
+_STAIRS = sp.floor, sp.ceiling, sp.frac, sp.Mod
+_NOT_ANALYTIC = sp.Abs, *STEPS, *_STAIRS, *COMPLEX_PARTS
 
 
 def partials(array: HostArray, x: sp.Symbol, coordinates: tuple[sp.Symbol, ...]) -> HostArray:
@@ -34,6 +35,8 @@ def partial_derivative(f: sp.Expr, x: sp.Symbol, coordinates: tuple[sp.Symbol, .
     """∂f/∂x. To SymPy a plain symbol is complex, so that |x| has no derivative."""
     if not f.has(*_NOT_ANALYTIC):
         return _slopes_in(x)(f)
+    if any(stair.has(x) for stair in f.atoms(*_STAIRS)):
+        return _across_stairs(f, x, coordinates)
     # Steps are held constant here, as `_jump` accounts for them.
     held = {s: sp.Dummy() for s in f.atoms(sp.sign, sp.Heaviside) if is_real(as_real(s.args[0]))}
     real = f.free_symbols - complex_constants(f, coordinates)
@@ -43,6 +46,21 @@ def partial_derivative(f: sp.Expr, x: sp.Symbol, coordinates: tuple[sp.Symbol, .
         if wall.has(x) and wall.has(*coordinates) and (jump := _jump(f, wall, coordinates)) != 0:
             slope += jump * partial_derivative(wall, x, coordinates) * sp.DiracDelta(wall)
     return slope
+
+
+def _across_stairs(f: sp.Expr, x: sp.Symbol, coordinates: tuple[sp.Symbol, ...]) -> sp.Expr:
+    """⌊u⌋ rises from u − 1 to u where sin πu = 0. Steps that may coincide are left standing."""
+    plain = f.replace(sp.ceiling, lambda u: sp.floor(u) + 1).rewrite(sp.frac, sp.Mod, sp.floor)
+    steps = [step for step in plain.atoms(sp.floor, *STEPS) if step.has(x)]
+    if len(steps) > 1:
+        return sp.Derivative(f, x)
+    if not steps:
+        return partial_derivative(plain, x, coordinates)
+    (u,), height = steps[0].args, sp.Dummy(real=True)
+    g = plain.xreplace({steps[0]: height})
+    rise = (g.subs(height, u) - g.subs(height, u - 1)) * partial_derivative(u, x, coordinates)
+    between = partial_derivative(g, x, coordinates).xreplace({height: steps[0]})
+    return between + rise * sp.pi * sp.DiracDelta(sp.sin(sp.pi * u))
 
 
 def _jump(f: sp.Expr, wall: sp.Expr, coordinates: tuple[sp.Symbol, ...]) -> sp.Expr:

@@ -19,6 +19,7 @@ Point = dict[sp.Basic, sp.Expr]
 
 INFINITE = sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds
 COMPLEX_PARTS = sp.conjugate, sp.re, sp.im, sp.arg
+AS_CONDITIONS = sp.Max, sp.Min, sp.KroneckerDelta
 
 
 def each(operation: Callable[[Any], Any], array: HostArray) -> HostArray:
@@ -80,6 +81,13 @@ def parts_of(entries: Iterable[sp.Basic]) -> set[sp.Basic]:
     return found
 
 
+def is_polynomial(f: sp.Expr) -> bool:
+    """In all its symbols. SymPy's own test reads all of a long formula before it says no."""
+    if f.is_Add or f.is_Mul or (f.is_Pow and f.exp.is_Integer and f.exp.is_positive):
+        return all(map(is_polynomial, f.args))
+    return bool(f.is_Symbol or f.is_number)
+
+
 def in_order(parts: Iterable[sp.Basic]) -> list[Any]:
     """So that no result depends on the order of a set."""
     return sorted(parts, key=sp.default_sort_key)
@@ -100,6 +108,17 @@ def as_fraction(number: sp.Float) -> sp.Rational:
 
 def without_floats(f: sp.Expr) -> sp.Expr:
     return f.xreplace({number: as_fraction(number) for number in f.atoms(sp.Float)})
+
+
+def without_noise(number: sp.Expr) -> sp.Expr:
+    """Without a real or imaginary part that only rounding has left."""
+    real, imaginary = (p if abs(p) > 1e-18 * abs(number) else 0 for p in number.as_real_imag())
+    return real + sp.I * imaginary
+
+
+def with_conditions(f: sp.Expr) -> sp.Expr:
+    """Maxima and the like as `Piecewise`."""
+    return f.rewrite(*AS_CONDITIONS, sp.Piecewise)
 
 
 def is_plain(symbol: sp.Symbol) -> bool:

@@ -27,6 +27,7 @@ from ._expressions import (
     checked_coordinates,
     each,
     expressions,
+    is_polynomial,
     refuse_namesakes,
     substituted,
     symbols_in,
@@ -334,7 +335,7 @@ class SymbolicForm(ExplicitForm):
         """Sums of polynomials are expanded, so that terms which cancel are gone."""
 
         def tidy(entry: sp.Expr) -> sp.Expr:
-            if not (entry.is_Add and entry.is_polynomial()):
+            if not (entry.is_Add and is_polynomial(entry)):
                 return entry
             would_round = entry.has(sp.Float) and any(p.base.is_Add for p in entry.atoms(sp.Pow))
             return entry if would_round else entry.expand()
@@ -347,6 +348,15 @@ class SymbolicForm(ExplicitForm):
 
     def _witness(self, seconds: float | None = None) -> Witness | None:
         return find_witness(self._array, self._coordinates, seconds)
+
+    def _described(self, witness: Witness) -> str:
+        """For a report on two forms whose difference this is."""
+        *channel, component = witness.entry
+        alone = np.zeros(self._array.shape[-1], object)
+        alone[component] = witness.value.evalf(6)
+        place = ", ".join(f"{x} = {value}" for x, value in witness.point.items())
+        entry = f" in entry {channel}" if channel else ""
+        return f"The difference has the term {self._with(alone)}{entry}{place and f' at {place}'}."
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, numbers.Number | sp.Expr | sp.MatrixBase | np.ndarray | list):

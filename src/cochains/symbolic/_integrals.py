@@ -32,7 +32,9 @@ from ._expressions import (
     real_twin,
     substituted,
     symbols_in,
+    with_conditions,
     without_floats,
+    without_noise,
 )
 from ._normal_form import tidied
 from ._partial_fractions import along_circle, along_line, round_circle
@@ -40,7 +42,6 @@ from ._signs import sign_of
 from ._walls import STEPS, on_side, walls_of
 from ._zero import vanishes
 
-_DIGITS = 30
 _KINKS = sp.Abs, *STEPS
 
 
@@ -61,12 +62,7 @@ def over_simplices(components_at: Callable[[HostArray], HostArray], points: Arra
         values[simplex, ...] = _over_simplex(components_at, corners[:, simplex])
     if isinstance(points, np.ndarray) and (not is_rounded or has_symbols(values)):
         return values
-    return cast_like(each(_evaluated, values), library.floating(points))
-
-
-def _evaluated(value: sp.Expr) -> sp.Expr:
-    real, imaginary = value.evalf(_DIGITS).as_real_imag()
-    return real if abs(imaginary) <= 1e-25 * abs(real) else real + sp.I * imaginary
+    return cast_like(each(lambda v: without_noise(v.evalf(30)), values), library.floating(points))
 
 
 def _over_simplex(components_at: Callable[[HostArray], HostArray], corners: HostArray) -> HostArray:
@@ -88,7 +84,7 @@ def iterated(f: sp.Expr, ranges: Sequence[Range], real: Iterable[sp.Symbol], whe
         real: Constants that stand for real numbers, as those that describe the domain do.
         where: The domain, for messages.
     """
-    f = carried_out(f, tuple(span[0] for span in ranges)).rewrite(sp.Max, sp.Min, sp.Piecewise)
+    f = with_conditions(carried_out(f, tuple(span[0] for span in ranges)))
     compared = (symbol for kink in f.atoms(*_KINKS) for symbol in kink.free_symbols)
     twins = {symbol: real_twin(symbol) for symbol in (*real, *compared) if is_plain(symbol)}
     given = sp.Tuple(f, *ranges)

@@ -11,7 +11,7 @@ import sympy as sp
 
 from ._expressions import Point, Range, in_order, substituted
 
-NO_VALUE = (ArithmeticError, NameError, NotImplementedError, TypeError, ValueError)
+NO_VALUE = (ArithmeticError, NameError, RuntimeError, TypeError, ValueError)
 """What SymPy and mpmath raise for a function that they cannot evaluate at a point."""
 
 _DIGITS = 40
@@ -60,6 +60,10 @@ def sample_points(
                 values += nearest
             elif position < len(spans) - len(ranges):
                 values += [v for v in nearest if any(u.xreplace({symbol: v}) == 0 for u in own)]
+            # Nearest to a zero off the line, a later symbol may be able to reach the wall.
+            values += [
+                _simple(sp.re(z), 10**6) for z in zeros if sp.im(z) and start < sp.re(z) < end
+            ]
             if symbol in complex:
                 centres = [0, *(_simple(zero, 100) for zero in in_order(zeros)[::3])]
                 turns = (1 + 2 * sp.I) / 3, (-1 - sp.I) / 4

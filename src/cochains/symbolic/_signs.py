@@ -52,6 +52,13 @@ def sign_of(f: sp.Expr, ranges: Sequence[Range] = (), strictly: bool = False) ->
     for position, span in enumerate(ranges):
         if f.has(span[0]):
             return _sign_along(f, span, ranges[position + 1 :], strictly)
+    if (
+        len(f.free_symbols) == 1
+        and is_real(f)
+        and (p := f.as_poly(*f.free_symbols))
+        and p.domain.is_ZZ
+    ):
+        return int(sp.sign(p.LC())) if not p.count_roots() else 0
     expanded = f.expand() if f.is_Add and f.is_polynomial() else f
     return 0 if expanded == f else sign_of(expanded, ranges, strictly)
 

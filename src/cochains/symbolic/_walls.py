@@ -58,7 +58,7 @@ def solved(
     if not degrees or min(degrees.values()) > 2:
         return []
     x = min(degrees, key=degrees.__getitem__)
-    return [{x: root} for root in sp.roots(wall - height, x)]
+    return [{x: root} for root in sp.roots(wall - height, x) if root.is_real is not False]
 
 
 def limits_on(

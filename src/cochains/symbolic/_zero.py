@@ -1,6 +1,7 @@
 """Deciding whether formulas vanish: by a proof, by a point where one does not, or not at all."""
 
 import contextlib
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from cochains._base.constants import UndecidedError
 from cochains._base.deadline import deadline
 
 from ._expressions import (
+    AS_CONDITIONS,
     COMPLEX_PARTS,
     INFINITE,
     Point,
@@ -22,7 +24,9 @@ from ._expressions import (
     parts_of,
     real_twin,
     substituted,
+    with_conditions,
     without_floats,
+    without_noise,
 )
 from ._normal_form import NormalForms, factored
 from ._samples import NO_VALUE, sample_points
@@ -31,6 +35,16 @@ from ._walls import factors_of, limits_on, on_side, solved, walls_of
 DEFAULT_SECONDS = 60.0
 _SHARE_OF_LAST_RESORTS = 1 / 12
 _FAR_AND_NEAR = 1, 4, 50, sp.Rational(1, 1000), 10**4, 10**9
+_REWRITTEN = *COMPLEX_PARTS, *AS_CONDITIONS, sp.DiracDelta, sp.sign
+_CHEAP = *_REWRITTEN, sp.Abs, sp.Heaviside, sp.Piecewise, sp.floor, sp.ceiling, sp.log, sp.atan2
+_LARGEST_SPECIAL = 10**4
+_LAST_RESORTS = (
+    lambda f: f,
+    lambda f: f.rewrite(sp.Pow, sp.exp),
+    lambda f: sp.expand_func(f).rewrite(sp.log).replace(sp.sinc, lambda u: sp.sin(u) / u),
+    lambda f: f.rewrite(sp.erf),
+    sp.simplify,
+)
 
 
 class Witness(NamedTuple):
@@ -39,6 +53,11 @@ class Witness(NamedTuple):
     entry: tuple[int, ...]
     point: Point
     value: sp.Expr
+
+    @property
+    def size(self) -> float:
+        """A positive float."""
+        return math.inf if self.value.has(sp.DiracDelta) else max(abs(complex(self.value)), 1e-300)
 
 
 def find_witness(
@@ -80,14 +99,15 @@ def _settle(
 ) -> Witness | None:
     """Takes out of `unsettled` what it shows to vanish."""
     parts, entries = parts_of(unsettled.values()), dict(unsettled)
-    if any(isinstance(part, (*COMPLEX_PARTS, sp.DiracDelta, sp.Max, sp.Min)) for part in parts):
+    if is_rewritten := any(isinstance(part, _REWRITTEN) for part in parts):
         entries = {index: _standardised(f, coordinates) for index, f in entries.items()}
     has_floats, forms = any(part.is_Float for part in parts), NormalForms(entries.values())
     for index, f in entries.items():
         if not (forms.vanishes(f) or (has_floats and f.expand() == 0)):
-            if found := _search(unsettled[index], coordinates, thorough=False):
+            normal = forms.expression(f)
+            if found := _search(unsettled[index] if is_rewritten else normal, coordinates, False):
                 return Witness(index, *found)
-            if not _vanishes_by_cases(forms.expression(f), coordinates, frozenset()):
+            if not _vanishes_by_cases(normal, coordinates, frozenset()):
                 if found := _search(unsettled[index], coordinates, thorough=True):
                     return Witness(index, *found)
                 continue
@@ -104,15 +124,28 @@ def _settle_beyond_normal_form(
             return Witness(index, *found)
     for index, f in list(unsettled.items()):
         real = as_real(_standardised(f, coordinates)).doit()
-        rewritten = real.rewrite(sp.Pow, sp.exp), sp.expand_func(real)
-        if any(factored(g) == 0 for g in rewritten) or sp.simplify(real).is_zero:
+        if any(_is_zero(rewriting(real)) for rewriting in _LAST_RESORTS):
             del unsettled[index]
     return None
 
 
+def _is_zero(f: sp.Expr) -> bool:
+    if (f := factored(f)).is_number:
+        with contextlib.suppress(NotImplementedError, sp.polys.polyerrors.NotAlgebraic):
+            return bool(sp.minimal_polynomial(f).is_Symbol)
+    return bool(f == 0)
+
+
 def _standardised(f: sp.Expr, coordinates: tuple[sp.Symbol, ...]) -> sp.Expr:
     """With conditions for maxima, a delta for each wall, and complex constants in two parts."""
-    f = f.rewrite(sp.Max, sp.Min, sp.Piecewise).replace(sp.DiracDelta, _impulses)
+    f = with_conditions(f).replace(sp.DiracDelta, _impulses)
+    # A smooth function of the coordinates vanishes on no open set, so its sign is u/|u|.
+    signs = (
+        s for s in f.atoms(sp.sign) if not (s.args[0].has(AppliedUndef) or walls_of(s.args[0]))
+    )
+    f = f.xreplace(
+        {s: s.args[0] / abs(s.args[0]) for s in signs if s.free_symbols <= set(coordinates)}
+    )
     if not f.has(*COMPLEX_PARTS):
         return f
     split = complex_constants(f, coordinates)
@@ -180,7 +213,7 @@ def _search(
         return found and (found[0] | examples, found[1])
     symbols, complex = f.free_symbols, complex_constants(f, coordinates)
     if thorough:
-        walls = walls_of(f.rewrite(sp.Max, sp.Min, sp.Piecewise))
+        walls = walls_of(with_conditions(f))
         points = sample_points(symbols, walls, complex=complex, reaches=_FAR_AND_NEAR, count=100)
     else:
         points = sample_points(symbols, complex=complex, count=3)
@@ -224,10 +257,29 @@ def _example_functions(applied: Iterable[AppliedUndef]) -> Point:
 def _nonzero_value(f: sp.Expr, point: Point) -> sp.Expr | None:
     """The value, if it is finite and two precisions agree that it is not zero."""
     with contextlib.suppress(*NO_VALUE):
+        if not _is_affordable(f, point):
+            return None
         value = substituted(point, f)
         if value.is_Rational:
             return value or None
         rough, fine = (value.evalf(digits, maxn=500, strict=True) for digits in (20, 50))
         if fine.is_finite and fine != 0 and abs(rough - fine) < 1e-12 * abs(fine):
-            return rough.evalf(6)
+            return without_noise(rough)
     return None
+
+
+def _is_affordable(f: sp.Expr, point: Point) -> bool:
+    """No deadline can stop the one operation that fills the memory, as for 10⁹^(10⁹)."""
+    for part in sp.postorder_traversal(f):
+        if part.is_Pow and not part.exp.is_Number:
+            arguments, limit = part.args[1:], _LARGEST_SPECIAL
+        elif part.is_Function and not isinstance(part, _CHEAP):
+            is_elementary = isinstance(part, sp.exp | sp.sin | sp.cos)
+            arguments, limit = part.args, _LARGEST_SPECIAL ** (4 if is_elementary else 1)
+        else:
+            continue
+        if any(
+            abs(substituted(point, u).evalf(3)) > limit for u in arguments if isinstance(u, sp.Expr)
+        ):
+            return False
+    return True

@@ -1,4 +1,4 @@
-"""SymPy expressions as maps and vector fields, for the verbs. Nothing here is public."""
+"""SymPy expressions as constants, maps and vector fields, for the verbs. Nothing here is public."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,11 @@ from cochains._forms.form import Form
 
 from ._expressions import checked_coordinates, expressions, symbols_in
 from ._form import SymbolicForm
+
+
+def constant(value: sp.Expr) -> SymbolicForm:
+    """An expression as a form, none of whose symbols is a coordinate."""
+    return SymbolicForm([value], 0, [sp.Dummy()])
 
 
 def read_map(map: Any, form: Form, coordinates: Any) -> SymbolicForm:
