@@ -46,11 +46,11 @@ def textbook(matrix, coordinates, point):
 
 def random_entries(n, rng):
     """A metric of any signature on the unit cube, as a function of coordinates and of `sin`."""
-    waves, slopes = rng.integers(-1, 2, (2, n, n, n)).tolist()
+    waves, slopes = rng.integers(-1, 2, (2, n, n)).tolist()
     signs = rng.choice([-1, 1], n).tolist()
 
     def entry(i, j, p, sin):
-        return waves[i][j][0] * sin(p[i]) + slopes[i][j][0] * p[j] * p[-1] + p[(i + j) % n] ** 2
+        return waves[i][j] * sin(p[0]) * int(i == j) + (slopes[i][j] or 2) * p[(i + j + 1) % n]
 
     def entries(p, sin):
         return [

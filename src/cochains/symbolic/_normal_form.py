@@ -20,6 +20,8 @@ from ._generators import Generators
 # SymPy's search for factors grows steeply with the number of terms.
 _MOST_TERMS_FACTORED = 60
 _MOST_TERMS_FACTORED_FOR_LOOKS = 4
+# Each conjugate squares the terms. Without it a common factor may stay, but zero still shows.
+_MOST_TERMS_CONJUGATED = 8
 
 
 class _Fraction(NamedTuple):
@@ -184,6 +186,9 @@ class NormalForms:
             conjugate, norm = self._ring.one, factor
             for axis, degree, _ in self._relations:
                 if degree == 2 and norm.degree(axis) > 0:
+                    if len(norm) > _MOST_TERMS_CONJUGATED:
+                        conjugate, norm = self._ring.one, factor
+                        break
                     mirrored = self._ring({m: -c if m[axis] else c for m, c in norm.items()})
                     conjugate, norm = (self._reduced(p * mirrored) for p in (conjugate, norm))
             self._norms[factor] = conjugate, norm
