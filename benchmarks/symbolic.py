@@ -16,7 +16,7 @@ from cochains import symbolic
 
 from ._measure import print_table, seconds
 
-t, x, y, z, r, th, ph, M, q = sp.symbols("t x y z r theta phi M q")
+t, x, y, z, r, th, ph = sp.symbols("t x y z r theta phi")
 X, U = (x, y, z), (r, th, ph)
 SPHERICAL = [r * sp.sin(th) * sp.cos(ph), r * sp.sin(th) * sp.sin(ph), r * sp.cos(th)]
 FIRST, SECOND = [x * y * sp.sin(z), sp.exp(x) * z**2, y**3 * sp.cos(x)], [y * z, x**2, sp.log(y)]
@@ -93,14 +93,6 @@ def strengths(A, coordinates, sign=1):
     return [b.diff(u) - a.diff(v) + sign * (a * b - b * a) for (a, u), (b, v) in pairs]
 
 
-def cartan():
-    omega = [sp.zeros(2), sp.Matrix([[0, -1], [1, 0]]) * sp.cos(th)]
-    e = sp.diag(r, r * sp.sin(th))
-    torsions = [sp.simplify(e[:, 1].diff(th) - sign * omega[1] * e[:, 0]) for sign in (1, -1)]
-    curvature = strengths(omega, (th, ph))[0][0, 1]
-    return torsions, sp.integrate(curvature, (th, 0, sp.pi), (ph, 0, 2 * sp.pi))
-
-
 def maurer_cartan():
     group = sp.Matrix([[x, y], [z, (1 + y * z) / x]])
     theta = [group.adjugate() * group.diff(u) for u in X]
@@ -116,22 +108,23 @@ def instanton():
 
 
 def worked_checks():
-    f, globe = 1 - 2 * M / r, ((th, 0, sp.pi), (ph, 0, 2 * sp.pi))
-    flat, curved = sp.diag(-1, 1, 1, 1), sp.diag(-f, 1 / f, r**2, r**2 * sp.sin(th) ** 2)
-    by_hand = [
-        lambda: [maxwell([0, sp.sin(z - c * t), 0, 0], flat, (t, *X)) for c in (1, 2)],
-        lambda: [maxwell([q * c / r, 0, 0, 0], curved, (t, *U)) for c in (1, f)],
-        harmonics,
-        cartan,
-        maurer_cartan,
-        lambda: [sp.integrate((c * (1 - sp.cos(th)) / 4).diff(th), *globe) for c in (6, 3)],
-        instanton,
-    ]
+    flat, globe = sp.diag(-1, 1, 1, 1), ((th, 0, sp.pi), (ph, 0, 2 * sp.pi))
+    by_hand = {
+        "wave": lambda: [maxwell([0, sp.sin(z - c * t), 0, 0], flat, (t, *X)) for c in (1, 2)],
+        "harmonics": harmonics,
+        "Maurer": maurer_cartan,
+        "monopole": lambda: [sp.integrate(c * sp.sin(th) / 4, *globe) for c in (6, 3)],
+        "BPST": instanton,
+    }
     page, names = (Path(__file__).parents[1] / "docs/checks.md").read_text("utf-8"), {}
     start, *blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(start, names)
-    sections = zip(re.findall(r"^## (.*)", page, re.MULTILINE), blocks, by_hand, strict=True)
-    return [row(title, lambda b=block: exec(b, names), own) for title, block, own in sections]
+    return [
+        row(title, lambda b=block: exec(b, names), own)
+        for title, block in zip(re.findall(r"^## (.*)", page, re.MULTILINE), blocks, strict=True)
+        for word, own in by_hand.items()
+        if word in title
+    ]
 
 
 if __name__ == "__main__":

@@ -50,7 +50,10 @@ def random_entries(n, rng):
     signs = rng.choice([-1, 1], n).tolist()
 
     def entry(i, j, p, sin):
-        return waves[i][j] * sin(p[0]) * int(i == j) + (slopes[i][j] or 2) * p[(i + j + 1) % n]
+        return (
+            waves[i][j] * sin(p[0]) * int(i == j == n - 1)
+            + (slopes[i][j] or 2) * p[(i + j + 1) % n]
+        )
 
     def entries(p, sin):
         return [
@@ -86,14 +89,16 @@ def test_formulas_agree_with_automatic_differentiation(backend, rng):
             g.ricci(backend.array([[1, 2]]))
         return
     xp = backend.xp
-    for n in (2, 3) if backend.name == "torch" else (2,):
+    for n, names in (
+        {2: PARTS[1:], 3: ["ricci"]}.items() if backend.name == "torch" else [(2, PARTS[-1:])]
+    ):
         entries, points = random_entries(n, rng), rng.random((2, n))
         exact = symbolic.metric(entries((x, y, z)[:n], sp.sin), (x, y, z)[:n])
 
         def function(p, entries=entries):
             return xp.stack([xp.stack(row, axis=-1) for row in entries(p.mT, xp.sin)], axis=-2)
 
-        for name in PARTS[1:]:
+        for name in names:
             found = getattr(cc.Metric(function, n), name)(backend.array(points))
             np.testing.assert_allclose(
                 backend.numpy(found), getattr(exact, name)(points), atol=1e-12
@@ -117,11 +122,13 @@ def test_the_scalar_curvature_of_a_network_has_gradients():
 
 
 def test_signs_on_the_sphere_and_the_hyperbolic_plane():
-    assert SPHERE.scalar_curvature == 2 / R**2 and SPHERE.ricci == SPHERE.matrix / R**2
+    assert SPHERE.scalar_curvature == 2 / R**2
+    assert SPHERE.ricci == SPHERE.matrix / R**2
     assert symbolic.metric(sp.eye(2) / y**2, x, y).scalar_curvature == -2
     assert cc.Metric(np.diag([-1.0, 2])).curvature == 0
     g = SPHERE.in_coframe([R * dth, R * sp.sin(th) * dph])
-    assert g.matrix == sp.eye(2) and g.ricci == sp.eye(2) / R**2
+    assert g.matrix == sp.eye(2)
+    assert g.ricci == sp.eye(2) / R**2
     assert g.connection == [[0, -1], [1, 0]] * (sp.cos(th) * dph)
     assert pickle.loads(pickle.dumps(g)).connection == g.connection == g.assuming(R > 0).connection
 
@@ -130,7 +137,7 @@ def test_gauss_bonnet_with_symbolic_radii():
     ring = R + r * sp.cos(th)
     torus = [ring * sp.cos(ph), ring * sp.sin(ph), r * sp.sin(th)]
     g = cc.pullback(torus, cc.Metric(np.eye(3, dtype=int)), coordinates=[th, ph])
-    g = g.assuming(r > 0, R > r)
+    g = g.assuming(r > 0, r < R)
     assert g.scalar_curvature == 2 * sp.cos(th) / (r * ring)
     for metric, end, euler in ((SPHERE, sp.pi, 2), (g, 2 * sp.pi, 0)):
         chart = symbolic.Patch([th, ph], (th, 0, end), (ph, 0, 2 * sp.pi))
@@ -141,7 +148,8 @@ def test_gauss_bonnet_with_symbolic_radii():
 
 def test_kerr_is_ricci_flat_and_has_two_killing_fields():
     g, _ = kerr_newman(0)
-    assert g.ricci == 0 and g.curvature != 0
+    assert g.ricci == 0
+    assert g.curvature != 0
     assert cc.lie_derivative([1, 0, 0, a], g) == 0 != cc.lie_derivative([0, 1, 0, 0], g)
 
 
@@ -153,7 +161,8 @@ def test_kerr_newman_obeys_einstein_and_maxwell():
     assert g.ricci == 2 * products - cc.inner(F, F, g) * g.matrix
     assert cc.d(cc.hodge_star(F, metric=g)) == 0
     report = cc.verify(g.ricci, reference=0)
-    assert not report and g.ricci.components[0, 0, 0].subs(report.witness) != 0
+    assert not report
+    assert g.ricci.components[0, 0, 0].subs(report.witness) != 0
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -13,6 +13,7 @@ import numpy as np
 
 from cochains._base.arrays import Array, as_array, is_array, ops
 from cochains._base.constants import (
+    UndecidedError,
     aligned,
     as_constants,
     cast_like,
@@ -503,6 +504,17 @@ class Composite(Form):
     def __init__(self, form: Form, degree: int | None = None) -> None:
         self.form, self._ambient_dim = form, form.ambient_dim
         self._degree = form.degree if degree is None else degree
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number) or (isinstance(other, Form) and other._has_formula()):
+            raise UndecidedError(
+                "Equality is undecided, as this form is known only by its values. Compare those "
+                "at points, or write the form and its metric with `symbolic`."
+            )
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return id(self)
 
     def _operands(self) -> list[Form]:
         return [self.form]

@@ -124,7 +124,10 @@ class _UnconfirmedError(ValueError):
         constants = in_order(x for x in f.free_symbols - set(variables))
         names = ", ".join(x.name for x in constants)
         if point is None:
-            cause = f"SymPy finds no closed form for the integral over {where}"
+            cause = (
+                f"SymPy finds no closed form for the integral over {where}, or the form has "
+                "singularities there"
+            )
         else:
             values = ", ".join(f"{x.name} = {point[x]}" for x in constants if x in point)
             cause = (
