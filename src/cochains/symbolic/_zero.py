@@ -159,7 +159,7 @@ def _standardised(f: sp.Expr, coordinates: tuple[sp.Symbol, ...]) -> sp.Expr:
 
 def _impulses(u: sp.Expr, order: sp.Integer = sp.S.Zero) -> sp.Expr:
     """δ(uv) = δ(u)/|v| + δ(v)/|u|."""
-    factors = factors_of(u)
+    factors = {u: 1} if isinstance(u, sp.sin | sp.cos) else factors_of(u)
     walls = [wall for wall in factors if wall.free_symbols]
     if any(factors[wall] != 1 for wall in walls) or (order and len(walls) > 1):
         return sp.DiracDelta(u, order)
@@ -231,11 +231,14 @@ def _search_impulse(
     wall, places = impulse.args[0], []
     with contextlib.suppress(NotImplementedError):
         places = solved(wall, sp.S.Zero, coordinates) or sp.solve(wall, dict=True)
+    rivals = sp.Mul(*{other.args[0] for other in f.atoms(sp.DiracDelta)} - {wall})
     for place in places:
         ((x, root),) = place.items()
         for others in sample_points(root.free_symbols, reaches=_FAR_AND_NEAR):
             point = others | {x: root.subs(others)}
-            if point[x].is_real and (found := _search(weight.subs(point), coordinates, thorough)):
+            # A wall that is written in two ways could carry two deltas that cancel.
+            is_alone = point[x].is_real and _search(rivals.subs(point), coordinates, False)
+            if is_alone and (found := _search(weight.subs(point), coordinates, thorough)):
                 return found[0] | point, found[1] * sp.DiracDelta(0, *impulse.args[1:])
     on_wall = {d: sp.S.Zero for d in f.atoms(sp.DiracDelta) if d.args[0] == wall}
     return _search(f.xreplace(on_wall), coordinates, thorough)
