@@ -54,6 +54,12 @@ def test_each_path_is_alone_in_a_batch(rng):
     np.testing.assert_allclose(applied(*paths), np.vstack(list(map(applied, paths))), atol=1e-12)
 
 
+def test_a_cochain_gives_a_cochain(rng):
+    paths = ragged(rng)
+    found = BLOCK(WEIGHTS, cc.Cochain(paths, 0, paths.points), paths)
+    np.testing.assert_array_equal(found.values, BLOCK(WEIGHTS, paths.points, paths))
+
+
 def test_it_converges_at_second_order_under_uneven_refinement():
     def at_every_eighth(edges):
         times = np.linspace(0, 1, edges + 1) ** 1.5
@@ -154,7 +160,7 @@ def test_compiled_jax_refuses_a_loop():
         (lambda: applied(np.zeros((4, 2))), r"features of shape \(4, 6\)"),
         (lambda: BLOCK(WEIGHTS, np.eye(6), io.from_path(np.eye(6), closed=True)), "open paths"),
         (lambda: PathBlock(8, windows=[0.0]), "positive windows"),
-        (lambda: PathBlock(0), "width"),
+        (lambda: PathBlock(0), "channels"),
     ],
 )
 def test_refusals_name_the_cause(call, cause):

@@ -10,7 +10,9 @@ import safetensors
 
 from cochains import data, models
 from cochains._cli import main
+from cochains._migrations.checkpoints import probing
 from cochains._migrations.models import upgraded_model
+from cochains.models._preset import preset_for
 
 V1, V2 = (Path(__file__).parent / name for name in ("v1", "v2"))
 
@@ -86,3 +88,13 @@ def test_a_checkpoint_resumes(tmp_path, version):
     )
     losses = json.loads((tmp_path / "run/report.json").read_text())["folds"][0]["curves"]["loss"]
     assert (len(losses), losses[0]) == (2, stored_loss)
+
+
+def test_a_resumed_run_on_paths_keeps_the_network_and_schedule_of_version_2():
+    dataset, stored = data.read_dataset(V2 / "loops.ts"), models.load(V2 / "paths")._trained
+    preset = preset_for(models.Options(channels=2), dataset, data.select_targets(dataset, "label"))
+    preset.settings = probing(np.median(np.bincount(dataset.meshes.complex.owners(0))))
+    recipe, network = preset.fitted(dataset, np.arange(len(dataset)), stored.outputs)
+    assert network == stored.network
+    assert (recipe.cells, recipe.detail, recipe.extent) == (32, stored.recipe.detail, ())
+    assert [preset.schedule(members).epochs for members in (100, 10**4, 10**5)] == [40, 20, 10]

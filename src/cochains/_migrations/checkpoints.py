@@ -30,5 +30,7 @@ def upgraded_checkpoint(content: Content, options: Content, checksum: str) -> Co
 
 
 def probing(samples: float) -> Content:
-    """The settings of the recipe with which version 2 probed paths of this median length."""
-    return {"detail": min(max(round(samples / 32), 4), 16)}
+    """The settings of the preset `paths` in version 2, for paths of this median length."""
+    network = {"cells": 32, "hidden": 64, "depth": 3}
+    schedule = {"epochs": 40, "least_epochs": 10, "visits": 200_000}
+    return network | schedule | {"detail": min(max(round(samples / 32), 4), 16)}

@@ -79,7 +79,7 @@ class Preset(ABC):
     Attributes:
         kinds: The kinds of data that it takes.
         precedence: Among presets that offer to be the default, the highest is.
-        recipe_settings: Those that a resumed run keeps, in place of the recipe's own.
+        settings: Those that a resumed run keeps, in place of the preset's own.
     """
 
     kinds: ClassVar[tuple[str, ...]]
@@ -87,7 +87,7 @@ class Preset(ABC):
 
     def __init__(self, options: Options, dataset: Dataset, targets: Targets) -> None:
         self.options, self.dataset, self.targets = options, dataset, targets
-        self.recipe_settings: dict[str, Any] = {}
+        self.settings: dict[str, Any] = {}
 
     @classmethod
     def is_default_for(cls, options: Options, dataset: Dataset) -> bool:
@@ -128,8 +128,7 @@ class Preset(ABC):
         self, dataset: Dataset, train: HostArray, outputs: Outputs
     ) -> tuple[Recipe, Network]:
         """The recipe and the network for these training members of the prepared data."""
-        recipe = dataclasses.replace(self.recipe(), **self.recipe_settings)  # type: ignore[type-var]
-        recipe = recipe.fitted(sample := dataset[spread(train, _SAMPLE_MEMBERS)])
+        recipe = self.recipe().fitted(sample := dataset[spread(train, _SAMPLE_MEMBERS)])
         return recipe, self.network(recipe(sample), outputs)
 
     def with_inputs(

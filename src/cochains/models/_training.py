@@ -127,7 +127,7 @@ def train(
         run.preset = preset.name
         if run.rules.probes_paths:
             sizes_of_paths = np.bincount(dataset.meshes.complex.owners(0))
-            preset.recipe_settings = probing(float(np.median(sizes_of_paths)))
+            preset.settings = probing(float(np.median(sizes_of_paths)))
         if test is not None:
             test = _checked_test(_with_inputs(test, options, stored), preset, splits)
         if out_of_fold is not None and not len(splits[0].test):

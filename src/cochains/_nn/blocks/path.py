@@ -13,7 +13,7 @@ from cochains._geometry.accumulation import accumulate
 from cochains._geometry.paths import lift_paths
 
 from ..layers import Weights, initial_perceptron
-from .block import Block
+from .block import Block, feature_values, like_features
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PathBlock(Block):
     (Chen 1957). The result belongs to the timed curve, and converges as it is sampled more finely.
 
     Args:
-        width: The number of features, in and out, and of forms a dt.
+        channels: The number of features, in and out, and of forms a dt.
         products: The number of forms f dg. Both numbers of forms are rounded up, so that every
             window gets as many.
         windows: Their lengths, as shares of a path's duration. With none, the block sees only
@@ -35,14 +35,14 @@ class PathBlock(Block):
         duration: A time that takes the place of each path's own duration in those two.
     """
 
-    width: int
+    channels: int
     products: int = 16
     windows: tuple[float, ...] = (1 / 32, 1 / 16, 1 / 8, 1 / 4)
     time_unit: float = 1 / 16
     duration: float | None = None
 
     def __post_init__(self) -> None:
-        integer(self.width, "width", 1)
+        integer(self.channels, "channels", 1)
         integer(self.products, "products", 1)
         object.__setattr__(self, "windows", tuple(map(float, self.windows)))
         if not all(0 < share < math.inf for share in (*self.windows, self.time_unit)):
@@ -53,11 +53,11 @@ class PathBlock(Block):
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
         groups = 2 * len(self.windows) or 1
-        forms, products = (groups * math.ceil(n / groups) for n in (self.width, self.products))
-        shapes = {"a": (self.width, forms), "mix_a": (forms, self.width)}
+        forms, products = (groups * math.ceil(n / groups) for n in (self.channels, self.products))
+        shapes = {"a": (self.channels, forms), "mix_a": (forms, self.channels)}
         if self.windows:
-            shapes |= dict.fromkeys("fg", (self.width, products))
-            shapes |= {"mix_f": (products, self.width)}
+            shapes |= dict.fromkeys("fg", (self.channels, products))
+            shapes |= {"mix_f": (products, self.channels)}
         weights = {}
         for name, widths in shapes.items():
             weights[f"{name}/weight"], bias = initial_perceptron(widths, rng).values()
@@ -67,29 +67,30 @@ class PathBlock(Block):
         return weights
 
     def __call__(
-        self, weights: Weights, features: Array, paths: Mesh, times: Array | str | None = None
-    ) -> Array:
-        """New features `(vertices, width)`, on paths from `io.from_paths`.
+        self,
+        weights: Weights,
+        features: Array | Cochain,
+        paths: Mesh,
+        times: Array | str | None = None,
+    ) -> Array | Cochain:
+        """New features `(vertices, channels)`, as an array or a `Cochain` like those given.
 
-        `times` has one for each vertex, as for `accumulate`; by default they are even. With
-        `"arc_length"`, the block ignores the pace at which the points of `paths` are passed.
+        The `paths` are from `io.from_paths`. `times` has one for each vertex, as for `accumulate`;
+        by default they are even. With `"arc_length"`, the block ignores the pace at which the
+        points of `paths` are passed.
         """
-        expected = instance(paths, Mesh, "paths").complex.count(0), self.width
-        if tuple(features.shape) != expected:
-            raise ValueError(
-                f"Expected features of shape {expected}, a row for each sample of all paths in "
-                f"turn, got {tuple(features.shape)}."
-            )
+        shape = instance(paths, Mesh, "paths").complex.count(0), self.channels
+        h = feature_values(features, weights, shape)
         if isinstance(times, str):
             times = lift_paths(paths, times=times, scales=()).points[:, paths.ambient_dim]
-        library, unit = ops(features), rms_normalised(features)
+        library, unit = ops(h), rms_normalised(h)
 
         def linear(name: str, values: Array) -> Array:
             return linear_by_column(values, weights[f"{name}/weight"], weights.get(f"{name}/bias"))
 
         a = library.activate("relu", linear("a", unit))
         if not self.windows:
-            return features + library.activate("relu", linear("mix_a", a))
+            return like_features(features, h + library.activate("relu", linear("mix_a", a)))
         f, g = library.xp.tanh(linear("f", unit)), linear("g", unit)
         a, f, g = (Cochain(paths, 0, values) for values in (a, f, g))
         windows = tuple(side * width for width in self.windows for side in (-1, 1))
@@ -98,12 +99,12 @@ class PathBlock(Block):
 
         def mixed_means(name: str, integrals: Array, unit: float) -> Array:
             # Scaling the weights is cheaper than scaling the integrals at every vertex.
-            factors = library.table(_per_window, windows, integrals.shape[1], unit, like=features)
+            factors = library.table(_per_window, windows, integrals.shape[1], unit, like=h)
             weight = weights[f"{name}/weight"] * factors
             return linear_by_column(integrals, weight, weights.get(f"{name}/bias"))
 
         change = mixed_means("mix_a", a_dt, 1.0) + mixed_means("mix_f", f_dg, self.time_unit)
-        return features + library.activate("relu", change)
+        return like_features(features, h + library.activate("relu", change))
 
 
 def _per_window(windows: tuple[float, ...], forms: int, unit: float) -> HostArray:

@@ -73,12 +73,13 @@ class Paths(Recipe):
             # One unit for all axes, or a rotation would not stay one.
             overall[:], within[:] = overall.mean(), within.mean()
         unit = np.sqrt(np.where(overall > 0, overall, 1))
+        extent = np.where(within > 0, np.sqrt(within), unit)
         fitted = dataclasses.replace(
             self,
             channels=sample.channels,
             origin=tuple(samples.values.mean(axis=1).tolist()),
             unit=tuple(unit.tolist()),
-            extent=tuple(np.where(within > 0, np.sqrt(within), unit).tolist()),
+            extent=tuple(extent.tolist()) if self.detail is None else (),
         )
         return fitted._standardised_on(sample)
 
