@@ -47,7 +47,7 @@ def distorted_channels(
     vectors, owners = np.hstack([starts, moves]), np.concatenate([np.arange(count), owners])
 
     def normal(deviation: float, rows: int) -> HostArray:
-        return deviation * strengths * rng.normal(size=(rows, count))
+        return deviation * strengths * rng.normal(size=(count, rows)).T
 
     for _ in range(2):
         first, second = rng.permutation(n)[: n - n % 2].reshape(2, -1)

@@ -24,7 +24,7 @@ from ._distortions import distorted_channels, surviving, warped_times
 from ._time_cells import Samples, TimeCells, cut_into_cells, probed_in_cells
 
 _SCALES = (1 / 32, 1 / 16, 1 / 8)
-_MOST_NUMBERS, _FEWEST_PATHS = 2**20, 256
+_MOST_NUMBERS, _FEWEST_PATHS, _SAMPLES_AT_ONCE = 2**20, 256, 2**16
 _cell_complex = functools.lru_cache(maxsize=8)(lambda count, n: path_complex(np.full(count, n)))
 
 
@@ -86,10 +86,12 @@ class Paths(Recipe):
     def _standardised_on(self, sample: Dataset) -> Self:
         # On distorted paths, since a coordinate that is constant otherwise would blow up on them.
         rng, most = np.random.default_rng(0), max(2, _MOST_NUMBERS // (self.cells * len(self.unit)))
-        some = sample[rng.permutation(len(sample))[:most]]
-        # A few paths are distorted again and again, but never copied, since they may be long.
-        rounds = range(max(1, min(_FEWEST_PATHS, most) // len(some)))
-        points = np.vstack([self._distorted(some, rng) for _ in rounds])
+        count = min(most, max(len(sample), _FEWEST_PATHS))
+        members = np.resize(rng.permutation(len(sample)), count)
+        # A few paths are distorted again and again, in turns if they are long.
+        size = len(sample) * max(1, _SAMPLES_AT_ONCE // len(sample.meshes.points))
+        turns = np.split(members, range(size, count, size))
+        points = np.vstack([self._distorted(sample[turn], rng) for turn in turns])
         centre, scale = points.mean(axis=0), np.maximum(points.std(axis=0), 1e-4)
         return dataclasses.replace(self, centre=tuple(centre.tolist()), scale=tuple(scale.tolist()))
 
@@ -112,8 +114,8 @@ class Paths(Recipe):
         starts, samples = self._from_starts(
             samples.only(surviving(samples.owners, self.distortion, rng))
         )
-        starts, values = distorted_channels(starts, samples.values, samples.owners, strengths, rng)
         bounds = warped_times(strengths, self.cells, rng)
+        starts, values = distorted_channels(starts, samples.values, samples.owners, strengths, rng)
         return self._coordinates(starts, self._cut(samples._replace(values=values), bounds))
 
     def _as_paths(self, coordinates: HostArray) -> Mesh:
