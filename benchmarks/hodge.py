@@ -1,4 +1,4 @@
-"""Solving, differentiating and homology, beside SciPy by hand, scikit-fem, NGSolve and GUDHI.
+"""Assembly, decompositions and homology, beside SciPy by hand, scikit-fem, NGSolve and GUDHI.
 
 Run `python -m benchmarks.hodge [SECTION ...]`. NGSolve's rows appear if it is installed.
 """
@@ -9,13 +9,13 @@ import sys
 
 import numpy as np
 import scipy.sparse.linalg
-import scipy.spatial
 import skfem
 from skfem.helpers import dot, grad
 
 import cochains as cc
 
 from ._measure import seconds as median_seconds
+from ._meshes import delaunay, in_ngsolve
 
 
 def seconds(work):
@@ -25,14 +25,6 @@ def seconds(work):
 def report(title, ours, **peers):
     beside = (f"{name} {theirs:.3g} s, ratio {ours / theirs:.2f}" for name, theirs in peers.items())
     print(f"{title}: {ours:.3g} s", *beside, sep="; ", flush=True)
-
-
-def delaunay(count, dim, holes=False):
-    points = np.random.default_rng(0).random((count, dim))
-    simplices = scipy.spatial.Delaunay(points).simplices
-    if holes:
-        simplices = simplices[np.linalg.norm(points[simplices].mean(1)[:, :2] - 0.5, axis=1) > 0.2]
-    return cc.Mesh(simplices, points)
 
 
 def decomposition(sizes=(2_000, 20_000)):
@@ -63,28 +55,16 @@ def square(refinements):
     return cc.Mesh(theirs.t.T, theirs.p.T), theirs
 
 
-def ngsolve_times(mesh, order):
-    import netgen.meshing
+def ngsolve_mass(mesh, order):
     import ngsolve as ng
 
-    made = netgen.meshing.Mesh(dim=2)
-    made.AddPoints(np.ascontiguousarray(np.pad(mesh.points, ((0, 0), (0, 1)))))
-    for dim, part in ((2, mesh), (1, cc.boundary_complex(cc.orient(mesh)))):
-        rows = part.complex.simplices(dim).astype(np.int32)
-        made.AddElements(dim=dim, index=made.AddRegion("all", dim=dim), data=rows, base=0)
-    theirs = ng.Mesh(made)
+    theirs = in_ngsolve(mesh)
 
     def mass():
         u, v = ng.H1(theirs, order=order).TnT()
         return ng.BilinearForm(u * v * ng.dx).Assemble()
 
-    def poisson():
-        u, v = (space := ng.H1(theirs, order=order, dirichlet="all")).TnT()
-        matrix = ng.BilinearForm(ng.grad(u) * ng.grad(v) * ng.dx, symmetric=True).Assemble().mat
-        inverse = matrix.Inverse(space.FreeDofs(), inverse="sparsecholesky")
-        return (inverse * ng.LinearForm(v * ng.dx).Assemble().vec).Evaluate()
-
-    return {"NGSolve": seconds(mass)}, {"NGSolve": seconds(poisson)}
+    return {"NGSolve": seconds(mass)}
 
 
 def elements():
@@ -97,13 +77,13 @@ def elements():
     print(f"{mesh.complex.counts[2]:,} triangles")
     for order in (1, 2, 3):
         scalar, edge = (getattr(skfem, f"ElementTri{family}{order}")() for family in "PN")
-        more = ngsolve_times(mesh, order) if importlib.util.find_spec("ngsolve") else ({}, {})
+        more = ngsolve_mass(mesh, order) if importlib.util.find_spec("ngsolve") else {}
         for k, form, element in ((0, mass, scalar), (1, vector_mass, edge)):
             peers = {
                 "scikit-fem": seconds(lambda f=form, e=element: f.assemble(skfem.Basis(theirs, e)))
             }
             ours = seconds(lambda k=k, r=order: cc.mass_matrix(mesh, k, order=r))
-            report(f"mass of {k}-forms, order {order}", ours, **peers, **({} if k else more[0]))
+            report(f"mass of {k}-forms, order {order}", ours, **peers, **({} if k else more))
 
         def poisson(element=scalar):
             basis = skfem.Basis(theirs, element)
@@ -114,16 +94,7 @@ def elements():
             basis = skfem.Basis(theirs, element, intorder=8)
             return error.assemble(basis, u=basis.interpolate(values)) ** 0.5
 
-        def solved(order=order):
-            return cc.solve(1, mesh, order=order, boundary="relative")
-
-        report(
-            f"Poisson, order {order}",
-            seconds(solved),
-            **{"scikit-fem": seconds(poisson)},
-            **more[1],
-        )
-        gap = solved() - exact
+        gap = cc.solve(1, mesh, order=order, boundary="relative") - exact
         assert np.isclose(cc.norm(gap, mesh, exact_to=8), their_error())
         ours = seconds(lambda gap=gap: cc.norm(gap, mesh, exact_to=8))
         report(f"L² error, order {order}", ours, **{"scikit-fem": seconds(their_error)})

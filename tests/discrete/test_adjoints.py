@@ -185,8 +185,8 @@ def test_forward_mode_and_transforms_agree_and_second_derivatives_are_refused(ar
 
 @pytest.mark.parametrize("gradients", [by_torch, by_jax])
 def test_the_gradient_uses_the_same_factors(gradients, monkeypatch):
-    made, factorised, mesh = [], solvers.factorised, grid(2, 3)
-    monkeypatch.setattr(solvers, "factorised", lambda m: made.append(m) or factorised(m))
+    made, banded, mesh = [], solvers.banded, grid(2, 3)
+    monkeypatch.setattr(solvers, "banded", lambda m: made.append(m) or banded(m))
 
     def loss(weight):
         return cc.solve(1, mesh, boundary="relative", weight=weight).coefficients.sum()

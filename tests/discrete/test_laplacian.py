@@ -12,7 +12,7 @@ from scipy.special import jn_zeros
 import cochains as cc
 from cochains import symbolic
 from cochains._forms import elementary
-from cochains._hodge import solvers
+from cochains._hodge import dissection, solvers, system
 from discrete.spaces import assert_close, grid, jittered, ring, torus
 
 GMSH = Path(__file__).parents[1] / "io/gmsh"
@@ -115,6 +115,8 @@ def test_modes_by_part_and_place():
     values, modes = cc.eigenforms(PLATE, 1, 3, part="coexact", near=83.0, **settings)
     np.testing.assert_allclose(values / np.pi**2, [8, 9, 9], rtol=1e-5)
     assert_close(cc.norm(cc.d(modes), PLATE) ** 2, values)
+    values = cc.eigenforms(PLATE, 1, 3, part="coexact", near=4.0, **settings)[0]
+    np.testing.assert_allclose(values / np.pi**2, [1, 1, 2], rtol=1e-5)
     values, modes = cc.eigenforms(PLATE, 1, 3, part="exact", **settings)
     np.testing.assert_allclose(values / np.pi**2, [2, 5, 5], rtol=1e-5)
     assert_close(cc.norm(cc.codifferential(modes), PLATE) ** 2, values)
@@ -363,9 +365,47 @@ def test_networks_agree_with_dense_algebra(seed):
     )
 
 
+@pytest.mark.parametrize(
+    ("dim", "k", "mass"), [(2, 0, None), (2, 1, -30), (3, 0, 2j), (3, 1, None), (3, 2, 1)]
+)
+def test_dissection_gives_what_superlu_does(dim, k, mass, rng, monkeypatch):
+    pair = cc.batch([jittered(ring(dim), rng), grid(dim, 2)])
+    source, settings = (
+        polynomial(dim, k, rng),
+        {"order": 4 - dim, "mass": mass, "harmonic": "remove"},
+    )
+    expected = cc.solve(source, pair, solver=scipy.sparse.linalg.factorized, **settings)
+    monkeypatch.setattr(dissection, "_LEAF", 8)
+    for name in ("_CUT_SOLID", "_CUT_SURFACE"):
+        monkeypatch.setattr(system, name, 1)
+    for name in ("banded", "factorised"):
+        monkeypatch.setattr(solvers, name, lambda *_, **__: pytest.fail("It was not dissected."))
+    assert_close(cc.solve(source, pair, **settings).coefficients, expected.coefficients, 1e-9)
+
+
+def test_points_that_say_nothing_of_neighbours_are_not_dissected(rng):
+    matrix = scipy.sparse.eye_array(900, format="csr")
+    with pytest.raises(dissection.PoorOrderError):
+        dissection.Dissection(matrix, np.array([[0] * 900, [7] * 900]), 400 * 900)
+
+
+def test_what_is_remembered_of_a_mesh_follows_its_points_and_boundary():
+    rod = grid(1, 2)
+    points = rod.points.copy()
+    mesh = rod.with_points(points)
+    for length, boundary, expected in (
+        (1, "relative", 1 / 8),
+        (2, "relative", 1 / 2),
+        (2, [[0]], 1.5),
+    ):
+        points[:] = length * rod.points
+        assert_close(cc.solve(1, mesh, boundary=boundary).coefficients[1], expected)
+    assert_close(cc.solve(1, mesh, boundary=[[1]]).coefficients, [0.5, 0, 0.5])
+
+
 def test_a_solution_is_refined_past_the_error_of_its_factors(monkeypatch):
-    expected, factorised = cc.solve(1, PLATE, boundary="left").coefficients, solvers.factorised
-    monkeypatch.setattr(solvers, "factorised", lambda matrix: factorised(matrix * (1 + 1e-6)))
+    expected, banded = cc.solve(1, PLATE, boundary="left").coefficients, solvers.banded
+    monkeypatch.setattr(solvers, "banded", lambda matrix: banded(matrix * (1 + 1e-6)))
     assert_close(cc.solve(1, PLATE, boundary="left").coefficients, expected, 1e-14)
 
 

@@ -21,6 +21,7 @@ from .simplex_group import SimplexGroup
 
 MAX_ORDER = 12
 MAX_BASIS_SIZE = 2_000
+_CACHED_NUMBERS = 2**16
 
 
 class Weighting(NamedTuple):
@@ -189,23 +190,31 @@ class ElementSpace:
         rule = weighting.rule(self.order)
         products, mirror = _basis_products(group.dim, self.degree, self.order, *rule)
         kind = complex if np.iscomplexobj(weighting.weight) else float  # type: ignore[arg-type]
-        local, unknowns = np.empty((count, width**2), kind), np.empty((count, width), np.int32)
-        start = 0
-        for piece in group.pieces(max(width**2, len(products))):
+        local, start = np.empty((count, width**2), kind), 0
+        for piece in group.pieces(len(products)):
             span = slice(start, start := start + piece.count)
-            factors = weighting.factors(piece, self.degree, span).reshape(-1, piece.count)
-            np.take(factors.T @ products, mirror, axis=1, out=local[span], mode="clip")
-            unknowns[span] = self.unknowns(piece).T
-        # Summing rows by a sparse product needs no sorting, and is several times quicker.
-        columns, rows = np.repeat(unknowns, width, axis=0).ravel(), count * width
-        steps = np.arange(rows + 1, dtype=np.int32)
-        spread = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, self.size))
-        sums = scipy.sparse.csc_array((np.ones(rows), unknowns.ravel(), steps), (self.size, rows))
-        matrix: scipy.sparse.csr_array = sums.tocsr() @ spread
+            factors = weighting.factors(piece, self.degree, span).reshape(-1, piece.count).T
+            for first in range(0, piece.count, step := max(1, _CACHED_NUMBERS // width**2)):
+                rows = slice(first, first + step)
+                np.take(
+                    factors[rows] @ products, mirror, axis=1, out=local[span][rows], mode="clip"
+                )
+        matrix = self._summed(group, local)
         if self._signs is not None:
             signs = self._signs.astype(np.int8)
             matrix.data *= np.repeat(signs, np.diff(matrix.indptr)) * signs[matrix.indices]
         return matrix
+
+    def _summed(self, group: SimplexGroup, local: HostArray) -> scipy.sparse.csr_array:
+        """The sum of the simplices' matrices, `(m, forms²)`."""
+        unknowns, size = np.ascontiguousarray(self.unknowns(group).T, np.int32), self.size
+        count, width = unknowns.shape
+        # Summing rows by a sparse product needs no sorting, and is several times quicker.
+        columns, rows = np.repeat(unknowns, width, axis=0).ravel(), count * width
+        steps = np.arange(rows + 1, dtype=np.int32)
+        spread = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, size))
+        sums = scipy.sparse.csc_array((np.ones(rows), unknowns.ravel(), steps), (size, rows))
+        return sums.tocsr() @ spread
 
 
 @functools.lru_cache(maxsize=16)

@@ -9,6 +9,7 @@ Its kernel holds the harmonic forms that vanish wherever C acts. Those are all t
 a smaller sequence, so integer arithmetic still says what they are.
 """
 
+import copy
 import functools
 from typing import Any
 
@@ -93,6 +94,14 @@ class Equation:
             return len(self.sequence.free(self.k))
         return int(self._complement().shape[1])
 
+    @functools.cached_property
+    def ignoring_kernel(self) -> "Equation":
+        """A shifted equation with these factors, whose solutions keep their part in the kernel."""
+        other = copy.copy(self)
+        other.kept = {"factors": kept(self.kept, "factors", self._factorised)}
+        other.rest, other.rank = None, len(self.sequence.free(self.k))
+        return other
+
     def kernel(self, loads: HostArray) -> HostArray:
         """The part in the kernel of the k-form with these loads."""
         if self.rest is not None and self.has_upper and self.has_lower:
@@ -116,7 +125,7 @@ class Equation:
         if self._decomposes:
             return self.system.solve(loads)
         start, mass = self.sequence.size(self.k - 1), self.system.mass
-        if self.rest is not None and not self.shift:
+        if not self.shift and self.rest is not None:
             loads = loads.copy()
             loads[start:] -= mass(self.k) @ self._kernel_of_any(loads[start:])
         found = None
@@ -139,8 +148,7 @@ class Equation:
             terms.append(d.T.tocsr() @ (mass(k + 1) @ d))
         own = sum(terms[1:], terms[0]) if terms else csr_array((size, size))
         if not self.has_lower:
-            blank = csr_array((start, start))
-            return csr_array(scipy.sparse.block_diag([blank, own]) if start else own)
+            return _block_diagonal(csr_array((start, start)), own)
         coupling = mass(k) @ spaces(k - 1).d_matrix()
         return csr_array(scipy.sparse.block_array([[-mass(k - 1), coupling.T], [coupling, own]]))
 
@@ -162,19 +170,22 @@ class Equation:
     def _factorised(self) -> Solve:
         sequence, k, start = self.sequence, self.k, self.sequence.size(self.k - 1)
         sigmas = sequence.free(k - 1) if self.has_lower else np.zeros(0, np.int64)
-        if self.rest is None or self.shift:
+        if self.shift or self.rest is None:
             forms = selection(sequence.free(k), sequence.size(k))
         else:
             forms = self._complement()
-        basis = csr_array(scipy.sparse.block_diag([selection(sigmas, start), forms]))
+        basis = _block_diagonal(selection(sigmas, start), forms)
         matrix = csr_array(basis.T.tocsr() @ self.matrix() @ basis, dtype=self._type)
         scales = _balancing(matrix, len(sigmas))
         matrix.data *= np.repeat(scales, np.diff(matrix.indptr)) * scales[matrix.indices]
-        basis = csr_array(basis.multiply(scales[None, :]))
+        basis = csr_array(
+            (basis.data * scales[basis.indices], basis.indices, basis.indptr), basis.shape
+        )
         may_resonate = self.added is not None and not (self._is_definite or self.shift)
         try:
             is_definite = self._is_definite and not self.has_lower
-            solve = direct(None, matrix, self.system.strategy.solver, definite=is_definite)
+            own = self.system.dissecting(basis, [k - 1, k] if k else [k], definite=is_definite)
+            solve = direct(None, matrix, self.system.strategy.solver, own, definite=is_definite)
         except UnsolvedError as error:
             if may_resonate and not self.system.strategy.solver:
                 raise ResonanceError(f"{_RESONANCE}. ({error}.)") from error
@@ -197,6 +208,14 @@ class Equation:
             gain = float(np.linalg.norm(form))
             form = form / (gain or 1)
         return gain
+
+
+def _block_diagonal(first: csr_array, second: csr_array) -> csr_array:
+    """As `scipy.sparse.block_diag`, which sorts the entries all over."""
+    indices = np.append(first.indices, second.indices + first.shape[1])
+    tables = indices, np.append(first.indptr, second.indptr[1:] + first.indptr[-1])
+    shape = tuple(np.add(first.shape, second.shape))
+    return csr_array((np.append(first.data, second.data), *tables), shape)
 
 
 def _balancing(matrix: csr_array, count: int) -> HostArray:

@@ -12,11 +12,12 @@ from cochains._complex.curved import require_straight
 from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._elements.sampling import curving, weightings
-from cochains._elements.simplex_group import SimplexGroup, maximal_groups
+from cochains._elements.simplex_group import SimplexGroup
 from cochains._elements.spaces import ElementSpace, Weighting
 from cochains._geometry.stars import DUALS, star_diagonal
 
 from .metrics import diagonal, inner_product, require_positive
+from .reuse import groups_at
 
 
 class Gram(NamedTuple):
@@ -86,7 +87,7 @@ def cochain_grams(
     complex, k = space.complex, space.degree
     degrees = range(max(k - 1, 0), min(k + 1, complex.dim) + 1)
     if metric == "whitney":
-        groups, mesh = maximal_groups(complex, points), mesh.with_points(points)
+        groups, mesh = groups_at(space, points), mesh.with_points(points)
         own = {j: weightings(mesh, None, groups, j, 2 + curving(mesh)) for j in degrees}
         return {j: element_gram(space.of_degree(j), groups, own[j]) for j in degrees}
     if is_dual := isinstance(metric, str) and metric in DUALS:

@@ -27,12 +27,11 @@ from cochains._elements.simplex_group import maximal_groups
 from cochains._elements.spaces import ElementSpace, zeros
 from cochains._geometry.stars import DUALS, require_dual_volumes, star_diagonal, star_operands
 from cochains._geometry.volumes import exact_points, quotient
-from cochains._topology.parts import fixed_cells
 
 from .grams import cochain_grams, settled
 from .hodge_operator import HodgeOperator, known_complex, real_columns
 from .metrics import CochainMetric, chosen_metric, diagonal, inner_product
-from .sequence import Sequence
+from .reuse import sequence_of
 from .system import Strategy
 
 _NAME_ONE = 'Or name a diagonal one: metric="circumcentric" or metric="barycentric".'
@@ -271,7 +270,7 @@ def _laplacian(
         is_plain = isinstance(space.points, np.ndarray)
         points = settled(space.points if is_plain else points_like(space, like))
     elements = ElementSpace(complex, k, 1)
-    sequence = Sequence(elements, [~mask for mask in fixed_cells(complex, space, boundary, k)])
+    sequence = sequence_of(elements, space, boundary)
     grams = cochain_grams(elements, metric, space, points)
     return HodgeOperator(sequence, grams, points=points, strategy=Strategy(is_reused))
 

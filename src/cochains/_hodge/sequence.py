@@ -9,6 +9,7 @@ import scipy.sparse
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import HostArray
+from cochains._complex.complex import SimplicialComplex
 from cochains._elements.reference import BUBBLE
 from cochains._elements.spaces import ElementSpace
 from cochains._topology.chain_bases import ChainBases, selection
@@ -46,12 +47,31 @@ class Sequence:
         return self.k >= self.space.complex.dim or self._fixes_a_subcomplex
 
     def of_degree(self, j: int) -> ElementSpace:
-        return kept(self._kept, ("space", j), lambda: self.space.of_degree(j))
+        return (
+            kept(self._kept, ("space", j), lambda: self.space.of_degree(j))
+            if j != self.k
+            else self.space
+        )
 
     def size(self, j: int) -> int:
         return self.of_degree(j).size
 
+    @functools.cached_property
+    def _is_grounded(self) -> bool:
+        """Whether these are functions, of which only zero is closed. That is quick to tell."""
+        from scipy.sparse.csgraph import connected_components
+
+        complex, is_free = self.space.complex, self.outside[0]
+        if self.k or is_free.all() or not isinstance(complex, SimplicialComplex):
+            return False
+        tails, heads = complex._host_level(1).faces.T
+        graph = scipy.sparse.coo_array((np.ones(len(tails)), (tails, heads)), (len(is_free),) * 2)
+        count, pieces = connected_components(graph, directed=False)
+        return bool(len(np.unique(pieces[~is_free])) == count)
+
     def betti(self, j: int) -> int:
+        if self._is_grounded and not j:
+            return 0
         return len(self._bases.free[j]) if 0 <= j < len(self._bases.free) else 0
 
     def free(self, j: int) -> HostArray:
@@ -78,6 +98,8 @@ class Sequence:
 
         def basis() -> csr_array:
             space, free = self.of_degree(j), self.free(j)
+            if self._is_grounded and not j:
+                return selection(free, space.size)
             starts = [start for block, start in space.starts.items() if block.part == BUBBLE]
             bubbles = selection(free[free >= min(starts, default=space.size)], space.size)
             return csr_array(scipy.sparse.hstack([self._padded(self._bases.gauge(j), j), bubbles]))

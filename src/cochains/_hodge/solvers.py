@@ -5,7 +5,9 @@ W x, and M times that, lose fewer digits than the product of the three matrices 
 """
 
 import contextlib
+import contextvars
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from cochains._base.arrays import HostArray
+
+from .dissection import PoorOrderError
 
 Solve = Callable[[HostArray], HostArray]
 """Maps a right-hand side, or a matrix with one in each column, to the solution."""
@@ -26,7 +30,10 @@ _MOST_ERROR, _MOST_RESIDUAL = 1e-5, 1e-8
 # Past the first error a solution is refined once, and past the second twice.
 _REFINED_ONCE, _REFINED_TWICE = 1e-13, 1e-8
 _MOST_ITERATIONS = 5_000
+_WIDEST_BAND = 100
 _SILENT_SECONDS = 5.0
+# While Lanczos's method searches, eight digits of each solve are enough, as its result is polished.
+_IS_SEARCHING = contextvars.ContextVar("is_searching", default=False)
 
 
 class UnsolvedError(ArithmeticError):
@@ -52,11 +59,41 @@ def factorised(matrix: Any, *, pivots: bool = False) -> Solve:
     if pivots:
         return splu(matrix).solve
     options = {"SymmetricMode": True}
-    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options).solve
+    # The columns of a mesh's factors are too short to gain by the default of wide panels.
+    panels = {"panel_size": 4, "relax": 1}
+    return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options, **panels).solve
+
+
+def banded(matrix: csr_array) -> Solve:
+    """LAPACK's Cholesky factor of a definite matrix that can be ordered into a narrow band.
+
+    That is so for a small mesh or a batch of them, where it takes a fraction of SuperLU's time.
+    """
+    from scipy.linalg import cho_solve_banded, cholesky_banded
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    if not (size := matrix.shape[0]):
+        return np.copy
+    order = reverse_cuthill_mckee(matrix, symmetric_mode=True).astype(np.intp)
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(size)
+    columns = ranks[matrix.indices]
+    depths = ranks.repeat(np.diff(matrix.indptr)) - columns
+    if (width := depths.max(initial=0) + 1) > _WIDEST_BAND:
+        raise PoorOrderError
+    band, is_lower = np.zeros((size, width)), depths >= 0
+    band[columns[is_lower], depths[is_lower]] = matrix.data[is_lower]
+    factor = cholesky_banded(band.T, overwrite_ab=True, lower=True, check_finite=False), True
+    return lambda loads: cho_solve_banded(factor, loads[order], check_finite=False)[ranks]
 
 
 def direct(
-    basis: csr_array | None, middle: Any, solver: Solver | None = None, *, definite: bool = True
+    basis: csr_array | None,
+    middle: Any,
+    solver: Solver | None = None,
+    first_choice: Solver | None = None,
+    *,
+    definite: bool = True,
 ) -> Solve:
     """The solver of Wᵀ M W x = b, where the columns of W = `basis` are independent.
 
@@ -68,6 +105,7 @@ def direct(
         basis: W, or None for the identity.
         middle: M, real or complex.
         solver: The user's own, in place of SuperLU.
+        first_choice: One of our own, to be tried before SuperLU.
         definite: Whether the matrix is known to be.
     """
     factors = [middle] if basis is None else [basis, middle, basis.T.tocsr()]
@@ -84,13 +122,18 @@ def direct(
         return float(np.abs(change).max(initial=0) / np.abs(answer).max(initial=1e-300))
 
     solve, error = None, np.inf
-    # SuperLU raises this error at a pivot that is exactly zero.
-    with contextlib.suppress(RuntimeError) if solver is None else contextlib.nullcontext():
-        solve = factorised(matrix) if solver is None else _by_columns(solver, matrix)
-        error = relative_error(solve)
-    if not (definite or solver or error <= _REFINED_TWICE):
-        with contextlib.suppress(RuntimeError):
-            error = relative_error(solve := factorised(matrix, pivots=True))
+    if solver is not None:
+        error = relative_error(solve := _by_columns(solver, matrix))
+    if definite and not np.iscomplexobj(matrix):
+        methods = [first_choice, banded, factorised]
+    else:
+        methods = [first_choice, factorised, partial(factorised, pivots=True)]
+    for method in filter(None, methods if solver is None else []):
+        # These are raised at a pivot that is zero, and where a method does not suit the matrix.
+        with contextlib.suppress(RuntimeError, np.linalg.LinAlgError, PoorOrderError):
+            error = relative_error(solve := method(matrix))
+        if error <= (_MOST_ERROR if definite else _REFINED_TWICE):
+            break
     if solve is None:
         raise UnsolvedError("The matrix is singular to within rounding")
     if not error <= _MOST_ERROR:
@@ -99,7 +142,8 @@ def direct(
 
     def refined(loads: HostArray) -> HostArray:
         found = solve(loads)
-        for _ in range((error > _REFINED_ONCE) + (error > _REFINED_TWICE)):
+        is_rough = error <= _REFINED_TWICE and _IS_SEARCHING.get()
+        for _ in range(0 if is_rough else (error > _REFINED_ONCE) + (error > _REFINED_TWICE)):
             found = found + solve(residual(loads, found))
         return found
 
@@ -209,10 +253,13 @@ def lowest_pairs(
     load = mass @ invert(mass @ rng.standard_normal(size))
     unit = np.abs(load).max() / np.abs(mass @ invert(load)).max()
 
+    searching = contextvars.copy_context()
+    searching.run(_IS_SEARCHING.set, True)
+
     def on_the_rest(load: HostArray) -> HostArray:
         """S⁻¹, less the parts along the eigenvectors found so far."""
         bar.update()
-        image = unit * invert(load)
+        image = unit * searching.run(invert, load)
         return np.asarray(image - vectors @ ((mass @ image) @ vectors))
 
     def lowest(wanted: int, tol: float) -> tuple[HostArray, HostArray]:

@@ -1,5 +1,6 @@
 """The eigenpairs of an equation nearest to its shift, and how its eigenvectors respond."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,12 @@ class Eigenpairs(NamedTuple):
 def nearest_modes(equation: Equation, count: int, part: str | None) -> Eigenpairs:
     """So many modes, ascending. Those of the kernel count unless a `part` leaves them out."""
     k, sequence, start = equation.k, equation.sequence, equation.sequence.size(equation.k - 1)
+    if equation.shift > 0 and len(sequence.free(k)) > max(_DENSE_SIZE, 50 * count):
+        # Modes that are nearer than zero is can be found without a thought for the kernel.
+        with contextlib.suppress(UnsolvedError):
+            found = _outside_kernel(equation.ignoring_kernel, count)
+            if (np.abs(found.values - equation.shift) < 0.99 * equation.shift).all():
+                return _tidied(found, equation, count)
     nullity = len(sequence.free(k)) - equation.rank if part in (None, "harmonic") else 0
     available = nullity + (0 if part == "harmonic" else equation.rank)
     if count > available:
@@ -40,6 +47,12 @@ def nearest_modes(equation: Equation, count: int, part: str | None) -> Eigenpair
     if nullity and equation.rest is not None:
         harmonic = np.pad(equation.rest.harmonic_basis(k, nullity), ((start, 0), (0, 0)))
         values, stacked = np.append(np.zeros(nullity), values), np.hstack([harmonic, stacked])
+    return _tidied(Eigenpairs(values, stacked), equation, count)
+
+
+def _tidied(modes: Eigenpairs, equation: Equation, count: int) -> Eigenpairs:
+    """The nearest, ascending, each with its largest coefficient positive."""
+    (values, stacked), start = modes, equation.sequence.size(equation.k - 1)
     chosen = np.argsort(np.abs(values - equation.shift), kind="stable")[:count]
     chosen = chosen[np.argsort(values[chosen], kind="stable")]
     forms = stacked[start:, chosen]
@@ -82,7 +95,9 @@ def _searched(equation: Equation, count: int) -> Eigenpairs:
     errors = np.abs(np.sum(residuals * (mass @ residuals), axis=0)) + _rounding(equation, modes)
     if not (worst := errors.max()) <= _MOST_ERROR:
         raise UnsolvedError(f"Rounding changes an eigenvalue by {worst:.0e} of its size")
-    modes.stacked[start + free] = vectors
+    # Rayleigh's quotient has the square of the error that the search left in a vector.
+    offsets = offsets / (1 + np.sum(residuals * (mass @ vectors), axis=0))
+    modes.values[:], modes.stacked[start + free] = offsets + equation.shift, vectors
     return modes
 
 

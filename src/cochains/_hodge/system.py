@@ -4,6 +4,7 @@ The saddle point problem of Arnold, Falk and Winther (2006) falls apart into pro
 Integer arithmetic says what their kernels are, so no tolerance decides what counts as harmonic.
 """
 
+import functools
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -12,15 +13,24 @@ import scipy.sparse
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import HostArray
+from cochains._complex.incidence import is_maximal
 from cochains._forms.cells import corners_of, oriented_volumes
 from cochains._topology.chain_bases import selection
 
+from .dissection import Dissection, leaves_of, longest_cut, pieces_of_columns, pieces_of_unknowns
 from .sequence import Sequence, kept
 from .solvers import Solve, Solver, UnsolvedError, direct, iterative
 
-# In a solid, factors fill in. Past the first size, iterating is quicker for one solve; past the
-# second, for many; and past the third, a factorisation is no fallback.
-_ONE_SOLVE, _MANY_SOLVES, _MOST_FACTORISED = 4_000, 40_000, 300_000
+# In a solid, factors fill in. With more unknowns than these on its longest cut, iterating is
+# quicker for one solve; and for many, the factors would take over 3 GB.
+_ONE_SOLVE, _MANY_SOLVES = 2_000, 5_800
+# A solid that cannot be cut counts as if its unknowns were a lattice with cuts of this thickness.
+_THICKNESS = 7
+# With more unknowns than this, a factorisation is no fallback for an iteration that stalls.
+_MOST_FACTORISED = 300_000
+# From so many unknowns in one mesh, dissection is quicker than SuperLU: in a solid; on a surface;
+# and on a surface with many solves, each of which takes SuperLU less time.
+_CUT_SOLID, _CUT_SURFACE, _CUT_REUSED_SURFACE = 1_500, 25_000, 250_000
 _MOST_IN_BASIS = 32
 # A load that comes from an earlier solve is in the range only as far as that was solved.
 FIRST_TOLERANCE, _LATER_TOLERANCE = 1e-13, 1e-11
@@ -119,10 +129,11 @@ class HodgeSystem:
     def iterated(self, j: int, added: Any, loads: HostArray, slack: HostArray) -> HostArray | None:
         """Any x with (dᵀM d + added) x = loads, or None if a factorisation is the better way."""
         size, dim = self.sequence.size(j), self.sequence.space.complex.dim
-        most = _MANY_SOLVES if self.strategy.is_reused else _ONE_SOLVE
         # Across the faces of top simplices, the gauge leaves a tree, whose factors stay sparse.
-        is_sparse = dim < 3 or dim <= j + 1 or size <= most
-        if is_sparse or self.strategy.solver or ("stalled", j) in self.kept:
+        if dim < 3 or dim <= j + 1 or self.strategy.solver or ("stalled", j) in self.kept:
+            return None
+        most = _MANY_SOLVES if self.strategy.is_reused else _ONE_SOLVE
+        if size <= most or kept(self.kept, ("cut", j), lambda: self._cut(j)) <= most:
             return None
         try:
             key = "iterative", j, added is None
@@ -132,6 +143,44 @@ class HodgeSystem:
                 raise
         self.kept["stalled", j] = True
         return None
+
+    def dissecting(
+        self, basis: csr_array, degrees: list[int], *, definite: bool = True
+    ) -> Solver | None:
+        """The solver by dissection, if it pays, for unknowns that are forms of these degrees."""
+        complex, size = self.sequence.space.complex, basis.shape[1]
+        fewest = _CUT_REUSED_SURFACE if self.strategy.is_reused else _CUT_SURFACE
+        fewest = (_CUT_SOLID if complex.dim > 2 else fewest) * (complex.batch_size or 1)
+        if size < fewest or self._leaves is None:
+            return None
+
+        def solver(matrix: Any) -> Solve:
+            pieces = np.hstack([self._pieces(j) for j in degrees])
+            # Several times what the factors of a lattice of this dimension take.
+            room = size * max(400, 60 * size ** (1 - 2 / complex.dim))
+            dissection = Dissection(matrix, pieces_of_columns(basis, pieces), room)
+            return dissection.factorised(definite=definite)
+
+        return solver
+
+    @functools.cached_property
+    def _leaves(self) -> HostArray | None:
+        """Of a pure mesh with points."""
+        complex = self.sequence.space.complex
+        is_pure = not any(is_maximal(complex, dim).any() for dim in range(complex.dim))
+        if self.points is None or complex.dim < 2 or not is_pure:
+            return None
+        spaces = map(self.sequence.of_degree, range(max(self.k - 1, 0), self.k + 1))
+        return leaves_of(max(spaces, key=lambda space: space.size), self.points)
+
+    def _pieces(self, j: int) -> HostArray:
+        assert self._leaves is not None
+        return pieces_of_unknowns(self.sequence.of_degree(j), self._leaves)
+
+    def _cut(self, j: int) -> float:
+        if self._leaves is None:
+            return float(_THICKNESS * self.sequence.size(j) ** (2 / 3))
+        return longest_cut(self._pieces(j))
 
     def _potential(self, j: int, loads: HostArray, slack: HostArray) -> HostArray:
         """Any x with dᵀM dx = loads, to within `slack`."""
@@ -143,7 +192,8 @@ class HodgeSystem:
 
     def _direct(self, j: int) -> Solve:
         gauge = self.sequence.gauge(j)
-        solve = direct(self.sequence.exact_basis(j + 1), self.mass(j + 1), self.strategy.solver)
+        basis, own = self.sequence.exact_basis(j + 1), self.dissecting(gauge, [j])
+        solve = direct(basis, self.mass(j + 1), self.strategy.solver, own)
         transposed = gauge.T
         return lambda loads: gauge @ solve(transposed @ loads)
 
@@ -170,5 +220,6 @@ class HodgeSystem:
         return [csr_array((v.repeat(j + 1) / (j + 1), places), shape=shape) for v in volumes.T]
 
     def _projection(self, basis: csr_array, j: int) -> Solve:
-        solve, transposed = direct(basis, self.mass(j), self.strategy.solver), basis.T
+        solve = direct(basis, self.mass(j), self.strategy.solver, self.dissecting(basis, [j]))
+        transposed = basis.T
         return lambda loads: basis @ solve(transposed @ loads)

@@ -15,9 +15,9 @@ from cochains._elements.spaces import ElementSpace, zeros
 from cochains._hodge.grams import cochain_grams, scaled_gram, settled
 from cochains._hodge.hodge_operator import HodgeOperator, added_term, known_complex
 from cochains._hodge.metrics import chosen_metric
-from cochains._hodge.sequence import Sequence
+from cochains._hodge.reuse import sequence_of
 from cochains._hodge.system import Strategy
-from cochains._topology.parts import Part, fixed_cells
+from cochains._topology.parts import Part
 
 from .mesh_data import foreign_array, is_zero
 
@@ -43,13 +43,13 @@ class CochainProblem:
         like = foreign_array(space.points if isinstance(space, Mesh) else None, metric, mass)
         self.like = np.zeros(0) if like is None else like
         elements = ElementSpace(complex, k, 1)
-        self._is_fixed = (fixed := fixed_cells(complex, space, boundary, k))[k]
+        sequence = sequence_of(elements, space, boundary)
+        self._is_fixed = ~sequence.outside[k]
         grams, added = cochain_grams(elements, metric, space, points), []
         if not is_zero(mass):
             if (numbers := settled(self._on_cells(mass, "mass"))).ndim > 1:
                 raise ValueError(f"Expected one `mass` for each cell, got {tuple(numbers.shape)}.")
             added.append(added_term(scaled_gram(grams[k], numbers), [numbers], "mass"))
-        sequence = Sequence(elements, [~mask for mask in fixed])
         self.operator = HodgeOperator(
             sequence, grams, added, part=part, points=points, strategy=strategy
         )

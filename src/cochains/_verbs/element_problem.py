@@ -7,7 +7,7 @@ With σ = w δu, and for all test forms τ and v that vanish on the relative par
 """
 
 import math
-from collections.abc import Sequence as Listed
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,16 +24,16 @@ from cochains._elements.by_parts import ByParts
 from cochains._elements.element_form import ElementForm, WeakCodifferential
 from cochains._elements.moments import interpolated, loads_of, norms
 from cochains._elements.sampling import curving, sampled, weightings
-from cochains._elements.simplex_group import SimplexGroup, groups_of, maximal_groups
+from cochains._elements.simplex_group import SimplexGroup, groups_of
 from cochains._elements.spaces import ElementSpace, checked_order, zeros
 from cochains._forms.form import Form, Scaled
 from cochains._forms.metric import Metric
 from cochains._forms.operands import total
 from cochains._hodge.grams import element_gram, settled
 from cochains._hodge.hodge_operator import Added, HodgeOperator, added_term, known_complex
-from cochains._hodge.sequence import Sequence
+from cochains._hodge.reuse import groups_at, sequence_of
 from cochains._hodge.system import Strategy
-from cochains._topology.parts import Part, fixed_cells
+from cochains._topology.parts import Part
 
 from .boundary_data import BoundaryData
 from .mesh_data import beside, exactness, form_of, is_zero, polynomial_degree
@@ -73,9 +73,10 @@ class ElementProblem:
         self._has_sigma = k > 0 and part != "coexact"
         self.points = settled(mesh.points)
         self.mesh = mesh = beside(mesh, weight, mass, robin, metric)
-        self.like, self.groups = mesh.points, maximal_groups(complex, self.points)
-        fixed = fixed_cells(complex, self._given, boundary, k)
-        self.boundary = BoundaryData(space, fixed, metric)
+        sequence = sequence_of(space, self._given, boundary)
+        self.space = space = sequence.space
+        self.like, self.groups = mesh.points, groups_at(space, self.points)
+        self.boundary = BoundaryData(space, [~mask for mask in sequence.outside], metric)
         self.weight = None if weight is None else form_of(weight, mesh, "weight")
         self.mass = None if is_zero(mass) else form_of(mass, mesh, "mass")
         self.robin = None if is_zero(robin) else self.boundary.robin(robin, mesh)
@@ -85,7 +86,7 @@ class ElementProblem:
         for j in degrees:
             own = [w if j > k else 1 / w for w in weights if j != k]
             grams[j] = element_gram(
-                space.of_degree(j),
+                sequence.of_degree(j),
                 self.groups,
                 weightings(mesh, metric, self.groups, j, self.rule, own),
             )
@@ -93,7 +94,6 @@ class ElementProblem:
         if self.robin is not None:
             faces = groups_of(complex, self.points, self.robin.faces)
             added.append(self._added(self.robin.form, faces, "robin"))
-        sequence = Sequence(space, [~mask for mask in fixed])
         self.operator = HodgeOperator(
             sequence, grams, added, part=part, points=self.points, strategy=strategy
         )
@@ -107,7 +107,7 @@ class ElementProblem:
         degrees += [] if self.metric is None else [None]
         return 2 * order + max((2 if d is None else d for d in degrees), default=0) + curving(mesh)
 
-    def _sampled(self, form: Form, groups: Listed[SimplexGroup], name: str) -> list[Array]:
+    def _sampled(self, form: Form, groups: Sequence[SimplexGroup], name: str) -> list[Array]:
         """A function's values `(nodes or 1, m)` in each group."""
         if form.degree:
             raise ValueError(
@@ -148,7 +148,7 @@ class ElementProblem:
             checked.append(library.provided(holds, values, ValueError, f"{_BAD_WEIGHT}."))
         return checked
 
-    def _added(self, form: Form, groups: Listed[SimplexGroup], name: str) -> Added:
+    def _added(self, form: Form, groups: Sequence[SimplexGroup], name: str) -> Added:
         values = self._sampled(form, groups, name)
         own = weightings(self.mesh, self.metric, groups, self.k, self.rule, values)
         return added_term(element_gram(self.space, groups, own), values, name)
@@ -189,7 +189,7 @@ class ElementProblem:
         return rule if self.metric is None else max(rule, self.rule)
 
     def source_loads(
-        self, source: Any, mesh: Mesh, groups: Listed[SimplexGroup] | None, finer: int = 0
+        self, source: Any, mesh: Mesh, groups: Sequence[SimplexGroup] | None, finer: int = 0
     ) -> list[Array]:
         """Terms that add up to (f, v), over some groups or the whole mesh."""
         if isinstance(source, Chain):
