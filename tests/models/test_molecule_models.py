@@ -36,6 +36,7 @@ PAIRS = {
     "bond orders": ("CC1=C(C)C=CC=CC=C1", "CC1=CC=CC=CC=C1C"),
 }
 EVERY = [*itertools.chain(*PAIRS.values()), "c1ccc2ncccc2c1.[Na+].[Cl-]", "N->[Pt](Cl)Cl", "O"]
+KNOWN_ELEMENTS = ["C[C@H](N)O", "C/C=N/O", "O", "C[C@@H](N)[C@H](C)O |&1:1,3|", *EVERY[16:18]]
 
 
 def trained(dataset, target="size", **options):
@@ -235,8 +236,9 @@ def test_the_layers_integrals_are_those_of_the_core(flat):
 
 @pytest.mark.parametrize("name", ["flat", "solid"])
 def test_batches_backends_and_padding_agree(request, name):
-    model, some = request.getfixturevalue(name), EVERY[::3]
+    model, some = request.getfixturevalue(name), KNOWN_ELEMENTS
     expected, own, meshes = model.predict(some), model._trained, model.meshes(some)
+    assert np.isfinite(expected).all()
     for backend in ("torch", "jax"):
         np.testing.assert_allclose(model.predict(some, backend=backend), expected, rtol=1e-4)
     rejoined = cc.batch([meshes[3], meshes[[0, 1]]])

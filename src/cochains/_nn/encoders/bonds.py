@@ -15,6 +15,7 @@ from cochains._base.checks import integer, one_of
 from cochains._complex.cochain import Chain, Cochain
 from cochains._complex.marks import Marks
 from cochains._complex.mesh import Mesh
+from cochains._complex.readout import readout
 from cochains._forms.form import Form
 from cochains._forms.perceptron import Perceptron
 from cochains._verbs.calculus import boundary, d
@@ -141,11 +142,10 @@ def _normalised(h: Array) -> Array:
 
 def _on_bonds(weights: Weights, h: Array, meshes: Mesh) -> tuple[Cochain, Array]:
     """∫ f dg over each bond, by its middle, and the sum of these on the way into each atom."""
-    library, bonds = ops(h), Marks(meshes.complex._level(1).rows)
-    at_tail, at_head = bonds.corners(library.linear(h, weights["f"] / 2))
+    library = ops(h)
+    half, g = [Cochain(meshes, 0, library.linear(h, w)) for w in (weights["f"] / 2, weights["g"])]
     orders = library.linear(library.cast(meshes.attachments["bonds"].values, h), weights["orders"])
-    dg = d(Cochain(meshes, 0, library.linear(h, weights["g"])))
-    flux = library.activate_fresh("relu", at_tail + at_head + orders) * dg.values
+    flux = library.activate_fresh("relu", readout(half, "sum", onto=1) + orders) * d(g).values
     return Cochain(meshes, 1, flux), boundary(Chain(meshes, 1, flux)).values
 
 
