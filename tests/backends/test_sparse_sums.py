@@ -28,7 +28,7 @@ def test_gathering_and_scattering_multiply_by_a_matrix_and_its_transpose(backend
 @pytest.mark.parametrize("learns_weights", [False, True])
 def test_every_kind_of_torch_derivative_passes_through(learns_weights, rng):
     index, weights, _ = sparse_matrix(rng, 70, 50)
-    values = torch.tensor(rng.normal(size=(50, 100)), requires_grad=True)
+    values = torch.tensor(rng.normal(size=(50, 1300)), requires_grad=True)
     weights, library = torch.tensor(weights, requires_grad=learns_weights), ops(values)
 
     def there_and_back(values, weights):

@@ -21,7 +21,7 @@ ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "gelu", "softplus", "leaky_rel
 # The slope below zero of each activation that is linear on both sides.
 LEAKS = {"relu": 0.0, "leaky_relu": 0.01}
 # With fewer numbers than this, setting up a sparse matrix takes longer than it saves.
-FEWEST_SPARSE_NUMBERS = 4096
+_FEWEST_SPARSE_NUMBERS = 4096
 # NumPy functions, each with `adjoint(gradient, *arrays)`. A compiled graph can hold only the name.
 HOST_JOBS: dict[str, tuple[Callable[..., HostArray], Adjoint]] = {}
 _FLOATING = ("real floating", "complex floating")
@@ -53,7 +53,7 @@ def sparse_columns(index: Array, weights: Array, like: HostArray, count: int) ->
 def _suits_scipy(values: Array) -> bool:
     """Whether a sparse product is quicker, which it is for several columns of floats."""
     is_float = isinstance(values, np.ndarray) and values.dtype.char in "fd"
-    return is_float and values.size > max(len(values), FEWEST_SPARSE_NUMBERS)
+    return is_float and values.size > max(len(values), _FEWEST_SPARSE_NUMBERS)
 
 
 def _sparse_product(matrix: Any, values: HostArray) -> Array:

@@ -13,7 +13,6 @@ from torch.autograd import forward_ad
 from torch.nn import functional
 
 from .base import (
-    FEWEST_SPARSE_NUMBERS,
     HOST_JOBS,
     LEAKS,
     SECOND_DERIVATIVE,
@@ -38,8 +37,8 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "leaky_relu": functools.partial(functional.leaky_relu, negative_slope=LEAKS["leaky_relu"]),
 }
 _MOST_PRODUCTS = 2**24
-# With fewer terms than this, making SciPy's matrix takes longer than its product saves.
-_FEWEST_FOR_SCIPY = 2**17
+# With fewer terms than this, setting up a sparse product takes longer than it saves.
+_FEWEST_SPARSE_TERMS = 2**17
 _HALF_PRECISION = (torch.bfloat16, torch.float16)
 _FAKE, _PROXY = torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY
 _saved_tensor_hooks = torch._C._autograd._top_saved_tensors_default_hooks
@@ -190,11 +189,6 @@ class _SparseProduct(torch.autograd.Function):
             return functional.embedding_bag(
                 index, values.detach(), per_sample_weights=weights, mode="sum"
             )
-        if index.numel() * values.shape[1] < _FEWEST_FOR_SCIPY:
-            total = values.new_zeros((count, values.shape[1]))
-            for targets, factors in zip(index.T.contiguous(), weights.T, strict=True):
-                total.index_add_(0, targets, values * factors[:, None])
-            return total
         host = values.numpy(force=True)
         return torch.from_numpy(sparse_columns(index.numpy(), weights.numpy(), host, count) @ host)
 
@@ -371,8 +365,8 @@ class TorchOps(Ops):
             and self.is_on_cpu(values)
             and values.dtype in (torch.float32, torch.float64)
             and values.ndim == 2
-            and values.numel() > max(len(values), FEWEST_SPARSE_NUMBERS)
-            and weights.numel() > 0
+            and values.shape[1] > 1
+            and weights.numel() * values.shape[1] >= _FEWEST_SPARSE_TERMS
             and not self.tracks_gradient(weights)
             and not torch._C._are_functorch_transforms_active()
             and not torch._C._functorch.is_legacy_batchedtensor(values)
