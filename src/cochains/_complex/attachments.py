@@ -60,7 +60,7 @@ class Attachment(ABC):
         self, complex: SimplicialComplex, numbers: HostArray, sources: Sequence[HostArray]
     ) -> Self:
         """That of the members `numbers`, for which `select_members` gave the other two."""
-        rows = {None: np.atleast_1d(numbers), **dict(enumerate(sources))}
+        rows = dict([(None, np.atleast_1d(numbers)), *enumerate(sources)])
         none = np.zeros(0, np.int64)
         return self._mapped(complex, lambda table, k: ops(table).take(table, rows.get(k, none)))
 

@@ -68,9 +68,7 @@ class CellComplex(PlainState):
         self._incidences, self._member_counts = tuple(map(_incidence, matrices)), None
 
     @classmethod
-    def from_edges(
-        cls, edges: Iterable[Sequence[Hashable]] | Array, nodes: Iterable[Hashable] | None = None
-    ) -> Self:
+    def from_edges(cls, edges: Any, nodes: Iterable[Hashable] | None = None) -> Self:
         """A network, whose edge i runs from the source to the target of row i.
 
         Two-way roads, parallel lines and loops are edges like any other.
@@ -191,7 +189,7 @@ class CellComplex(PlainState):
             return NotImplemented
         return self is other or (
             (self.counts, self._member_counts) == (other.counts, other._member_counts)
-            and not any((self.boundary(k) != other.boundary(k)).nnz for k in range(self.dim + 1))
+            and not any((self.boundary(k) - other.boundary(k)).nnz for k in range(self.dim + 1))
         )
 
     def __hash__(self) -> int:
@@ -255,8 +253,8 @@ def _numbered(rows: list[Any], nodes: Iterable[Hashable] | None) -> tuple[HostAr
 
 
 def _integer_matrix(values: Any, k: int) -> scipy.sparse.csr_array:
-    dense_or_sparse = values if scipy.sparse.issparse(values) else as_array(values, f"boundary {k}")
-    matrix: scipy.sparse.csr_array = scipy.sparse.csr_array(dense_or_sparse)
+    given: Any = values if scipy.sparse.issparse(values) else as_array(values, f"boundary {k}")
+    matrix: scipy.sparse.csr_array = scipy.sparse.csr_array(given)
     if matrix.ndim != 2 or (matrix.data % 1 != 0).any():
         raise ValueError(
             f"Expected boundary {k} to be a matrix of integers, got {matrix.dtype.name} of shape "

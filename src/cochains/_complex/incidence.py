@@ -13,8 +13,7 @@ from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
 
 from .cell_complex import CellComplex
-from .cochain import Cochain, is_sparse, weigh
-from .cochain import scale_rows as scale_rows
+from .cochain import Cochain, is_sparse, scale_rows, weigh
 from .complex import SimplicialComplex
 from .host import known
 from .integers import without_wrapping

@@ -212,7 +212,7 @@ class Mesh(PlainState):
                 part = part.complex if isinstance(part, Mesh) else part
                 listed = part if isinstance(part, list | tuple) and part else [part]
                 if isinstance(listed[0], str):
-                    own = self.regions._union(listed)
+                    own = self.regions._union(list(map(str, listed)))
                 elif not (own := chosen_simplices(part, self._complex, self._points, dim)):
                     raise ValueError(
                         f"Expected some simplices in the region {name!r}, got none. To choose "

@@ -52,4 +52,5 @@ def to_trimesh(mesh: Mesh) -> "trimesh.Trimesh":
             "boundary_complex."
         )
     faces = np.array(mesh.complex.simplices(2))
-    return require("trimesh", extra="meshes").Trimesh(points, faces, process=False)
+    kind: type[trimesh.Trimesh] = require("trimesh", extra="meshes").Trimesh
+    return kind(points, faces, process=False)

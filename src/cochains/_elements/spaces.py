@@ -12,8 +12,9 @@ from cochains._base.arrays import Array, HostArray, ops
 from cochains._base.checks import integer
 from cochains._base.constants import in_one_library
 from cochains._base.limits import MAX_CLOSURE_ENTRIES, refuse_above
+from cochains._complex.cochain import scale_rows
 from cochains._complex.complex import SimplicialComplex
-from cochains._complex.incidence import orientations, scale_rows, spread_to_faces, sum_over_faces
+from cochains._complex.incidence import orientations, spread_to_faces, sum_over_faces
 from cochains._forms.quadrature import quadrature_rule, rule_arrays
 
 from .reference import BUBBLE, EXACT, basis_at_nodes, basis_size, blocks, faces_of

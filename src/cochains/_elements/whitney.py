@@ -7,8 +7,8 @@ from typing import Any
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import instance
 from cochains._base.constants import is_exact, move_axis
-from cochains._complex.cochain import Cochain
-from cochains._complex.incidence import coboundary, face, orientations, scale_rows
+from cochains._complex.cochain import Cochain, scale_rows
+from cochains._complex.incidence import coboundary, face, orientations
 from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
 from cochains._forms.form import Composite, Derivative, Form, Zero

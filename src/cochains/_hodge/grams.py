@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cochains._base.arrays import Array, HostArray, ops, to_numpy
+from cochains._complex.cochain import scale_rows
 from cochains._complex.curved import require_straight
-from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._elements.sampling import curving, weightings
 from cochains._elements.simplex_group import SimplexGroup

@@ -13,11 +13,18 @@ from cochains._base.checks import instance, integer
 from cochains._base.compiling import uncompiled
 from cochains._base.constants import aligned, cast_like, has_symbols, is_exact
 from cochains._complex.cell_complex import cells_of
-from cochains._complex.cochain import Chain, Cochain, SimplexValues, is_sparse, require_matching
+from cochains._complex.cochain import (
+    Chain,
+    Cochain,
+    SimplexValues,
+    is_sparse,
+    require_matching,
+    scale_rows,
+)
 from cochains._complex.complex import require_same_complex
 from cochains._complex.curved import require_straight
 from cochains._complex.host import in_numpy, is_traced
-from cochains._complex.incidence import scale_rows, spread_to_faces
+from cochains._complex.incidence import spread_to_faces
 from cochains._complex.integers import without_wrapping
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout, safe_sqrt

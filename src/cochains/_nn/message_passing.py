@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from cochains._base.arrays import Array, as_array, common_ops, ops
 from cochains._complex.cell_complex import CellComplex
-from cochains._complex.cochain import Cochain
+from cochains._complex.cochain import Cochain, scale_rows
 from cochains._complex.complex import SimplicialComplex, require_same_complex
-from cochains._complex.incidence import scale_rows, spread_to_faces, sum_over_faces
+from cochains._complex.incidence import spread_to_faces, sum_over_faces
 from cochains._complex.mesh import Mesh
 
 Complex = SimplicialComplex | CellComplex

@@ -8,9 +8,9 @@ from cochains._base.arrays import Array, common_ops, ops
 from cochains._base.checks import instance
 from cochains._base.constants import aligned, divide, is_exact
 from cochains._base.limits import refuse_above
-from cochains._complex.cochain import Cochain
+from cochains._complex.cochain import Cochain, scale_rows
 from cochains._complex.complex import require_same_complex
-from cochains._complex.incidence import face, orientations, scale_rows
+from cochains._complex.incidence import face, orientations
 from cochains._complex.integers import without_wrapping
 
 MAX_WEDGE_TERMS = 100_000

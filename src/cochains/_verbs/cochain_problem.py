@@ -7,9 +7,8 @@ import numpy as np
 from cochains._base.arrays import Array, as_array, ops
 from cochains._base.constants import cast_like, is_exact
 from cochains._complex.cell_complex import cells_of
-from cochains._complex.cochain import Chain, Cochain, is_sparse
+from cochains._complex.cochain import Chain, Cochain, is_sparse, scale_rows
 from cochains._complex.complex import require_same_complex
-from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._elements.spaces import ElementSpace, zeros
 from cochains._hodge.grams import cochain_grams, scaled_gram, settled

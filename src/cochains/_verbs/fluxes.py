@@ -14,9 +14,8 @@ import numpy as np
 
 from cochains._base.arrays import Array, ops
 from cochains._base.constants import aligned
-from cochains._complex.cochain import Cochain
+from cochains._complex.cochain import Cochain, scale_rows
 from cochains._complex.host import as_columns
-from cochains._complex.incidence import scale_rows
 from cochains._complex.mesh import Mesh
 from cochains._complex.readout import readout
 from cochains._elements.element_form import ElementForm

@@ -59,7 +59,7 @@ def draw_pictures(
     fold: dict[str, Any], tested: Found, labels: HostArray, degree: int | None, folder: Path
 ) -> None:
     """The learning curves of a fold, and pictures of its test rows."""
-    from cochains.plot import save_learning_curves
+    from cochains.plot._training import save_learning_curves
 
     curves = fold["curves"]
     try:

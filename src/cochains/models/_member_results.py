@@ -32,7 +32,7 @@ class MemberResults:
 
     def draw(self, folder: Path, found: Found, labels: HostArray) -> None:
         """Save pictures of the predictions for test members."""
-        from cochains.plot import save_parity, save_roc
+        from cochains.plot._training import save_parity, save_roc
 
         outputs, has_result = found.outputs, ~np.isnan(found.values).any(axis=1)
         assert outputs is not None

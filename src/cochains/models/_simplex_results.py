@@ -52,7 +52,7 @@ class SimplexResults:
 
     def draw(self, folder: Path, found: Found, labels: HostArray) -> None:
         """Meshes from the best to the worst, with their true and their predicted parts."""
-        from cochains.plot import save_parts
+        from cochains.plot._parts import save_parts
 
         dataset, predictions, outputs = found[:3]
         assert outputs is not None
@@ -233,7 +233,7 @@ def _write_surface(path: Path, result: Result, degree: int, outputs: Outputs) ->
 
 
 def _coloured(chosen: HostArray, classes: tuple[str, ...]) -> dict[str, HostArray]:
-    from cochains.plot import class_colours
+    from cochains.plot._parts import class_colours
 
     are_numbers = all(name.removeprefix("-").isdecimal() for name in classes)
     numbers = np.array(list(map(int, classes))) if are_numbers else np.arange(len(classes))
