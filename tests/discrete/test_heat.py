@@ -7,8 +7,7 @@ import scipy.linalg
 import torch
 
 import cochains as cc
-from cochains._complex.padding import Buckets, padded
-from cochains._hodge.heat import Spectrum
+from cochains._complex.padding import Buckets
 from cochains.backends import jax as on_jax
 from discrete.spaces import assert_close, cube, floats, refined, torus
 
@@ -116,15 +115,38 @@ def test_a_batch_flows_as_its_members_do_also_when_padded_and_compiled(rng):
     assert_close(flowed(kernel, meshes), np.vstack(alone))
     assert_close(flowed(kernel[[2, 0]], meshes[[2, 0]]), np.vstack([alone[2], alone[0]]))
     assert_close(flowed(kernel[1], meshes[1]), alone[1])
-    longer = Buckets(meshes).pad(meshes)[0]
-    rows = (padded(array, len(longer.points)) for array in kernel._spectrum[1:])
-    spectrum = Spectrum(kernel.eigenvalues, *rows)
-
-    def on_padded(mesh):
-        return flowed(cc.HeatKernel._unchecked(mesh.complex, 0, spectrum), mesh)
-
-    for found in (on_padded(longer), jax.jit(on_padded)(on_jax.as_mesh(longer))):
+    rejoined = cc.batch(cc.HeatKernel(mesh, 12) for mesh in meshes)
+    assert_close(flowed(rejoined, meshes), np.vstack(alone))
+    buckets = Buckets(meshes)
+    longer = buckets.pad(meshes)[0]
+    of_padded = flowed(cc.HeatKernel(longer, 12), longer)
+    jitted = jax.jit(flowed)(on_jax.as_mesh(buckets.pad(kernel)[0]), on_jax.as_mesh(longer))
+    for found in (of_padded, jitted):
         assert_close(found[: len(meshes.points)], np.vstack(alone))
+
+
+def test_given_modes_flow_as_the_matrix_exponential(rng):
+    mesh, masses = torus(3), rng.uniform(1, 2, 9)
+    stiffness, start = weak_laplacian(mesh, 0)[1], floats(mesh, 0, rng)
+    rates, modes = scipy.linalg.eigh(stiffness, np.diag(masses))
+    kernel = cc.HeatKernel.from_modes(rates, cc.Cochain(mesh, 0, modes), masses)
+    step = scipy.linalg.expm(-0.3 * stiffness / masses[:, None])
+    assert_close(kernel.flow(start, 0.3), step @ start.values)
+    assert_close(kernel.signatures([0.3])[:, 0], np.diag(step) / masses)
+
+
+@pytest.mark.parametrize(("k", "onto"), [(0, 2), (3, 1)])
+def test_readouts_onto_simplices_are_over_those_that_they_touch(k, onto, backend, rng):
+    complex = cc.SimplicialComplex([[7, 1, 2, 4], [2, 1, 9], [9, 11]])
+    sources, targets = (list(map(set, complex.simplices(j).tolist())) for j in (k, onto))
+    touches = np.array([[a <= b or b <= a for a in sources] for b in targets])
+    values, weights = rng.random((len(sources), 2)), rng.uniform(1, 2, len(sources))
+    cochain = cc.Cochain(complex, k, backend.array(values))
+    for own in (None, weights):
+        shares = touches * (1 if own is None else own)
+        expected = shares @ values / shares.sum(axis=1, keepdims=True).clip(1)
+        assert_close(cc.readout(cochain, "mean", weights=own, onto=onto), expected)
+    assert_close(cc.readout(cochain, "max", onto=onto), (touches[..., None] * values).max(axis=1))
 
 
 def test_gradients_reach_the_times_and_the_values(rng):

@@ -9,12 +9,14 @@ import warnings
 import meshio
 import numpy as np
 import pytest
+import torch
 import trimesh
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import cochains as cc
 from cochains import data, models
+from cochains.backends import torch as cct
 from cochains.estimators import NeuralFormClassifier, NeuralFormSegmenter
 from models.conftest import read_rows
 
@@ -112,6 +114,13 @@ def test_the_default_for_a_folder_survives_turning_and_map_coordinates(tmp_path,
     np.testing.assert_allclose(model.embed([turned]), from_file, atol=1e-3)
 
 
+@pytest.mark.parametrize(("stray", "cause"), [([0, 1, 2, 3], "is a solid"), ([0, 1], "no area")])
+def test_a_stray_mesh_among_surfaces_is_named_and_changes_no_default(eggs, stray, cause):
+    meshes, labels = [*eggs[0], cc.Mesh([stray], np.eye(4, 3))], [*eggs[1], "long"]
+    with pytest.raises(ValueError, match=f"mesh 12 .*{cause}"):
+        NeuralFormClassifier().fit(meshes, labels)
+
+
 def test_shapes_are_learned_and_subdivision_changes_little(classifier, rng):
     new = [blob(rng, 1), blob(rng, 2.5)]
     assert classifier.predict([*new, *map(cc.subdivide, new)]).tolist() == ["round", "long"] * 2
@@ -202,6 +211,16 @@ def test_backends_agree_on_the_parts_of_a_padded_batch(fit_segmenter, rng):
     model, new = fit_segmenter("similarity").model_, [*poor_copies(blob(rng, 2)), OCTAHEDRON]
     expected = np.vstack([model.predict([mesh])[0] for mesh in new])
     np.testing.assert_allclose(np.vstack(model.predict(new, backend="jax")), expected, atol=1e-4)
+
+
+def test_a_loaded_model_compiles_and_refuses_bare_meshes(eggs, tmp_path):
+    model = NeuralFormClassifier(epochs=1, channels=8, batch_size=200).fit(*eggs).model_
+    model.save(tmp_path / "model")
+    network, new = cct.Predictor.load(tmp_path / "model"), eggs[0][:2]
+    logits = torch.compile(network, fullgraph=True, backend="eager")(cct.as_mesh(model.meshes(new)))
+    np.testing.assert_allclose(logits.sigmoid().detach(), model.predict(new), atol=1e-4)
+    with pytest.raises(ValueError, match=r"Model\.meshes"):
+        network(cct.collate(new))
 
 
 def test_packed_parts_keep_their_modes_until_the_meshes_bend(

@@ -168,12 +168,13 @@ def triangle_counts(meshes: Mesh) -> HostArray:
     return np.bincount(meshes.complex.owners(2), minlength=len(meshes))
 
 
-def has_area(meshes: Mesh) -> HostArray:
+def are_surfaces(meshes: Mesh) -> HostArray:
     """Which members are surfaces in R² or R³."""
-    if meshes.ambient_dim > 3 or meshes.complex.dim != 2:
+    if meshes.ambient_dim > 3 or meshes.complex.dim < 2:
         return np.zeros(len(meshes), bool)
     normals = triangle_normals(_in_space(meshes), meshes.complex.simplices(2))
-    return np.bincount(meshes.complex.owners(2), normals.any(axis=1), len(meshes)) > 0
+    has_some = np.bincount(meshes.complex.owners(2), normals.any(axis=1), len(meshes)) > 0
+    return has_some & ~np.isin(np.arange(len(meshes)), meshes.complex.owners(3))
 
 
 def not_surfaces(dataset: Dataset) -> str | None:
@@ -181,13 +182,13 @@ def not_surfaces(dataset: Dataset) -> str | None:
     meshes = dataset.meshes
     if not len(dataset):
         return None
-    if meshes.ambient_dim > 3 or meshes.complex.dim > 2:
-        return f"these meshes have dimension {meshes.complex.dim} in R^{meshes.ambient_dim}"
-    if (is_surface := has_area(meshes)).all():
+    if meshes.ambient_dim > 3:
+        return f"these meshes lie in R^{meshes.ambient_dim}"
+    if (is_surface := are_surfaces(meshes)).all():
         return None
-    row = dataset.rows[is_surface.argmin()]
+    row = dataset.rows[member := int(is_surface.argmin())]
     name = dataset.table["file"][row] if "file" in dataset.table else f"mesh {row}"
-    return f"{name} has no area"
+    return f"{name} is a solid" if meshes[member].complex.dim > 2 else f"{name} has no area"
 
 
 def _in_space(meshes: Mesh) -> HostArray:

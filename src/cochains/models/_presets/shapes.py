@@ -11,7 +11,7 @@ from cochains._nn.encoders.heat import INVARIANCES, HeatEncoder
 from cochains._nn.heads.members import MemberHead
 from cochains._nn.network import Network
 from cochains._nn.outputs import Outputs
-from cochains._nn.recipes.surfaces import Surfaces, has_area, not_surfaces, triangle_counts
+from cochains._nn.recipes.surfaces import Surfaces, are_surfaces, not_surfaces, triangle_counts
 from cochains._topology.welding import weld
 from cochains.data import Dataset, Targets
 from cochains.data._part_targets import part_labels
@@ -21,7 +21,7 @@ from .._options import Options
 from .._preset import Preset, Schedule
 
 _WHITENED_MEMBERS = 100
-# Among so many surfaces, a mesh with no area is a mistake to name, and no reason for another model.
+# Among so many surfaces, another kind of mesh is a mistake to name, not a reason for another model.
 _MOSTLY = 0.9
 
 
@@ -53,7 +53,7 @@ class ShapesPreset(Preset):
             return True
         # Other meshes, and the options of plain forms, have a model that ignores nothing.
         is_ours = (options.readout, options.rank) == (None, None)
-        return is_ours and bool(has_area(dataset.meshes).mean() >= _MOSTLY)
+        return is_ours and bool(are_surfaces(dataset.meshes).mean() >= _MOSTLY)
 
     @classmethod
     def for_packing(cls, dataset: Dataset) -> Dataset:
