@@ -145,8 +145,9 @@ def test_readouts_onto_simplices_are_over_those_that_they_touch(k, onto, backend
     for own in (None, weights):
         shares = touches * (1 if own is None else own)
         expected = shares @ values / shares.sum(axis=1, keepdims=True).clip(1)
-        assert_close(cc.readout(cochain, "mean", weights=own, onto=onto), expected)
-    assert_close(cc.readout(cochain, "max", onto=onto), (touches[..., None] * values).max(axis=1))
+        assert_close(backend.numpy(cc.readout(cochain, "mean", weights=own, onto=onto)), expected)
+    largest = backend.numpy(cc.readout(cochain, "max", onto=onto))
+    assert_close(largest, (touches[..., None] * values).max(axis=1))
 
 
 def test_gradients_reach_the_times_and_the_values(rng):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, overload
+from typing import overload
 
 from cochains._base.arrays import Array
 from cochains._base.checks import instance, integer, one_of
@@ -14,10 +14,10 @@ from cochains._forms.form import Form, FormLike, as_form, derivative, matrix_wed
 from cochains._forms.integration import Domain
 from cochains._forms.matrices import stacked
 from cochains._forms.metric import Metric
-from cochains._topology.maps import cochain_pullback
+from cochains._topology.maps import SimplicialMap, VertexImages, cochain_pullback
 from cochains._topology.products import cochain_wedge
 
-from .arguments import as_map
+from .arguments import Expression, MapLike, as_map
 
 
 @overload
@@ -55,7 +55,9 @@ def d(form: FormLike | Cochain, *, connection: FormLike | None = None) -> Form |
 def wedge(first: Cochain, *others: Cochain) -> Cochain: ...
 @overload
 def wedge(first: FormLike, *others: FormLike, product: str = ...) -> Form: ...
-def wedge(first: Any, *others: Any, product: str = "entrywise") -> Any:
+def wedge(
+    first: FormLike | Cochain, *others: FormLike | Cochain, product: str = "entrywise"
+) -> Form | Cochain:
     """The exterior product α ∧ β ∧ …, with (dx ∧ dy)(e_x, e_y) = 1.
 
     Forms of all kinds mix. For cochains this is the antisymmetrised cup product, which is not
@@ -75,12 +77,12 @@ def wedge(first: Any, *others: Any, product: str = "entrywise") -> Any:
         True
     """
     factors, multiply = (first, *others), _PRODUCTS[one_of(product, "product", _PRODUCTS)]
-    cochains = [isinstance(factor, Cochain) for factor in factors]
-    if all(cochains):
+    cochains = [factor for factor in factors if isinstance(factor, Cochain)]
+    if len(cochains) == len(factors):
         if multiply is not wedge_forms:
             raise ValueError("Expected forms with a `product`, got cochains. Use `whitney_form`.")
-        return functools.reduce(cochain_wedge, factors)
-    if any(cochains):
+        return functools.reduce(cochain_wedge, cochains)
+    if cochains:
         raise TypeError(
             "Expected only forms or only cochains, got both. Integrate the form first, or "
             "interpolate the cochain."
@@ -100,24 +102,33 @@ _PRODUCTS = {"entrywise": wedge_forms, "matmul": matrix_wedge, "commutator": _co
 
 
 @overload
-def pullback(map: Any, form: Cochain) -> Cochain: ...
+def pullback(map: SimplicialMap | VertexImages, form: Cochain) -> Cochain: ...
 @overload
 def pullback(
-    map: Any,
-    form: FormLike | Metric,
+    map: MapLike,
+    form: FormLike,
     *,
     source_dim: int | None = ...,
-    coordinates: Sequence[Any] | None = ...,
+    coordinates: Sequence[Expression] | None = ...,
     jacobian: Callable[[Array], Array] | None = ...,
-) -> Any: ...
+) -> Form: ...
+@overload
 def pullback(
-    map: Any,
+    map: MapLike,
+    form: Metric,
+    *,
+    source_dim: int | None = ...,
+    coordinates: Sequence[Expression] | None = ...,
+    jacobian: Callable[[Array], Array] | None = ...,
+) -> Metric: ...
+def pullback(
+    map: MapLike | SimplicialMap | VertexImages,
     form: FormLike | Cochain | Metric,
     *,
     source_dim: int | None = None,
-    coordinates: Sequence[Any] | None = None,
+    coordinates: Sequence[Expression] | None = None,
     jacobian: Callable[[Array], Array] | None = None,
-) -> Any:
+) -> Form | Cochain | Metric:
     """(φ*ω)_p(v₁, …, v_k) = ω_φ(p)(Dφ v₁, …, Dφ v_k), for φ: Rᵐ → Rⁿ and ω on Rⁿ.
 
     The integral of φ*ω over a simplex is that of ω over its curved image.
@@ -150,7 +161,7 @@ def pullback(
     return form.pullback(as_map(map, form, source_dim, coordinates, jacobian))
 
 
-def stack(forms: Sequence[Any]) -> Form:
+def stack(forms: Sequence[Expression]) -> Form:
     """A list of forms of one degree as a vector of forms, and a list of lists as a matrix.
 
     The new channel axes come first. An entry may be 0, and among 0-forms any constant or
@@ -177,7 +188,11 @@ def trace(form: FormLike) -> Form:
     return as_form(form)._of_channels(diagonal_sum, 2)
 
 
-def boundary(chain: Any) -> Any:
+@overload
+def boundary(chain: Chain) -> Chain: ...
+@overload
+def boundary(chain: Domain) -> Domain: ...
+def boundary(chain: Chain | Domain) -> Chain | Domain:
     """∂[v₀, …, v_k] = Σ (-1)ⁱ [v₀, …, v̂ᵢ, …, v_k], extended linearly to a k-chain with k ≥ 1.
 
     It is adjoint to `d`: `pair(d(c), a) == pair(c, boundary(a))`. A `symbolic.Patch` gives

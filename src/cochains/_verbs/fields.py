@@ -1,7 +1,9 @@
 """Vector fields, and the verbs that take or give them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, overload
+from typing import Self, TypeAlias, overload
+
+from numpy.typing import ArrayLike
 
 from cochains._base.arrays import Array
 from cochains._base.checks import instance
@@ -10,7 +12,7 @@ from cochains._forms.form import Form, FormLike, as_form, contraction, derivativ
 from cochains._forms.matrices import as_components
 from cochains._forms.metric import Metric, dot, raised
 
-from .arguments import as_map, as_vector_field, field_space
+from .arguments import Expression, MapLike, as_map, as_vector_field, field_space
 
 
 class VectorField:
@@ -34,7 +36,9 @@ class VectorField:
     __array_ufunc__ = None
     _op_priority = FormLike._op_priority
 
-    def __init__(self, components: Any, coordinates: Sequence[Any] | int | None = None) -> None:
+    def __init__(
+        self, components: "FieldLike", coordinates: Sequence[Expression] | int | None = None
+    ) -> None:
         components = getattr(components, "_field", components)
         self._field: Form = as_vector_field(components, field_space(components, coordinates))
 
@@ -52,7 +56,7 @@ class VectorField:
         """A symbolic field with its components simplified."""
         return type(self)(self._field._simplified())
 
-    def __call__(self, points: Any) -> Array:
+    def __call__(self, points: ArrayLike) -> Array:
         """The vectors `(..., n)` at points `(..., n)`."""
         return self._field(points)
 
@@ -67,14 +71,14 @@ class VectorField:
     def __neg__(self) -> Self:
         return self * -1
 
-    def __mul__(self, factor: Any) -> Self:
+    def __mul__(self, factor: complex | Expression | FormLike | Array) -> Self:
         return (
             NotImplemented if isinstance(factor, VectorField) else type(self)(self._field * factor)
         )
 
     __rmul__ = __mul__
 
-    def __truediv__(self, divisor: Any) -> Self:
+    def __truediv__(self, divisor: complex | Expression | FormLike | Array) -> Self:
         return type(self)(self._field / divisor)
 
     def __eq__(self, other: object) -> bool:
@@ -94,7 +98,10 @@ class VectorField:
         return text and f"${text(latex=True)}$"
 
 
-def interior(field: Any, form: FormLike) -> Form:
+FieldLike: TypeAlias = VectorField | MapLike
+
+
+def interior(field: FieldLike, form: FormLike) -> Form:
     """The interior product (ι_X ω)(v₂, …, v_k) = ω(X, v₂, …, v_k).
 
     Args:
@@ -117,10 +124,10 @@ def interior(field: Any, form: FormLike) -> Form:
 
 
 @overload
-def lie_derivative(field: Any, form: VectorField) -> VectorField: ...
+def lie_derivative(field: FieldLike, form: VectorField) -> VectorField: ...
 @overload
-def lie_derivative(field: Any, form: FormLike | Metric) -> Form: ...
-def lie_derivative(field: Any, form: FormLike | VectorField | Metric) -> Form | VectorField:
+def lie_derivative(field: FieldLike, form: FormLike | Metric) -> Form: ...
+def lie_derivative(field: FieldLike, form: FormLike | VectorField | Metric) -> Form | VectorField:
     """The rate of change along the flow of X: L_X ω = ι_X dω + d ι_X ω, and L_X Y = XY − YX.
 
     Args:
@@ -151,13 +158,13 @@ def _along(field: Form, other: Form) -> Form:
 
 
 def pushforward(
-    map: Any,
+    map: MapLike,
     field: VectorField,
     *,
-    inverse: Any = None,
-    coordinates: Sequence[Any] | None = None,
+    inverse: MapLike | None = None,
+    coordinates: Sequence[Expression] | None = None,
     jacobian: Callable[[Array], Array] | None = None,
-) -> Any:
+) -> Form | VectorField:
     """φ_* X = Dφ X, for φ: Rᵐ → Rⁿ and a field on Rᵐ.
 
     Args:
@@ -198,7 +205,7 @@ def sharp(form: FormLike, metric: Metric | None = None) -> VectorField:
     return VectorField(raised(form, checked_metric(metric)))
 
 
-def flat(field: Any, metric: Metric | None = None) -> Form:
+def flat(field: FieldLike, metric: Metric | None = None) -> Form:
     """X♭ = g(X, ·), the inverse of `sharp`. The field is given as for `interior`.
 
     Examples:
@@ -210,7 +217,7 @@ def flat(field: Any, metric: Metric | None = None) -> Form:
     return metric._lowered(as_vector_field(field, metric._rows))
 
 
-def checked_metric(metric: Any) -> Metric | None:
+def checked_metric(metric: object) -> Metric | None:
     if metric is not None and not isinstance(metric, Metric):
         raise TypeError(
             f"Expected a Metric for a form, got {metric!r:.40}. Make one with Metric(matrix) or "
