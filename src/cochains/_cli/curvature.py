@@ -85,10 +85,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _graph_and_lengths(args: argparse.Namespace) -> tuple[Any, Any]:
     """Both as `ollivier_ricci` takes them."""
+    from cochains._converters.networkx import is_networkx
     from cochains._formats.graphs.edge_lists import EdgeList
     from cochains._formats.graphs.reading import only_graph, typed_column
     from cochains._formats.tables.numbers import looks_numeric
-    from cochains._graphs import is_networkx
 
     graph = only_graph(args.file, args.source, args.target, False if args.no_header else None)
     if is_networkx(graph) and args.lengths is None:
