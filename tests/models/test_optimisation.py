@@ -12,6 +12,8 @@ from cochains.models._backends import engine_for
 from cochains.models._fitting import Fit, Progress
 from cochains.models._preset import Schedule, preset_for
 from cochains.models._presets.paper import PaperPreset
+from cochains.models._report import best_fold
+from cochains.models._supervision import Supervision
 
 TRAIN, VALID = np.arange(12), np.arange(12, 16)
 
@@ -89,3 +91,27 @@ def test_the_units_of_labels_come_from_the_training_rows(chains):
     preset = preset_for(models.Options(preset="paper", channels=1), chains[0], targets)
     outputs = Fit(engine_for("torch", "cpu"), preset, chains[0], TRAIN, VALID).outputs
     assert (*outputs.centre, *outputs.scale) == pytest.approx((5.5, np.arange(12).std()))
+
+
+def test_the_kept_weights_are_a_moving_average(trained):
+    # The first step replaces the random start, and the second counts for four fifths.
+    first = trained(Schedule(1, None, 12, 0.1, averaging=0.01))[0].state
+    second = trained(Schedule(2, None, 12, 0.1, averaging=0.01))[0]
+    for name in (f"weights/{name}" for name in under("weights", first)):
+        expected = 0.2 * first[name] + 0.8 * second.state[name]
+        np.testing.assert_allclose(second.best[name], expected, atol=1e-6)
+
+
+def test_the_kept_fold_is_the_best_on_validation_rows():
+    def fold(valid, test):
+        return {"curves": {"metric": "rmse"}, "valid": {"rmse": valid}, "test": {"rmse": test}}
+
+    assert best_fold([fold(2, 1), fold(1, 3), fold(3, 2)]) == 1
+
+
+def test_each_mesh_counts_alike_in_the_loss():
+    paths = data.path_dataset([np.arange(2.0), np.arange(8.0)])
+    targets = data.Targets(("y",), "regression", None, np.arange(10.0)[:, None], degree=0)
+    supervision = Supervision(paths, targets, members := np.arange(2), None)
+    importance = supervision.for_loss(members, np.zeros((10, 1)), 0)[1]
+    assert importance[:, 0].tolist() == [1 / 4] * 2 + [1 / 16] * 8
