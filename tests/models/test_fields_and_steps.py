@@ -10,7 +10,10 @@ import cochains as cc
 from cochains import data, models
 from cochains._formats.meshes.ply import write_ply
 from cochains._formats.meshes.reading import read_mesh_file
+from cochains.data._copies import copies_among
+from cochains.data._source import MoleculeReading
 from cochains.estimators import NeuralFormSegmenter
+from cochains.models._inputs import as_dataset
 from cochains.models._preset import Schedule
 from cochains.models._presets.parts import PartsPreset
 from cochains.models._presets.steps import StepsPreset
@@ -59,6 +62,13 @@ def test_the_segmenter_learns_values_on_faces_from_arrays_of_inputs(hills, rng):
     assert segmenter.score(X, y) > 0.95
     with pytest.raises(ValueError, match="inputs that fit mesh 1"):
         segmenter.predict(X | {"load": [loads[0], loads[1][:5], *loads[2:]]})
+
+
+@pytest.mark.parametrize("count", [16, 18], ids=["vertices", "faces"])
+def test_one_mesh_under_other_loads_is_no_copy(hills, count):
+    frame = {"mesh": hills[:1] * 11, "load": list(np.eye(count)[[*range(10), 0]])}
+    plates = as_dataset(frame, MoleculeReading(), ("load",))
+    assert copies_among(plates, np.arange(11), 3, True).tolist() == [*range(10), 0]
 
 
 def wave(rng, samples, step=0.5):

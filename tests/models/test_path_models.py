@@ -11,7 +11,7 @@ import cochains as cc
 from cochains import data, io, models
 from cochains._migrations.checkpoints import upgraded_checkpoint
 from cochains._nn.encoders.paths import PathEncoder
-from cochains._nn.recipes._time_cells import Samples, cut_into_cells
+from cochains._nn.recipes._time_cells import PathSamples, cut_into_cells
 from cochains._nn.recipes.paths import Paths
 from cochains.estimators import NeuralFormClassifier, NeuralFormRegressor
 from cochains.models._checkpoint import Checkpoint, Rules
@@ -119,7 +119,9 @@ def test_cells_hold_the_integrals_and_extremes_of_the_curve(rng):
     sizes, cells = (3, 40, 700), 4
     times = [np.sort(np.r_[0, 1, rng.random(size - 2)]) for size in sizes]
     values = [rng.normal(size=size) for size in sizes]
-    samples = Samples(np.repeat([0, 1, 2], sizes), np.concatenate(times), np.hstack(values)[None])
+    samples = PathSamples(
+        np.repeat([0, 1, 2], sizes), np.concatenate(times), np.hstack(values)[None]
+    )
     bounds = np.sort(rng.uniform(-0.1, 1.1, (3, cells + 1)))
     cut = cut_into_cells(samples, bounds)
     found = np.vstack([cut.means(), cut.roughness(by_norm=False)]).T.reshape(3, cells, 4)

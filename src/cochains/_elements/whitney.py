@@ -61,9 +61,6 @@ class WhitneyForm(PiecewiseForm):
     def __setstate__(self, state: dict[str, Any]) -> None:
         WhitneyForm.__init__(self, state["cochain"], state["mesh"])
 
-    # Released pickles name this.
-    _evaluate = Form.__call__
-
     def derivative(self) -> Form:
         has_cofaces = self.mesh.complex.count(self._degree + 1)
         return WhitneyDerivative(self) if has_cofaces else Zero(self, self._degree + 1)

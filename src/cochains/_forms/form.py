@@ -802,7 +802,7 @@ class Derivative(Composite):
         self.partials = form._gradient()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # The partial derivatives in released pickles may name methods that have changed.
+        # The partial derivatives follow from the form, and may name its private methods.
         Derivative.__init__(self, state["form"])
 
     def _operands(self) -> list[Form]:

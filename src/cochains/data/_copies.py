@@ -8,8 +8,11 @@ import contextlib
 import numpy as np
 
 from cochains._base.arrays import HostArray
+from cochains._complex.cochain import Cochain
+from cochains._complex.readout import readout
 
 from ._dataset import Dataset
+from ._fields import fields_of
 from ._groups import connected, numbered
 from ._smiles import SmilesParser, quiet_rdkit
 from ._stereo import relative_groups, representative
@@ -42,6 +45,10 @@ def copies_among(dataset: Dataset, members: HostArray, least: int, size_counts: 
     poses = _hashes(dataset, [dataset.meshes.points] if dataset.embedded else [])
     if "_inputs" in dataset.member_arrays:
         poses += _row_hashes(dataset.member_arrays["_inputs"])
+        fields = (Cochain(dataset.meshes, k, values) for k, values in fields_of(dataset).values())
+        on_vertices = [readout(f, "mean", onto=0) if f.degree else f.values for f in fields]
+        if on_vertices:
+            poses += _hashes(dataset, [np.column_stack([dataset.meshes.points, *on_vertices])])
     return numbered(zip(objects.tolist(), poses[members].tolist(), strict=True))
 
 

@@ -12,15 +12,15 @@ from cochains._complex.rows import starts_of
 from cochains._geometry.paths import Spans, arc_lengths, unit_times
 
 
-class Samples(NamedTuple):
+class PathSamples(NamedTuple):
     """The samples of several paths, end to end. The `values` are `(channels, samples)`."""
 
     owners: HostArray
     times: HostArray
     values: HostArray
 
-    def only(self, is_kept: HostArray) -> "Samples":
-        return Samples(*(array.compress(is_kept, axis=-1) for array in self))
+    def only(self, is_kept: HostArray) -> "PathSamples":
+        return PathSamples(*(array.compress(is_kept, axis=-1) for array in self))
 
     def from_starts(self) -> tuple[HostArray, HostArray]:
         """The first values of each path, and all values less those."""
@@ -99,7 +99,7 @@ class TimeCells(NamedTuple):
         return np.vstack([lengths, np.abs(self._reduced(np.maximum, sides))])
 
 
-def cut_into_cells(samples: Samples, bounds: HostArray) -> TimeCells:
+def cut_into_cells(samples: PathSamples, bounds: HostArray) -> TimeCells:
     """The cells between the times `(paths, cells + 1)`, with their ends and samples as nodes."""
     owners, times, _ = samples
     is_inside = (times > bounds[:, 0].take(owners)) & (times < bounds[:, -1].take(owners))
@@ -114,7 +114,7 @@ def cut_into_cells(samples: Samples, bounds: HostArray) -> TimeCells:
     return TimeCells(*_values_and_steps(samples, nodes, counts), weights, sizes, gaps)
 
 
-def probed_in_cells(samples: Samples, bounds: HostArray, probes: int) -> TimeCells:
+def probed_in_cells(samples: PathSamples, bounds: HostArray, probes: int) -> TimeCells:
     """The same cells, with the midpoints of their equal parts as nodes."""
     bounds, shares = _rows_in_a_row(bounds)[..., None], (np.arange(probes) + 0.5) / probes
     nodes = (bounds[:, :-1] + shares * np.diff(bounds, axis=1)).ravel()
@@ -133,7 +133,7 @@ def _rows_in_a_row(times: HostArray) -> HostArray:
 
 
 def _values_and_steps(
-    samples: Samples, nodes: HostArray, counts: HostArray
+    samples: PathSamples, nodes: HostArray, counts: HostArray
 ) -> tuple[HostArray, HostArray]:
     """At `counts` nodes of each path, which stands still before its start and after its end."""
     times, sizes = _in_a_row(samples.times, samples.owners), np.bincount(samples.owners)

@@ -21,7 +21,7 @@ from cochains.data import Dataset
 
 from ..interfaces import Recipe
 from ._distortions import distorted_channels, surviving, warped_times
-from ._time_cells import Samples, TimeCells, cut_into_cells, probed_in_cells
+from ._time_cells import PathSamples, TimeCells, cut_into_cells, probed_in_cells
 
 _SCALES = (1 / 32, 1 / 16, 1 / 8)
 _MOST_NUMBERS, _FEWEST_PATHS, _SAMPLES_AT_ONCE = 2**20, 256, 2**16
@@ -122,10 +122,10 @@ class Paths(Recipe):
         points = ((coordinates - self.centre) / self.scale).astype(np.float32)
         return Mesh._unchecked(_cell_complex(len(points) // self.cells, self.cells), points)
 
-    def _samples(self, dataset: Dataset) -> Samples:
+    def _samples(self, dataset: Dataset) -> PathSamples:
         complex, points = dataset.meshes.complex, np.asarray(dataset.meshes.points, np.float64)
         if dataset.kind == "paths":
-            return Samples(
+            return PathSamples(
                 complex.owners(0), points[:, 0], channels_by_name(dataset, self.channels).T
             )
         if not is_walks(complex):
@@ -137,16 +137,16 @@ class Paths(Recipe):
         firsts = starts_of(np.bincount(owners))
         vertices = np.insert(edges[:, 1], firsts, edges[firsts, 0])
         owners = np.insert(owners, firsts, owners[firsts])
-        return Samples(owners, np.arange(len(owners), dtype=float), points[vertices].T)
+        return PathSamples(owners, np.arange(len(owners), dtype=float), points[vertices].T)
 
-    def _from_starts(self, samples: Samples) -> tuple[HostArray, Samples]:
+    def _from_starts(self, samples: PathSamples) -> tuple[HostArray, PathSamples]:
         """Where the paths start, and the paths as seen from there, timed from 0 to 1."""
         origin, unit, extent = np.atleast_3d([self.origin, self.unit, self.extent or self.unit])
         starts, moves = samples.from_starts()
         times = samples.unit_times(moves / unit if self.invariance == "reparametrisation" else None)
-        return (starts - origin) / unit, Samples(samples.owners, times, moves / extent)
+        return (starts - origin) / unit, PathSamples(samples.owners, times, moves / extent)
 
-    def _cut(self, samples: Samples, bounds: HostArray) -> TimeCells:
+    def _cut(self, samples: PathSamples, bounds: HostArray) -> TimeCells:
         if self.detail is None:
             return cut_into_cells(samples, bounds)
         return probed_in_cells(samples, bounds, self.detail)
