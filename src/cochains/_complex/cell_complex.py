@@ -94,7 +94,7 @@ class CellComplex(PlainState):
                     "Pass the two ends as pairs: zip(table[a], table[b])."
                 )
             edges = zip(edges["source"], edges["target"], strict=True)
-        ends, count = _numbered(to_numpy(edges).tolist() if is_array(edges) else list(edges), nodes)
+        ends, count = _numbered(to_numpy(edges) if is_array(edges) else list(edges), nodes)
         entries = np.tile([-1, 1], len(ends)), ends.ravel(), 2 * np.arange(len(ends) + 1)
         return cls(scipy.sparse.csc_array(entries, shape=(count, len(ends))))
 
@@ -232,8 +232,15 @@ def select_cells(complex: CellComplex, numbers: HostArray) -> tuple[CellComplex,
     return CellComplex._from_incidences(incidences, counts if numbers.ndim else None), sources
 
 
-def _numbered(rows: list[Any], nodes: Iterable[Hashable] | None) -> tuple[HostArray, int]:
+def _numbered(
+    rows: list[Any] | HostArray, nodes: Iterable[Hashable] | None
+) -> tuple[HostArray, int]:
     """The two ends of each edge as the numbers of nodes, and how many nodes there are."""
+    if isinstance(rows, np.ndarray):
+        if nodes is None and rows.dtype.kind in "iu" and rows.shape[1:] == (2,):
+            distinct, ends = np.unique(rows, return_inverse=True)
+            return ends.reshape(-1, 2), len(distinct)
+        rows = list(rows.tolist())
     for at, row in enumerate(rows):
         if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 2:
             raise ValueError(f"Expected each edge as (source, target), got {row!r} in row {at}.")

@@ -31,11 +31,11 @@ class FlowEncoder(Encoder):
 
     @property
     def _block(self) -> SolveBlock:
-        return SolveBlock(1, (self.node_features, self.edge_features), 2, self.channels)
+        return SolveBlock(1, (self.node_features, self.edge_features), 3, self.channels)
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
         weights = self._block.initial(rng)
-        weights["own/1/bias"][2] = 1  # It starts from the recipe's guess.
+        weights["own/1/bias"][3] = 1  # It starts from the recipe's guess.
         return weights
 
     def __call__(self, weights: Weights, meshes: Mesh, noise: Array | None = None) -> Array:

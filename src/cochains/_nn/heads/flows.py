@@ -20,13 +20,13 @@ class FlowHead(Head):
         unit: The encoder's unit, in standard deviations of the flows.
         centre: The mean flow, likewise.
         is_one_way: Whether a flow below zero is raised to it.
-        outlying: The error, in standard deviations, past which the loss grows only linearly.
+        outlying: Past this many times the batch's usual error, the loss grows only linearly.
     """
 
     unit: float
     centre: float
     is_one_way: bool
-    outlying: float = 0.5
+    outlying: float = 2.0
 
     degree: ClassVar[None] = None
     outputs: ClassVar[int] = 1
@@ -44,5 +44,6 @@ class FlowHead(Head):
     def loss(self, task: str, values: Array, targets: Array, importance: Array) -> Array:
         """The root of the mean pseudo-Huber error, whose gradient keeps its size as errors fall."""
         xp, squares = ops(values).xp, residuals(values, targets) ** 2
-        errors = 2 * squares / (xp.sqrt(1 + squares / self.outlying**2) + 1)
+        usual = ops(values).stop_gradient(xp.sum(squares * importance)) + 1e-12
+        errors = 2 * squares / (xp.sqrt(1 + squares / (self.outlying**2 * usual)) + 1)
         return xp.sqrt(xp.sum(errors * importance) + 1e-12)

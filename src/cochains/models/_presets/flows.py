@@ -81,9 +81,9 @@ class FlowsPreset(Preset):
         return {"conservation": np.maximum(balanced, 0) if recipe.is_one_way else balanced}
 
     def schedule(self, members: int) -> Schedule:
-        settings = {"weight_decay": 1.0, "warmup": 0.05, "clip": 1.0, "refit": 0.4}
+        settings = {"weight_decay": 0.3, "warmup": 0.05, "clip": 1.0, "refit": 0.4}
         size = math.ceil(members / _STEPS_IN_PASS)
-        return Schedule(10, None, size, 1e-2, passes=5, anneal=True, **settings)
+        return Schedule(10, None, size, 1e-2, passes=3, anneal=True, **settings)
 
 
 def _head(recipe: FlowRecipe, outputs: Outputs) -> FlowHead:
