@@ -27,7 +27,8 @@ def square(n):
 
 def drawn(block, rng):
     """Weights far from the start, where all cells have about the same coefficients."""
-    return {name: rng.normal(size=own.shape) / 3 for name, own in block.initial(rng).items()}
+    shapes = {name: own.shape for name, own in block.initial(rng).items()}
+    return {n: rng.normal(size=s) / (20 if "level" in n else 3) for n, s in shapes.items()}
 
 
 def silu(x):
@@ -43,14 +44,14 @@ def test_on_a_network_it_minimises_the_weighted_squares(rng):
     def linear(name, rows):
         return rows @ weights[f"{name}/weight"].T + weights[f"{name}/bias"]
 
-    def positive(logarithms):
-        return np.exp(10 * np.tanh(logarithms / 10))
+    def positive(name, outputs):
+        return np.exp(10 * np.tanh(weights[f"level/{name}"] + outputs / 5))
 
     edges = silu(linear("cells_1/0", x))
     own = linear("own/1", silu(linear("own/0", edges)))
     nodes = abs(B) @ edges / abs(B).sum(axis=1, keepdims=True)
-    slack = positive(2 * linear("metric/1", silu(linear("metric/0", nodes)))[:, 0] - 2)
-    mass, trust = positive(2 * own[:, 0]), positive(2 * own[:, 1] + 1) * ~np.isnan(measured)
+    slack = positive("metric", linear("metric/1", silu(linear("metric/0", nodes)))[:, 0])
+    mass, trust = positive("mass", own[:, 0]), positive("trust", own[:, 1]) * ~np.isnan(measured)
     rows = np.vstack([np.diag(mass**0.5), np.diag(trust**0.5), B / slack[:, None] ** 0.5])
     wanted = mass**0.5 * (own[:, 2:] * along).sum(axis=1), trust**0.5 * np.nan_to_num(measured)
     expected = np.linalg.lstsq(rows, np.concatenate([*wanted, np.zeros(6)]))[0]

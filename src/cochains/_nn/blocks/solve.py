@@ -61,7 +61,7 @@ class SolveBlock(Block):
         object.__setattr__(self, "features", tuple(integer(n, "features") for n in self.features))
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
-        weights = {}
+        weights = {f"level/{name}": np.zeros(1, np.float32) for name in ("metric", "mass", "trust")}
         for dim, count in enumerate(self.features):
             if count:
                 weights |= prefixed(f"cells_{dim}", initial_perceptron((count, self.width), rng))
@@ -104,8 +104,10 @@ class SolveBlock(Block):
             seen = sum(mean_over_incident(complex, j, dim, own) for j, own in embedded.items())
             return perceptron(weights, name, 2, "silu")(seen)
 
-        def positive(logarithms: Array, start: float = 0.0) -> Array:
-            return library.xp.exp(_RANGE * library.xp.tanh((start + 2 * logarithms) / _RANGE))
+        def positive(name: str, logarithms: Array) -> Array:
+            # A coefficient's overall level may have far to go, so it moves faster than its pattern.
+            scaled = weights[f"level/{name}"] + logarithms * (2 / _RANGE)
+            return library.xp.exp(_RANGE * library.xp.tanh(scaled))
 
         own = learned("own", k)
         load = library.xp.sum(own[:, 2:] * self._channels(source, complex, like), axis=1)
@@ -115,23 +117,23 @@ class SolveBlock(Block):
                     "Expected `measured` only on a complex. On a mesh, fix values with `boundary` "
                     "and `trace`, or pass mesh.complex."
                 )
-            mass = positive(learned("own", complex.dim)[:, 0]) if self.mass else None
-            weight = positive(learned("metric", complex.dim)[:, 0])
+            mass = positive("mass", learned("own", complex.dim)[:, 0]) if self.mass else None
+            weight = positive("metric", learned("metric", complex.dim)[:, 0])
             laplacian = Laplacian(space, k, boundary=boundary, weight=weight, mass=mass)
             u = laplacian.solve(Cochain(complex, k, load), trace=trace, harmonic="remove")
             assert not isinstance(u, Cochain)
             return Cochain(complex, k, u.coefficients)
         metric: list[Array | None] = [None] * (complex.dim + 1)
-        for dim, start in ((k - 1, -2.0), (k + 1, 0.0)):
+        for dim in (k - 1, k + 1):
             if 0 <= dim <= complex.dim:
-                metric[dim] = positive(learned("metric", dim)[:, 0], start)
-        mass = positive(own[:, 0]) if self.mass else None
+                metric[dim] = positive("metric", learned("metric", dim)[:, 0])
+        mass = positive("mass", own[:, 0]) if self.mass else None
         # In units of the mass, the mixture is the guess to which u falls back.
         load = load if mass is None else mass * load
         if measured is not None:
             values = self._values(measured, "measured", complex, 1, like)[:, 0]
             is_blank, zero = library.xp.isnan(values), library.xp.zeros_like(values)
-            trust = library.xp.where(is_blank, zero, positive(own[:, 1], 1.0))
+            trust = library.xp.where(is_blank, zero, positive("trust", own[:, 1]))
             mass = trust if mass is None else mass + trust
             load = load + trust * library.xp.where(is_blank, zero, values)
         laplacian = Laplacian(complex, k, boundary=boundary, metric=metric, mass=mass)

@@ -20,7 +20,7 @@ class FlowHead(Head):
         unit: The encoder's unit, in standard deviations of the flows.
         centre: The mean flow, likewise.
         is_one_way: Whether a flow below zero is raised to it.
-        outlying: Past this many times the batch's usual error, the loss grows only linearly.
+        outlying: Past this many times the batch's mean error, the loss grows only linearly.
     """
 
     unit: float
@@ -43,7 +43,8 @@ class FlowHead(Head):
 
     def loss(self, task: str, values: Array, targets: Array, importance: Array) -> Array:
         """The root of the mean pseudo-Huber error, whose gradient keeps its size as errors fall."""
-        xp, squares = ops(values).xp, residuals(values, targets) ** 2
-        usual = ops(values).stop_gradient(xp.sum(squares * importance)) + 1e-12
-        errors = 2 * squares / (xp.sqrt(1 + squares / (self.outlying**2 * usual)) + 1)
-        return xp.sqrt(xp.sum(errors * importance) + 1e-12)
+        library, errors = ops(values), residuals(values, targets)
+        xp = library.xp
+        usual = library.stop_gradient(xp.sum(xp.abs(errors) * importance)) + 1e-6
+        terms = 2 * errors**2 / (xp.sqrt(1 + (errors / (self.outlying * usual)) ** 2) + 1)
+        return xp.sqrt(xp.sum(terms * importance) + 1e-12)
