@@ -199,25 +199,23 @@ MODELS = {
 }
 
 
-def job(folder, model, name, seed):
-    (edges, folds), errors, seconds = read_edges(folder, name), [], []
-    for fold in range(10):
-        hidden, started = np.equal(folds, fold), time.process_time()
-        errors.append(rmse(edges, hidden, MODELS[model](edges.without(hidden), seed)))
-        seconds.append(time.process_time() - started)
-    return {"rmse": errors, "seconds": seconds}
+def job(folder, model, case, seed):
+    name, fold = case.split("-")
+    edges, folds = read_edges(folder, name)
+    hidden, started = np.equal(folds, int(fold)), time.process_time()
+    error = rmse(edges, hidden, MODELS[model](edges.without(hidden), seed))
+    return {"rmse": error, "seconds": time.process_time() - started}
 
 
 def main(argv=None):
     torch.set_num_threads(1)
-    records = recorded_runs(__doc__, tuple(MODELS), SETS, "out/flows.jsonl", job, argv)
-    print("| model | set | RMSE | its standard error | CPU seconds a fold |\n|---|---|---|---|---|")
+    cases = [f"{name}-{fold}" for name in SETS for fold in range(10)]
+    records = recorded_runs(__doc__, tuple(MODELS), cases, "out/flows.jsonl", job, argv)
+    print("| model | set | folds | mean RMSE | CPU seconds a fold |\n|---|---|---|---|---|")
     for model, name in itertools.product(MODELS, SETS):
-        if own := [r for r in records if (r["model"], r["set"]) == (model, name)]:
-            errors = np.mean([record["rmse"] for record in own], axis=0)
-            seconds = np.mean([record["seconds"] for record in own])
-            error = errors.std(ddof=1) / np.sqrt(len(errors))
-            print(f"| {model} | {name} | {errors.mean():.4f} | {error:.4f} | {seconds:.1f} |")
+        if own := [r for r in records if r["model"] == model and r["set"].startswith(name)]:
+            error, seconds = (np.mean([r[key] for r in own]) for key in ("rmse", "seconds"))
+            print(f"| {model} | {name} | {len(own)} | {error:.4f} | {seconds:.1f} |")
 
 
 if __name__ == "__main__":
