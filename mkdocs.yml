@@ -36,6 +36,7 @@ nav:
       - extending.md
   - Learning:
       - training.md
+      - flows.md
       - molecules.md
       - shapes.md
       - paths.md
@@ -64,6 +65,7 @@ nav:
       - api/representations.md
   - Benchmarks:
       - benchmarks/index.md
+      - benchmarks/flows.md
       - benchmarks/shapes.md
       - benchmarks/paths.md
       - benchmarks/hodge.md
