@@ -336,6 +336,12 @@ def test_functions_of_a_form_have_their_derivatives(array):
         np.exp(cc.d(u))
 
 
+def test_functions_of_a_symbolic_form_stay_symbolic():
+    assert cc.d(np.exp(function(x * y)) ** sp.Rational(1, 2)) == sp.sqrt(sp.exp(x * y)) / 2 * (
+        y * dx + x * dy
+    )
+
+
 def test_newtons_method_solves_bratus_problem():
     rod = grid(1, 2)
     u = cc.project(0, rod)

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,6 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 @pytest.fixture(autouse=True)
 def _as_a_user_runs_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "tests/io/gmsh/coax.msh", tmp_path)
     with jax.enable_x64(False), jax.numpy_rank_promotion("allow"):
         yield
     plt.close("all")

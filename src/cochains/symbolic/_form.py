@@ -307,6 +307,13 @@ class SymbolicForm(ExplicitForm):
     def _reciprocal(self) -> Self:
         return self._with(1 / self._array)
 
+    def _applied(self, name: str) -> Self:
+        others = {"abs": sp.Abs, "expm1": lambda f: sp.exp(f) - 1, "log1p": lambda f: sp.log(1 + f)}
+        return self._with(each(others.get(name) or getattr(sp, name), self._array))
+
+    def _power(self, exponent: Any) -> Self:
+        return self._with(each(lambda f: f**exponent, self._array))
+
     def _is_exact(self) -> bool:
         return True
 
