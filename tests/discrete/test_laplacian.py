@@ -1,5 +1,6 @@
 """One operator for many problems: masses, boundary data, regions, metrics, modes and networks."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -138,6 +139,14 @@ def test_a_flux_and_robins_condition(dim, k, rng):
     assert cc.norm(u - exact, mesh) < 1e-9
 
 
+def test_a_negative_robin_coefficient_needs_a_place_in_the_spectrum():
+    A = pickle.loads(pickle.dumps(cc.Laplacian(PLATE, 0, order=4, robin=-2)))
+    with pytest.raises(ValueError, match="`near` with a negative `robin`"):
+        A.eigenforms(2)
+    # The roots of κ tanh(κ / 2) = 2 and of κ coth(κ / 2) = 2 are 2.39936 and 0.
+    np.testing.assert_allclose(A.eigenforms(2, near=-50)[0], [-11.51383, -5.756915], rtol=1e-5)
+
+
 def test_data_by_the_names_of_parts():
     """u = 1 + 2x on the left half, with the flux 2, and with the slope 1/2 on the right."""
     data = {"weight": {"west": 1, "east": 4}, "flux": {"left": -2, "right": 2 + 3 * 2.25}}
@@ -270,6 +279,14 @@ def test_each_member_of_a_batch_has_its_boundary():
     rod = cc.Mesh([[0, 1], [1, 2]], [[0, 2], [0.5, 2], [1, 2]])
     both = cc.batch([rod, grid(2, 2)])
     assert_close(cc.norm(cc.solve(0, both, boundary="relative", trace=1), both), [1, 1])
+
+
+def test_names_serve_in_a_batch():
+    both = cc.batch([PLATE, PLATE.with_points(PLATE.points * [1, 3])])
+    A = cc.Laplacian(both, 0, boundary=["left", "right"], weight={"west": 1, "east": 4})
+    assert_close(A.flux_through("left", A.solve(trace={"left": 1})), [1.6, 4.8])
+    with pytest.raises(ValueError, match="numbers them anew"):
+        cc.Laplacian(both, 0, boundary=both.regions["left"])
 
 
 def test_only_what_discretisation_explains_is_dropped(rng):

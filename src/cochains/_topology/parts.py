@@ -98,15 +98,23 @@ def cells_of_part(complex: Complex, space: Any, part: Part | None, name: str) ->
                 f"Expected `{name}` to be one of absolute, relative, or a part of the mesh; got "
                 f"{part!r}, and no region has a name. Name some with `mesh.with_regions`."
             )
-        part = space.regions[part]
-    elif callable(part):
+        chosen = no_cells(complex)
+        for k, mask in enumerate(chosen):
+            mask[space.regions.positions(part, k)] = True
+        return closure(complex, chosen)
+    if callable(part):
         return closure(complex, _chosen_faces(complex, space, part, name))
-    elif isinstance(part, list | tuple | set) and all(map(_is_whole_part, part)):
+    if isinstance(part, list | tuple | set) and all(map(_is_whole_part, part)):
         each = [no_cells(complex), *(cells_of_part(complex, space, own, name) for own in part)]
         return [np.any(masks, axis=0) for masks in zip(*each, strict=True)]
     if isinstance(complex, CellComplex):
         raise TypeError("Expected a simplicial complex with a subcomplex, got a CellComplex.")
     chosen, own = no_cells(complex), complex_of(part)
+    if own.batch_size is not None and own.count(0) not in (0, complex.count(0)):
+        raise ValueError(
+            f"Expected `{name}` with the vertices of the whole, got a batch, which numbers them "
+            "anew. Pass a region's name."
+        )
     for k in range(own.dim + 1):
         positions = complex.locate(own.simplices(k))[0]
         chosen[k][positions] = True

@@ -1,7 +1,6 @@
 """Traces, fluxes and Robin's coefficient: the forms that they are, and the faces they hold on."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -85,7 +84,7 @@ class BoundaryData:
     def normal_part(self, form: Form, inside: Masks | None = None) -> Form:
         return NormalPart(form, self.complex, self.metric, inside or self.cells)
 
-    def robin(self, given: Any, mesh: Mesh) -> OnFaces:
+    def robin(self, given: Any, mesh: Mesh) -> OnFaces | None:
         if self.is_top:
             raise ValueError("Expected a degree below the top for `robin`. Solve for a function.")
         return self._on_faces(given, mesh, "robin", lambda own, _: form_of(own, mesh, "robin"))
@@ -114,7 +113,7 @@ class BoundaryData:
                 )
         pairs = [self._traces(own, mesh, weight, has_sigma) for own in values]
         u, sigma = (
-            self._joined(mesh, parts, forms) if isinstance(trace, Mapping) else forms[0]
+            joined(mesh, parts, forms, "trace") if isinstance(trace, Mapping) else forms[0]
             for forms in zip(*pairs, strict=True)
         )
         return Conditions(u, sigma, flux=flux)
@@ -155,7 +154,7 @@ class BoundaryData:
                 "trace",
                 lambda own, _: self.normal_part(self.of_degree(own, mesh, "trace")),
             )
-            if not _within(normal.faces, self.outer):
+            if normal and not _within(normal.faces, self.outer):
                 raise ValueError("Expected the `trace` on the boundary, got faces with two sides.")
         if (inflow := self.flux(flux, mesh)) is not None:
             sigma = -self.normal_part(self.volume(mesh, "flux")) * inflow.form
@@ -169,7 +168,7 @@ class BoundaryData:
         read: Callable[[Any, Masks], Form],
         *,
         is_relative: bool = False,
-    ) -> OnFaces:
+    ) -> OnFaces | None:
         """Data on the faces that their keys name, or on all of the boundary that can take them."""
         kind = "relative" if is_relative else "absolute"
         allowed = self.fixed if is_relative else [~mask for mask in self.fixed]
@@ -191,21 +190,11 @@ class BoundaryData:
                     f"Expected `{name}` on faces where the condition is {kind}, but {key!r:.40} "
                     "holds other simplices. Change `boundary`, or name other faces."
                 )
-        forms = [
-            None if self.k and is_zero(own) else read(own, faces)
-            for own, faces in zip(given.values(), each, strict=True)
-        ]
-        form = self._joined(mesh, each, forms) or constant_form(np.zeros(1), 0, mesh.ambient_dim)
-        return OnFaces(form, [np.any(masks, axis=0) for masks in zip(*each, strict=True)])
-
-    def _joined(self, mesh: Mesh, parts: list[Masks], forms: Any) -> Form | None:
-        """None stands for zero, on a part and in all."""
-        some = next((form for form in forms if form is not None), None)
-        if some is None:
+        pairs = list(zip(given.values(), each, strict=True))
+        forms = [None if is_zero(own) else read(own, faces) for own, faces in pairs]
+        if (form := joined(mesh, each, forms, name)) is None:
             return None
-        n, k = mesh.ambient_dim, some.degree
-        zero = constant_form(np.zeros(math.comb(n, k)), k, n)
-        return joined(mesh, parts, [form or zero for form in forms], "the boundary data")
+        return OnFaces(form, [np.any(masks, axis=0) for masks in zip(*each, strict=True)])
 
     def _traces(
         self, given: Any, mesh: Mesh, weight: Form | None, has_sigma: bool

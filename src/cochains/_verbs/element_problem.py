@@ -38,6 +38,10 @@ from cochains._topology.parts import Part
 from .boundary_data import BoundaryData
 from .mesh_data import beside, exactness, form_of, is_zero, polynomial_degree
 
+_UNBOUNDED = (
+    "Expected `near` with a negative `robin`, which can put eigenvalues anywhere below zero. Pass "
+    "a number that is lower than all of them."
+)
 _BAD_WEIGHT = "Expected a positive, finite weight"
 
 
@@ -94,9 +98,16 @@ class ElementProblem:
         if self.robin is not None:
             faces = groups_of(complex, self.points, self.robin.faces)
             added.append(self._added(self.robin.form, faces, "robin"))
+            self._least_robin = added[-1].least
         self.operator = HodgeOperator(
             sequence, grams, added, part=part, points=self.points, strategy=strategy
         )
+
+    def require_bounded_below(self) -> None:
+        """Raise unless the least mass is a bound from which to search for the lowest modes."""
+        if self.robin is not None:
+            least = self._least_robin
+            ops(least).provided(least >= 0, least, ValueError, _UNBOUNDED)
 
     def _operator_rule(self) -> int:
         order, mesh = self.space.order, self.mesh

@@ -100,6 +100,9 @@ class Laplacian:
         strategy = Strategy(self._is_reused, solver)
         shared: dict[str, Any] = {"boundary": boundary, "mass": mass, "part": part}
         own: dict[str, Any] = {"weight": weight, "robin": robin, "exact_to": exact_to}
+        self._arguments = dict(
+            mesh=mesh, k=k, order=order, metric=metric, solver=solver, **own, **shared
+        )
         self._problem: ElementProblem | CochainProblem
         if isinstance(mesh, Mesh) and isinstance(metric, str) and metric == "whitney":
             metric = None
@@ -115,6 +118,12 @@ class Laplacian:
                     "take a `metric` and a `mass` with one number for each cell."
                 )
         self._problem = CochainProblem(mesh, k, strategy, metric=metric, **shared)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._arguments
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        Laplacian.__init__(self, **arguments)
 
     @uncompiled
     def solve(
@@ -205,6 +214,8 @@ class Laplacian:
                 "Expected no `mass` or `robin` with a `part`, as they mix the parts. A constant "
                 "mass only adds itself to each eigenvalue."
             )
+        if near is None and isinstance(problem, ElementProblem):
+            problem.require_bounded_below()
         if near is not None and not np.isfinite(near := float(near)):
             raise ValueError(f"Expected `near` to be finite, got {near}.")
         values, sigma, u = operator.eigenpairs(integer(count, "count", 1), problem.like, part, near)

@@ -1,5 +1,6 @@
 """What users give as data on a mesh, read as forms. It means the same in every argument."""
 
+import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -21,6 +22,7 @@ from cochains._forms.form import Form, FormLike, Mapped, Product, Scaled
 from cochains._forms.integration import form_on
 from cochains._forms.metric import Metric
 from cochains._forms.monomials import total_degree
+from cochains._forms.polynomial import constant_form
 from cochains._topology.parts import Masks, cells_of_part, top_cells
 
 from .integrals import as_zero_form
@@ -73,7 +75,8 @@ def form_of(given: Any, mesh: Mesh, name: str) -> Form:
     if isinstance(given, Mapping):
         parts = parts_of(given, mesh, name)
         require_top_cells(parts, given, mesh, name)
-        return joined(mesh, parts, [form_of(own, mesh, name) for own in given.values()], name)
+        forms = [None if is_zero(own) else form_of(own, mesh, name) for own in given.values()]
+        return joined(mesh, parts, forms, name) or as_zero_form(0, mesh.ambient_dim)
     if isinstance(given, Cochain):
         require_same_complex(given.complex, mesh.complex)
         return _interpolating(mesh, given.degree, given.values)
@@ -131,11 +134,15 @@ def require_top_cells(parts: list[Masks], given: Mapping[Any, Any], mesh: Mesh, 
         is_taken |= own
 
 
-def joined(mesh: Mesh, parts: list[Masks], forms: list[Form], name: str) -> Form:
-    """One form from those on the parts."""
-    if len(degrees := {form.degree for form in forms}) > 1:
-        raise ValueError(f"Expected one degree on all parts of `{name}`, got {sorted(degrees)}.")
-    return ByParts(mesh, parts, forms)
+def joined(mesh: Mesh, parts: list[Masks], forms: Sequence[Form | None], name: str) -> Form | None:
+    """One form from those on the parts. None stands for zero, on a part and in all."""
+    degrees, n = sorted({form.degree for form in forms if form}), mesh.ambient_dim
+    if len(degrees) > 1:
+        raise ValueError(f"Expected one degree on all parts of `{name}`, got {degrees}.")
+    if not degrees:
+        return None
+    zero = constant_form(np.zeros(math.comb(n, degrees[0])), degrees[0], n)
+    return ByParts(mesh, parts, [form or zero for form in forms])
 
 
 def polynomial_degree(form: Form, mesh: Mesh) -> int | None:
