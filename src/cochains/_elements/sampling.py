@@ -16,6 +16,8 @@ from cochains._forms.cells import Cells
 from cochains._forms.exterior import minors, multi_indices
 from cochains._forms.form import Form, components_at
 from cochains._forms.metric import Metric
+from cochains._forms.monomials import total_degree
+from cochains._forms.polynomial import PolynomialForm
 from cochains._forms.quadrature import rule_arrays
 
 from .element_form import SimplexConstants
@@ -59,6 +61,9 @@ def sampled(form: Form, mesh: Mesh, group: SimplexGroup, exact_to: int) -> Array
     """The components `(nodes, m, *channels, C)`, in the library of the mesh's points."""
     library = ops(group.points)
     nodes = rule_arrays(exact_to, group.dim, group.points)[0]
+    if isinstance(form, PolynomialForm) and not total_degree(form._exponents):
+        value = components_at(form, Cells(ops(mesh.points).floating(mesh.points[None, :1, :])))
+        return ops(value).xp.broadcast_to(value, (nodes.shape[0], group.count, *value.shape[2:]))
     if not form._reads_cells() and mesh.order == 1:
         places = library.combine(nodes, library.xp.stack(group.corners))
         return components_at(form, Cells(ops(mesh.points).cast(places, mesh.points)))

@@ -172,8 +172,13 @@ class ElementSpace:
         exact_to = weighting.rule(self.order)[0]
         table = library.table(basis_at_nodes, group.dim, k, self.order, exact_to, like=coefficients)
         local = library.take(self.oriented(coefficients), self.unknowns(group))
-        values = raised(library.combine(table, local), weighting.factors(group, k))
-        return self.scatter(group, self.tested(group, values, exact_to))
+        # A weight that is constant on each simplex comes last, where its gradient costs least.
+        comes_last = weighting.weight is not None and weighting.weight.shape[0] == 1
+        factors = (weighting._replace(weight=None) if comes_last else weighting).factors(group, k)
+        loads = self.tested(group, raised(library.combine(table, local), factors), exact_to)
+        if comes_last:
+            loads = loads * library.cast(weighting.weight, loads)[..., None]
+        return self.scatter(group, loads)
 
     def tested(self, group: SimplexGroup, values: Array, exact_to: int) -> Array:
         """The means `(forms, m, columns)` of the basis times values `(nodes, C, m, columns)`."""

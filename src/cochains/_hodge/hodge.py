@@ -53,7 +53,7 @@ class _Parts(NamedTuple):
 class HodgeDecomposition(_Parts):
     """c = dα + δβ + h, in three mutually orthogonal cochains."""
 
-    _setting: tuple[Any, str, Any]
+    _setting: tuple[Any, Any, Any]
 
     @functools.cached_property
     def potentials(self) -> tuple[Cochain | None, Cochain]:
