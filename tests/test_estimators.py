@@ -127,10 +127,10 @@ def test_the_score_of_values_leaves_out_missing_ones_and_bounds():
 def test_an_unseen_element_gets_no_class():
     smiles, labels = ["C" * n + end for n in range(1, 7) for end in "ON"], [0, 1] * 6
     classifier = NeuralFormClassifier(epochs=1).fit(smiles, labels)
-    assert np.isnan(classifier.predict_proba(["CO", "C[Pt]"])[:, 0]).tolist() == [False, True]
-    assert classifier.score([*smiles, "C[Pt]"], [*labels, 0]) == classifier.score(smiles, labels)
+    assert np.isnan(classifier.predict_proba(["CO", "[Pt]"])[:, 0]).tolist() == [False, True]
+    assert classifier.score([*smiles, "[Pt]"], [*labels, 0]) == classifier.score(smiles, labels)
     with pytest.raises(ValueError, match="Row 1: training never had the element Pt"):
-        classifier.predict(["CO", "C[Pt]"])
+        classifier.predict(["CO", "[Pt]"])
 
 
 def test_a_missing_cell_or_a_second_column_is_named(fitted):

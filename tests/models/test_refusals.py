@@ -57,11 +57,11 @@ def test_a_formula_that_training_does_not_span_is_refused(tmp_path):
     assert found == {1: "its formula is no combination of those that training had"}
 
 
-def test_one_new_atom_passes_only_if_training_had_rare_ones():
-    usual, new = ["C" * n + "O" for n in range(1, 9)], ["CCCCBr", "[Na+].[Br-]"]
-    for rare, refused in ([], [0, 1]), (["CCF", "CCCl"], [1]):
-        coverage = Coverage.of(data.from_smiles(usual + rare), None, (), "none")
-        assert list(coverage.refusals(data.from_smiles(new))) == refused
+def test_one_new_atom_passes_unless_the_value_is_a_sum_over_atoms():
+    usual = data.from_smiles(["C" * n + "O" for n in range(1, 13)])
+    new, counts = data.from_smiles(["CCCCBr", "[Na+].[Br-]"]), np.arange(12.0)[:, None]
+    for values, refused in (counts % 2, [1]), (counts / counts.std(), [0, 1]):
+        assert list(Coverage.of(usual, values, (), "none").refusals(new)) == refused
 
 
 def test_an_input_in_other_units_is_refused(tmp_path):

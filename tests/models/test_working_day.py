@@ -39,7 +39,7 @@ def test_an_ensemble_averages_its_members_and_says_how_far_to_trust_them(
     train, predict, molecules, tmp_path
 ):
     report, folder = train(molecules, "--target", "size", "--ensemble", 3, *QUICK)
-    model, new = models.load(folder), ["CCO", "Brc1ccc(cc1)P(=O)(I)[Si]([Se])B(F)F"]
+    model, new = models.load(folder), ["CCO", "Brc1c(C)cc(cc1)P(=O)(I)[Si]([Se])B(F)F"]
     meshes = as_mesh(model.meshes(new))
     each = [Predictor.load(folder, member=n)(meshes).detach().numpy() for n in range(3)]
     np.testing.assert_allclose(model.predict(new), np.mean(each, axis=0), rtol=1e-5)
@@ -106,8 +106,10 @@ def test_folds_by_scaffold_give_each_row_one_prediction_out_of_fold(train, molec
         molecules, "--target=size", "--split=scaffold", "--folds=3", "--out-of-fold", path, *QUICK
     )
     rows = [row for row in rows_of(path) if not row["error"]]
-    assert len(rows) == 105
-    assert len({(MurckoScaffoldSmiles(row["smiles"]), row["fold"]) for row in rows}) == 7
+    # The size is nearly a sum over atoms, and only the thiophenes have sulphur.
+    assert (len(rows), report["test_rows_refused"]) == (90, 15)
+    assert not any("s" in row["smiles"] for row in rows)
+    assert len({(MurckoScaffoldSmiles(row["smiles"]), row["fold"]) for row in rows}) == 6
     for number, fold in enumerate(report["folds"]):
         errors = [
             float(r["predicted_size"]) - float(r["size"]) for r in rows if r["fold"] == str(number)
@@ -250,7 +252,7 @@ def test_fine_tuning_starts_from_the_stored_encoder(train, model_folder, molecul
 )
 def test_shares_add_up_to_the_prediction_and_respect_symmetry(train, molecules, arguments):
     model = models.load(train(molecules, "--target", "size", "--epochs", 2, *arguments)[1])
-    some = ["OCCCO", "C1C", "[Na+]", "Nc1ccccc1"]
+    some = ["OCCCO", "C1C", "O", "Nc1ccccc1"]
     diol, unreadable, *rest = model.explain(some)
     totals = [own.baseline + own.atoms.sum() + own.bonds.sum() for own in (diol, *rest)]
     np.testing.assert_allclose(totals, model.predict(some)[[0, 2, 3], 0], rtol=1e-5)

@@ -21,8 +21,6 @@ from .heads.sums import SumHead
 
 # Columns of a molecule's `vertex_labels`, and the label of an uncharged atom.
 _CHARGE, _HYDROGENS, _NEUTRAL = 3, 4, 5
-# A label is rare if at most this share of the training rows have it, or a single row.
-_RARE = 0.01
 # How far beyond its range in training a number may lie, in widths of that range.
 _REACH = 3
 # How many times larger or smaller than any in training a shape may be.
@@ -38,8 +36,8 @@ class Coverage:
 
     Attributes:
         labels: The atomic numbers, or the node labels of graphs, that training had.
-        allows_rare: Whether a row may have other labels on less than half of its vertices. That is
-            so if training had several rare ones, for then the held-out scores include such rows.
+        allows_some: Whether up to half of a row's vertices may have other labels. A property of
+            the whole can be judged from the rest, but a sum over atoms needs the term of each.
         charges: The net charges that training had, where no other will do.
         relations: Linear equations in the counts of the `labels` and a constant, which all
             training formulas satisfy, as H = 2 C + 2 for alkanes. Where a value is a sum over
@@ -51,7 +49,7 @@ class Coverage:
     """
 
     labels: tuple[int, ...] = ()
-    allows_rare: bool = False
+    allows_some: bool = False
     charges: tuple[int, ...] = ()
     relations: tuple[tuple[float, ...], ...] = ()
     inputs: tuple[tuple[str, Range], ...] = ()
@@ -104,11 +102,10 @@ class Coverage:
                 for rows in np.unique(is_known, axis=1).T:
                     relations += scipy.linalg.null_space(design[rows].T @ design[rows]).T.tolist()
         is_strict = in_space or is_sum
-        is_rare = (counts > 0).sum(axis=0) <= max(1, _RARE * len(train))
         return dataclasses.replace(
             self,
             labels=tuple(labels[is_seen].tolist()),
-            allows_rare=bool(not is_strict and is_rare.sum() > 1),
+            allows_some=not is_strict,
             charges=tuple(np.unique(_charges(train)).tolist()) if is_strict else (),
             relations=tuple(map(tuple, relations)),
         )
@@ -149,8 +146,8 @@ class Coverage:
             charges = _charges(dataset)
             for member in np.flatnonzero(~np.isin(charges, self.charges)):
                 yield member, f"training had no molecule of charge {charges[member]:+d}"
-        least = np.bincount(dataset.meshes.complex.owners(0)) / 2 if self.allows_rare else 0
-        for member in np.flatnonzero(counts @ is_new >= np.maximum(least, 1)):
+        allowed = np.bincount(dataset.meshes.complex.owners(0)) / 2 if self.allows_some else 0
+        for member in np.flatnonzero(counts @ is_new > allowed):
             new = labels[is_new & (counts[[member]].toarray()[0] > 0)]
             noun, names = "node label", list(map(str, new))
             if dataset.kind == "molecules":

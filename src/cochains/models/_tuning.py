@@ -60,12 +60,10 @@ class FineTuning(Preset):
     def covering(self, own: Coverage) -> Coverage:
         own = self._usual.covering(own)
         # The encoder still knows its earlier elements, but not what each adds to a new sum.
-        if own.charges:
+        if not own.allows_some:
             return own
-        earlier = self._stored.coverage
-        labels = tuple(sorted({*own.labels, *earlier.labels}))
-        allows_rare = own.allows_rare or earlier.allows_rare
-        return dataclasses.replace(own, labels=labels, allows_rare=allows_rare)
+        labels = sorted({*own.labels, *self._stored.coverage.labels})
+        return dataclasses.replace(own, labels=tuple(labels))
 
     def baselines(self, recipe: Recipe, dataset: Dataset) -> dict[str, HostArray]:
         return self._usual.baselines(recipe, dataset)
