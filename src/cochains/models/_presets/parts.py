@@ -20,6 +20,8 @@ from .._preset import Schedule
 from .shapes import ShapesPreset
 
 _HIDDEN = (64,)
+# On a mesh with fewer triangles, much of a step is overhead, which two meshes can share.
+_SMALL = 5000
 
 
 class PartsPreset(ShapesPreset):
@@ -69,4 +71,6 @@ class PartsPreset(ShapesPreset):
         passes = max(1, round(100 / members))
         epochs = int(np.clip(4500 // members, 4, 20))
         settings = {"weight_decay": 0.05, "warmup": 0.03, "clip": 1.0, "refit": 0.25}
-        return Schedule(epochs, None, 1, 3e-3, passes=passes, anneal=True, **settings)
+        is_small = self.dataset.meshes.complex.count(2) < _SMALL * len(self.dataset)
+        size, rate = (2, 4.2e-3) if is_small else (1, 3e-3)
+        return Schedule(epochs, None, size, rate, passes=passes, anneal=True, **settings)
