@@ -78,8 +78,9 @@ def _visited(module: _Stateful, change: Callable[[str, Array], Array]) -> Any:
             return node
         unnamed = next((own for kind, own in _UNNAMED.items() if isinstance(node, kind)), ())
         named = ((jax.tree_util.keystr(key, simple=True), child) for key, child in children)
-        return structure.unflatten(
-            [visit(child, path if name in unnamed else (*path, name)) for name, child in named]
+        return jax.tree.unflatten(
+            structure,
+            [visit(child, path if name in unnamed else (*path, name)) for name, child in named],
         )
 
     tree = visit(tree, ())

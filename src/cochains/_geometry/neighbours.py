@@ -35,7 +35,8 @@ def neighbours(space: Mesh | Array, reach: float, *, arms: int = 1, most: int = 
         ([[0, 1], [1, 2]], [[1, 2, 0]])
     """
     points = points_of(space)
-    library, count = ops(points), points.shape[0]
+    library = ops(points)
+    count: int = points.shape[0]
     xp, reach = library.xp, positive(reach, "reach")
     if integer(arms, "arms", 1) > 2:
         raise ValueError(f"Expected 1 or 2 `arms`, got {arms}.")

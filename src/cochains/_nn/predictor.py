@@ -137,7 +137,8 @@ def predicted(
             "Expected meshes in this model's own coordinates, as `Model.meshes(data)` gives them "
             "with their attachments. To move their points, use `with_points`."
         )
-    each, updated = [], {}
+    each: list[Array] = []
+    updated: dict[str, Array] = {}
     for number in range(origin.members):
         own = _of_member(number, weights), _of_member(number, statistics)
         outputs, new = network(*own, meshes, training)

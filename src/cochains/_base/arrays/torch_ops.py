@@ -216,12 +216,12 @@ def _near(points: Array, owners: Array, reach: float, arms: int) -> Array:
     return torch.tensor(rows, dtype=torch.int64, device=points.device)
 
 
-@torch.library.register_fake(_NEAR)
+@torch.library.register_fake(_NEAR)  # type: ignore[untyped-decorator]
 def _near_of_unknown_points(points: Array, owners: Array, reach: float, arms: int) -> Array:
     return owners.new_empty((torch.library.get_ctx().new_dynamic_size(), arms + 1))
 
 
-@torch.library.register_vmap(_NEAR)
+@torch.library.register_vmap(_NEAR)  # type: ignore[untyped-decorator]
 def _near_in_each(info: Any, axes: Any, *arguments: Any) -> tuple[Array, int]:
     each = [torch.ops.cochains.near_tuples(*own) for own in _examples(info, axes, arguments)]
     return torch.nn.utils.rnn.pad_sequence(each, batch_first=True, padding_value=-1), 0
