@@ -187,5 +187,5 @@ def rows(limit):
 
 
 if __name__ == "__main__":
-    limit = float(sys.argv[1]) if sys.argv[1:] else 30
+    limit = float(sys.argv[1]) if sys.argv[1:] else 20
     print_table(["check", "ours, s", "`sympy.diffgeom`, s", "EinsteinPy, s"], rows(limit))

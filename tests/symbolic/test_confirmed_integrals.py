@@ -35,6 +35,7 @@ def circle(centre, radius=1):
         (1 / sqrt(x**2 - 1), -3, -2),
         (sin(x) ** 2 / (p + 1 + cos(x)), 0, 2 * pi),
         (1 / (1 - 2 * s * cos(x) + s**2), 0, 2 * pi),
+        (sin(x) / (p**2 + cos(x) ** 2) ** 2, 1, pi),
         (x**s, 1, 2),
         (cos(n * x), 0, 2 * pi),
         (abs(x - s), 0, 1),

@@ -25,6 +25,10 @@ TRUE_BUT_UNPROVED = sp.LambertW(x) * exp(sp.LambertW(x)) - x
         (1 / (sqrt(x**2 + 1) - x), sqrt(x**2 + 1) + x),
         (sqrt(1 - cos(x) ** 2), Abs(sin(x))),
         (log(4 * p**2), 2 * log(p) + 2 * log(2)),
+        (
+            (x + y + 1) ** 6 * ((x - y + 2) ** 5 + 1 / x),
+            ((x + y + 1) ** 6 * ((x - y + 2) ** 5 + 1 / x)).expand(),
+        ),
         (x**a * x**y, x ** (a + y)),
         (sp.Max(x, y) + sp.Min(x, y), x + y),
         (x * sign(x), Abs(x)),

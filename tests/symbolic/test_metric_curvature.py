@@ -133,6 +133,12 @@ def test_signs_on_the_sphere_and_the_hyperbolic_plane():
     assert pickle.loads(pickle.dumps(g)).connection == g.connection == g.assuming(R > 0).connection
 
 
+def test_a_sphere_of_many_dimensions():
+    angles = sp.symbols("t:6")
+    matrix = sp.diag(*(sp.prod(sp.sin(u) ** 2 for u in angles[:i]) for i in range(6)))
+    assert symbolic.metric(matrix, angles).scalar_curvature == 30
+
+
 def test_gauss_bonnet_with_symbolic_radii():
     ring = R + r * sp.cos(th)
     torus = [ring * sp.cos(ph), ring * sp.sin(ph), r * sp.sin(th)]

@@ -203,7 +203,8 @@ class Generators:
         else:
             turn, even, odd, kind = sp.I, sp.cos(angle), sp.sin(angle), sp.cos
         if even.func is kind and even.args[0] in (exponent, angle):
-            cosine = self._generator(even)
-            even, odd = cosine, self._generator(odd, 2, turn**2 * (cosine**2 - 1))
+            # Powers of cosines are reduced, since those of sines abound in spherical coordinates.
+            odd = self._generator(odd)
+            even = self._generator(even, 2, 1 + turn**2 * odd**2)
             self.waves.add((odd, even))
         return even + side * turn * odd

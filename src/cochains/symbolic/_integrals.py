@@ -200,6 +200,8 @@ def _of_product(f: sp.Expr, ranges: Sequence[Range]) -> sp.Expr:
     constant, f = f.as_independent(t, as_Add=False)
     if constant == 0 or f == 1:
         return constant and constant * (end - start)
+    if (value := _in_cosine(f, ranges)) is not None:
+        return constant * value
     short = _abbreviations(f, ranges)
     try:
         value = _confirmed(
@@ -211,6 +213,16 @@ def _of_product(f: sp.Expr, ranges: Sequence[Range]) -> sp.Expr:
         return constant * _confirmed(f, ranges)
     value = constant * value.xreplace(dict(meaning for _, meaning in short.values()))
     return sp.piecewise_fold(value) if value.has(sp.Piecewise) else value
+
+
+def _in_cosine(f: sp.Expr, ranges: Sequence[Range]) -> sp.Expr | None:
+    """∫ g(cos t) sin t dt between the poles of a sphere, as an integral in cos t; or None."""
+    (t, *limits), u = ranges[0], sp.Dummy("u", real=True)
+    if f.has(sp.sin(t)) and all(end.is_number and 0 <= end <= sp.pi for end in limits):
+        g = (f / sp.sin(t)).subs(sp.sin(t) ** 2, 1 - u**2).xreplace({sp.cos(t): u})
+        with contextlib.suppress(_UnconfirmedError):
+            return None if g.has(t) else _along(g, [(u, *map(sp.cos, limits[::-1])), *ranges[1:]])
+    return None
 
 
 def _exact_zeros(wall: sp.Expr, t: sp.Symbol, start: sp.Expr, end: sp.Expr) -> list[sp.Expr]:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 from sympy.polys.rings import PolyElement, PolyRing
 
@@ -54,8 +55,8 @@ class NormalForms:
             if divisor == 1 and not bottom:
                 self._relations.insert(0, (names.index(name), degree, top))
         self._waves = sorted((names.index(s), names.index(c)) for s, c in generators.waves)
-        # So that 1 − cos² is factored as sin².
-        self._known_factors[:0] = [self._ring.gens[sine] for sine, _ in self._waves]
+        # So that 1 − sin² is factored as cos².
+        self._known_factors[:0] = [self._ring.gens[cosine] for _, cosine in self._waves]
 
     def vanishes(self, f: sp.Expr) -> bool:
         """True proves f = 0. False may miss a relation, as that of sin(π/7)."""
@@ -116,7 +117,7 @@ class NormalForms:
         for own in sorted((factor.top for factor in factors), key=len):
             if bottom:
                 own, _, bottom = self._cancelled(own, 1, bottom)
-            top = self._reduced(top * own)
+            top = self._reduced(_multiplied(top, own))
         return _Fraction(top, divisor, bottom)
 
     def _reciprocal(self, value: _Fraction) -> _Fraction:
@@ -136,7 +137,7 @@ class NormalForms:
 
     def _times(self, top: PolyElement, factors: Counter[PolyElement]) -> PolyElement:
         for factor in factors.elements() if top else ():
-            top = self._reduced(top * factor)
+            top = self._reduced(_multiplied(top, factor))
         return top
 
     def _reduced(
@@ -181,7 +182,7 @@ class NormalForms:
         return sum(c * math.prod(map(pow, self._probe, monomial)) for monomial, c in top.items())
 
     def _norm(self, factor: PolyElement) -> tuple[PolyElement, PolyElement]:
-        """A multiplier that frees the factor of square roots and sines, and their product."""
+        """A multiplier that frees the factor of square roots and cosines, and their product."""
         if factor not in self._norms:
             conjugate, norm = self._ring.one, factor
             for axis, degree, _ in self._relations:
@@ -214,12 +215,29 @@ class NormalForms:
         return int(number * scale), +factors
 
     def _shortest(self, top: PolyElement) -> PolyElement:
-        """In sin² rather than cos², for each angle where that takes fewer terms."""
+        """In cos² rather than sin², for each angle where that takes fewer terms."""
         for sine, cosine in self._waves:
             s, c = self._ring.gens[sine], self._ring.gens[cosine]
-            square = 1 - s**2 if self._reduced(s**2 + c**2) == 1 else 1 + s**2
-            top = min(top, self._reduced(top, [(cosine, 2, square)]), key=len)
+            square = 1 - c**2 if self._reduced(s**2 + c**2) == 1 else c**2 - 1
+            top = min(top, self._reduced(top, [(sine, 2, square)]), key=len)
         return top
+
+
+def _multiplied(first: PolyElement, second: PolyElement) -> PolyElement:
+    """Long polynomials in few generators are multiplied in a dense array, many times faster."""
+    if min(len(first), len(second)) < 20 or first.ring.ngens > 16:
+        return first * second
+    shape = [1 + p + q for p, q in zip(first.degrees(), second.degrees(), strict=True)]
+    if math.prod(shape) > 2 * len(first) * len(second):
+        return first * second
+    short, long = sorted((first, second), key=len)
+    shifts, places = (np.ravel_multi_index(np.array(list(p)).T, shape) for p in (short, long))  # type: ignore[arg-type]
+    total, values = np.zeros(math.prod(shape), object), np.array(list(long.values()), object)
+    for shift, coefficient in zip(shifts, short.values(), strict=True):
+        total[places + shift] += coefficient * values
+    (filled,) = total.nonzero()
+    monomials = map(tuple, np.transpose(np.unravel_index(filled, shape)).tolist())
+    return first.new(zip(monomials, total[filled], strict=True))
 
 
 def _rank(meaning: sp.Expr) -> tuple[object, ...]:
