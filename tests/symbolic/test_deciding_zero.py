@@ -55,6 +55,7 @@ def test_identities_are_proved(left, right):
         (sp.conjugate(a), a),
         (Abs(w) ** 2, w**2),
         (sign(a) ** 2, 1),
+        (Abs(f(x)), f(x)),
         (f(x, y).diff(x), f(x, y).diff(y)),
     ],
 )

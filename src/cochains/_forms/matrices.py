@@ -79,7 +79,7 @@ def stacked(entries: Sequence[Any]) -> Form:
         for leaf, at in zip(leaves, places, strict=True)
         if not (isinstance(leaf, int) and leaf == 0)
     )
-    return functools.reduce(Form.__add__, terms)
+    return as_form(sum(terms))
 
 
 def _same(values: Array) -> Array:

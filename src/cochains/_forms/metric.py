@@ -4,6 +4,7 @@ By Jacobi's identity for complementary minors, ⋆ω = √|g| / det g · Λ(g) �
 and Λ(g) holds the minors of g. So every step is a product of forms.
 """
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable, Sequence
@@ -11,7 +12,13 @@ from typing import Any, Self
 
 from cochains._base.arrays import Array, ops
 from cochains._base.checks import integer
-from cochains._base.constants import as_constants, is_exact, is_expression, move_axis
+from cochains._base.constants import (
+    UndecidedError,
+    as_constants,
+    is_exact,
+    is_expression,
+    move_axis,
+)
 
 from .cells import Cells
 from .channels import diagonal_sum
@@ -187,7 +194,7 @@ class Metric:
     def connection(self) -> Form:
         """Levi-Civita's connection: the matrix of 1-forms ω_ij = Σ_k Γⁱ_kj dx_k."""
         if self._coframe is None:
-            return self._connection
+            return as_form(self._connection)
         change = as_channels(self._coframe)
         moved = matrix_wedge(change, self._connection) - derivative(change)
         return matrix_wedge(moved, inverse(self._coframe))._simplified()
@@ -196,7 +203,7 @@ class Metric:
     def curvature(self) -> Form:
         """Ω = dω + ω ∧ ω: the matrix of 2-forms Ω_ij = ½ Σ_kl Rⁱ_jkl dx_k ∧ dx_l."""
         if self._coframe is None:
-            return self._curvature
+            return as_form(self._curvature)
         moved = matrix_wedge(as_channels(self._coframe), self._curvature)
         return matrix_wedge(moved, inverse(self._coframe))._simplified()
 
@@ -337,8 +344,9 @@ def _with_determinant(rows: Form, what: str) -> tuple[Form, Form]:
     """The rows of a metric or a coframe, checked now or wherever they are evaluated."""
     rows = rows if rows._is_exact() else _Checked(rows, what)
     top = determinant(rows)
-    if top._is_exact() and top == 0:
-        raise ValueError(_DEGENERATE.format(what))
+    with contextlib.suppress(UndecidedError):
+        if top._is_exact() and top == 0 * top:
+            raise ValueError(_DEGENERATE.format(what))
     return rows, top
 
 

@@ -166,7 +166,7 @@ class _Checker:
         if self.witness is None:
             self.notes.append(gap._described(found))
             self.witness = found.point
-        return found.size
+        return float(found.size)
 
     def on_patch(self, form: Form, patch: Domain, reference: Form | None) -> None:
         def integral(form: Form, where: Domain) -> Array:

@@ -1,6 +1,7 @@
 """What a user writes in coordinates: their differentials, functions of them, and metrics."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -10,7 +11,7 @@ from cochains._forms.metric import Metric
 from ._expressions import Formulas, checked_coordinates, expressions
 from ._form import SymbolicForm
 
-Coordinates = sp.Symbol | Sequence[sp.Symbol]
+Coordinates: TypeAlias = sp.Symbol | Sequence[sp.Symbol]
 """One symbol among several arguments, or all of them in one."""
 
 

@@ -10,9 +10,9 @@ from ._generators import as_quotient
 from ._signs import is_real, sign_of
 from ._walls import factors_of
 
-_ENTIRE = (sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.sinc, sp.Si, sp.Shi, sp.airyai, sp.airybi)
-_ENTIRE += (sp.erf, sp.erfc, sp.erfi, sp.fresnels, sp.fresnelc)
-_CONTINUOUS = *_ENTIRE, sp.Abs, sp.Max, sp.Min, AppliedUndef, *COMPLEX_PARTS[:3]
+_ENTIRE = sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.sinc, sp.airyai, sp.airybi
+_INTEGRALS = sp.erf, sp.erfc, sp.erfi, sp.fresnels, sp.fresnelc, sp.Si, sp.Shi
+_CONTINUOUS = *_ENTIRE, *_INTEGRALS, sp.Abs, sp.Max, sp.Min, AppliedUndef, *COMPLEX_PARTS[:3]
 # The jumps of these show in their derivatives, as deltas.
 _STEPPED = sp.Piecewise, sp.sign, sp.Heaviside, sp.DiracDelta
 

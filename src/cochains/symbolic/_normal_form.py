@@ -49,6 +49,7 @@ class NormalForms:
         self._probe = [sp.prime(40 + 7 * i) for i in range(self._ring.ngens)]
         self._relations: list[tuple[int, int, PolyElement]] = []
         self._norms: dict[PolyElement, tuple[PolyElement, PolyElement]] = {}
+        self._monomials: dict[tuple[int, ...], sp.Expr] = {}
         self._known_factors: list[PolyElement] = []
         for name, degree, power in generators.relations:
             top, divisor, bottom = self._value(power)
@@ -69,12 +70,25 @@ class NormalForms:
             return sp.S.Zero
         number, factors = self._factors(top, most_terms)
         factors.subtract(bottom)
-        parts = [self._shortest(p).as_expr(*self._meanings) ** k for p, k in factors.items()]
+        parts = [self._written(self._shortest(p)) ** k for p, k in factors.items()]
         product, scale = sp.Mul(*parts), sp.Rational(number, divisor)
         if product.is_Add and scale != 1:
             # SymPy would multiply the number into the sum.
             return sp.Mul(scale, product, evaluate=False)
         return scale * product
+
+    def _written(self, top: PolyElement) -> sp.Expr:
+        """`top.as_expr`, which would spend most of the time on building each monomial anew."""
+        terms = []
+        for powers, coefficient in top.items():
+            if powers not in self._monomials:
+                self._monomials[powers] = sp.Mul(*map(sp.Pow, self._meanings, powers))
+            number, rest = self._monomials[powers].as_coeff_Mul()
+            number = sp.Integer(coefficient) * number
+            # The factors are in SymPy's own order already, and a number goes first.
+            is_ready = number != 1 and rest.is_Mul
+            terms.append(sp.Mul(number, *rest.args, evaluate=False) if is_ready else number * rest)
+        return sp.Add(*terms)
 
     def _value(self, f: sp.Expr) -> _Fraction:
         if f not in self._values:
@@ -231,7 +245,7 @@ def _multiplied(first: PolyElement, second: PolyElement) -> PolyElement:
     if math.prod(shape) > 2 * len(first) * len(second):
         return first * second
     short, long = sorted((first, second), key=len)
-    shifts, places = (np.ravel_multi_index(np.array(list(p)).T, shape) for p in (short, long))  # type: ignore[arg-type]
+    shifts, places = (np.ravel_multi_index(np.array(list(p)).T, shape) for p in (short, long))
     total, values = np.zeros(math.prod(shape), object), np.array(list(long.values()), object)
     for shift, coefficient in zip(shifts, short.values(), strict=True):
         total[places + shift] += coefficient * values
@@ -270,7 +284,7 @@ def tidied(entries: Sequence[sp.Expr]) -> list[sp.Expr]:
     if any(part.is_Float for part in parts_of(entries)):
         entries = [without_floats(entry) for entry in entries]
     forms = NormalForms(entries)
-    size = functools.cache(lambda f: 1 + sum(map(size, f.args)))  # type: ignore[has-type]
+    size = functools.cache(lambda f: 1 + sum(map(size, f.args)))
     normal = {
         f: forms.expression(f, _MOST_TERMS_FACTORED_FOR_LOOKS) for f in dict.fromkeys(entries)
     }

@@ -30,6 +30,7 @@ from ._expressions import (
 )
 from ._normal_form import NormalForms, factored
 from ._samples import NO_VALUE, sample_points
+from ._signs import sign_of
 from ._walls import factors_of, limits_on, on_side, solved, walls_of
 
 DEFAULT_SECONDS = 60.0
@@ -207,7 +208,9 @@ def _search(
     f: sp.Expr, coordinates: tuple[sp.Symbol, ...], thorough: bool
 ) -> tuple[Point, sp.Expr] | None:
     examples = _example_functions(f.atoms(AppliedUndef))
-    f = without_floats(f.subs(examples).doit() if examples else f)
+    for function, example in examples.items():
+        f = f.replace(function, example)
+    f = without_floats(f.doit() if examples or f.has(sp.Integral, sp.Sum) else f)
     if f.has(sp.DiracDelta):
         found = _search_impulse(f.replace(sp.DiracDelta, _impulses), coordinates, thorough)
         return found and (found[0] | examples, found[1])
@@ -228,7 +231,7 @@ def _search_impulse(
 ) -> tuple[Point, sp.Expr] | None:
     """A point of a wall where a delta has weight, or else one off the walls."""
     impulse, weight = _strongest_impulse(f)
-    wall, places = impulse.args[0], []
+    wall, places = impulse.args[0], list[Point]()
     with contextlib.suppress(NotImplementedError):
         places = solved(wall, sp.S.Zero, coordinates) or sp.solve(wall, dict=True)
     rivals = sp.Mul(*{other.args[0] for other in f.atoms(sp.DiracDelta)} - {wall})
@@ -245,13 +248,14 @@ def _search_impulse(
 
 
 def _example_functions(applied: Iterable[AppliedUndef]) -> Point:
-    """For each undefined function a positive one, which obeys no simple equation."""
+    """For each undefined function one that suits its assumptions, and obeys no simple equation."""
     examples = {}
     for number, call in enumerate(in_order(applied), 2):
-        if call.func not in examples:
+        if call.func not in examples and not (call.is_rational or call.is_imaginary):
             u = sp.symbols(f"u:{len(call.args)}", cls=sp.Dummy, seq=True)
             first, second = (sum(v / (k + i) for i, v in enumerate(u)) for k in (number, 1))
             value = number + sp.sin(first) + 1 / (1 + second**2) + first**2
+            value *= sign_of(call) or first - sp.Rational(1, 7)
             twist = sp.I * first if not call.is_real and call.is_complex else 0
             examples[call.func] = sp.Lambda(u, value + twist)
     return examples
