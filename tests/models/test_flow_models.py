@@ -1,5 +1,6 @@
 """Filling in the flows of a network, from its table of edges."""
 
+import json
 import subprocess
 import sys
 
@@ -154,3 +155,15 @@ def test_molecules_may_have_a_source_and_a_target_too(tmp_path):
     assert data.read_dataset(molecules).kind == "molecules"
     rows = [["C" * n, "C" * n + "O", n] for n in range(2, 9)]
     assert data.read_dataset(table(tmp_path / "reactions.csv", rows, HEADER[:3])).kind == "networks"
+
+
+def test_ends_under_other_names_are_pointed_out(tmp_path):
+    edges = table(tmp_path / "edges.csv", grid_rows(), ["From", "To", "flow", "kind"])
+    with pytest.raises(ValueError, match="'from' and 'to' hold the ends"):
+        data.read_dataset(edges)
+
+
+def test_info_gives_the_topology_of_the_network(cli, edges):
+    report = json.loads(cli("info", edges, "--json")[1])
+    assert (report["counts"], report["betti_numbers"]) == ([120, 150], [1, 31])
+    assert "edges" in cli("info", edges)[1]

@@ -15,7 +15,7 @@ _PART_FILE = re.compile(r"(.*_)?(train(ing)?|val(id(ation)?)?|test(ing)?)\..*", 
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    kinds = "a table of SMILES, an SDF, XYZ files, a TU folder, meshes, paths or a packed data set"
+    kinds = "a table of SMILES or of edges, an SDF, XYZ files, a TU folder, meshes, paths or a pack"
     parser.add_argument("data", type=Path, metavar="DATA", help=kinds)
     add_smiles(parser)
 

@@ -51,8 +51,10 @@ def _mesh_report(path: Path) -> dict[str, Any]:
 
 
 def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
+    from cochains._complex.cell_complex import CellComplex
     from cochains._formats.meshes.problems import mesh_problems
     from cochains.data._dataset import reading_report
+    from cochains.data._networks import ends_of
     from cochains.data._reading import read_rows
     from cochains.data._source import MoleculeReading
 
@@ -63,12 +65,14 @@ def _dataset_report(path: Path, smiles: str | None) -> dict[str, Any]:
             # A batch renumbers the vertices, so the file says more than their numbers would.
             row = data.rows[owners[problem.places[0, 0]]]
             problems.append(_entry(problem) | {"first": data.table["file"][row]})
+    is_network = data.kind == "networks"
+    space = CellComplex.from_edges(ends_of(data.table)) if is_network else data.meshes
     return {
         "kind": data.kind,
         **reading_report(data),
         "columns": list(data.table.columns),
         "smiles_column": data.smiles_column,
-        **_topology(data.meshes, has_boundary=data.kind == "meshes"),
+        **_topology(space, has_boundary=data.kind == "meshes"),
         "problems": problems,
     }
 
@@ -80,7 +84,7 @@ def _topology(space: Any, has_boundary: bool) -> dict[str, Any]:
     facts = {
         "ambient_dim": getattr(space, "ambient_dim", None),
         "counts": complex.counts,
-        "euler_characteristic": complex.euler_characteristic,
+        "euler_characteristic": sum((-1) ** k * n for k, n in enumerate(complex.counts)),
         "betti_numbers": [group.rank for group in groups],
         "torsion": [group.torsion for group in groups],
     }

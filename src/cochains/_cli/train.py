@@ -1,4 +1,4 @@
-"""Train a model on molecules, graphs, meshes or paths, and score it on held-out rows."""
+"""Train a model on molecules, graphs, meshes, paths or flows, and score it on held-out rows."""
 
 import argparse
 import dataclasses

@@ -21,23 +21,31 @@ from ._smiles import holds_molecules
 from ._source import Source
 
 ENDS = ("source", "target")
+_OTHER_ENDS = (("from", "to"), ("src", "dst"), ("origin", "destination"))
 
 
 def read(source: Source) -> Dataset | None:
     """A table with the columns `source` and `target`, and no SMILES."""
     table, has_labels_in_end = source.table, "target" in map(folded, source.targets)
-    if table is None or source.smiles is not None or has_labels_in_end or not is_network(table):
+    if table is None or source.smiles is not None or has_labels_in_end:
+        return None
+    if not is_network(table):
+        for ends in (ends for ends in _OTHER_ENDS if is_network(table, ends)):
+            raise ValueError(
+                f"Expected SMILES, or a network's columns source and target, in {source.path}. If "
+                f"{ends[0]!r} and {ends[1]!r} hold the ends of edges, rename them so."
+            )
         return None
     for name in filter(table.__contains__, source.targets):
         measurements(table, name, ())
     return network_dataset(table)
 
 
-def is_network(table: Table) -> bool:
-    if not all(name in table for name in ENDS) or "smiles" in table:
+def is_network(table: Table, ends: tuple[str, str] = ENDS) -> bool:
+    if not all(name in table for name in ends) or "smiles" in table:
         return False
     # The ends are not asked, since names of nodes such as CO and CCC are valid SMILES.
-    others = {name: table[name] for name in table.columns if folded(name) not in ENDS}
+    others = {name: table[name] for name in table.columns if folded(name) not in ends}
     with contextlib.suppress(ModuleNotFoundError):
         return not holds_molecules(Table(others), None)
     return True
@@ -84,8 +92,8 @@ def measurements(table: Table, flow: str, inputs: tuple[str, ...]) -> Measuremen
     flows = np.where(labels.bounds(), np.nan, labels.numbers())
     if np.isnan(flows).all():
         raise ValueError(
-            f"Expected a measured flow in column {flow!r}, but all its {len(table):,} cells are "
-            "blank. The blanks are filled in from the flows that the table holds."
+            f"Expected a measured flow in column {flow!r}, got none in {len(table):,} rows. The "
+            "blanks are filled in from the flows that the table holds."
         )
     columns = np.reshape([column_values(edges, name) for name in inputs], (-1, len(table))).T
     return Measurements(ends_of(table), flows, np.where(np.isfinite(columns), columns, np.nan))
