@@ -120,7 +120,7 @@ def local_features(edges):
     return np.column_stack([edges.inputs, *groups, groups[0] - groups[1], groups[2] - groups[3]])
 
 
-def trees(edges, seed=0):
+def trees(edges, seed):
     """Boosted trees, with the depth and the number of trees that validate best."""
     x, hidden, candidates = local_features(edges), validation(edges, seed), []
     known = ~np.isnan(edges.flows)
@@ -135,7 +135,8 @@ def trees(edges, seed=0):
 
 
 def trees_and_conservation(edges, seed):
-    return with_best_mass(edges, seed, trees)
+    # The trees validate on another tenth than the mass does.
+    return with_best_mass(edges, seed, lambda own: trees(own, seed + 1))
 
 
 class MessagePassing(torch.nn.Module):
