@@ -155,7 +155,8 @@ def test_files_with_other_channels_are_refused(tmp_path):
 
 
 def test_a_named_target_is_never_a_channel(tmp_path):
-    (tmp_path / "a.csv").write_text("id,time,x,area\n1,0,1,5\n1,1,2,5.0\n2,0,1,6\n2,1,3,7")
+    rows = "1,0,1,5\n1,1,2,5.0\n2,0,1,6\n2,1,3,7\n3,0,1,8\n3,1,4,8"
+    (tmp_path / "a.csv").write_text(f"id,time,x,area\n{rows}")
     dataset = data.read_dataset(tmp_path / "a.csv", target="Area")
     assert (dataset.channels, list(dataset.skipped)) == (("x",), [1])
 

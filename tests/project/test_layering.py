@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -132,3 +133,13 @@ def test_importing_the_package_loads_nothing_heavy():
 def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     assert set(listed) == {m.removesuffix(".__init__") for m in SOURCES if m.endswith(".__init__")}
+
+
+def test_no_two_classes_share_a_name_but_a_layer_and_its_twins():
+    homes = defaultdict(list)
+    for module, path in SOURCES.items():
+        if not module.startswith(("cochains.backends.torch.", "cochains.backends.jax.")):
+            for node in ast.parse(path.read_text(encoding="utf-8")).body:
+                if isinstance(node, ast.ClassDef):
+                    homes[node.name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}

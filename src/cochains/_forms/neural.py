@@ -84,7 +84,7 @@ class NetworkForm(Form):
         return NetworkDerivative(self)
 
     def _gradient(self) -> Form:
-        count = self.channels * component_count(self._ambient_dim, self._degree)
+        count = self.channels * math.comb(self._ambient_dim, self._degree)
         return NetworkPartials(self, count)
 
     def _sum_of_second_partials(self) -> Form | None:

@@ -26,7 +26,7 @@ _SHORTEST_PAIR, _SHORTEST_ARM = 0.8 / 4.5, 0.8 / 2.3
 _BLUR = 0.01 / 4.5
 
 
-class Surroundings(NamedTuple):
+class Environments(NamedTuple):
     """What a block measures of the points. No weight enters, so blocks in a row may share it.
 
     Attributes:
@@ -120,7 +120,7 @@ class SpaceBlock(Block):
             found["near_angles"] = neighbours(space, self.arm, arms=2, most=most)
         return found
 
-    def measured(self, positions: Array, near: Mapping[str, Marks], like: Array) -> Surroundings:
+    def measured(self, positions: Array, near: Mapping[str, Marks], like: Array) -> Environments:
         """The geometry of what is `near` at these very positions, in the precision of `like`."""
         library = ops(like)
         xp, pairs, angles = library.xp, near["near_pairs"], near.get("near_angles")
@@ -141,16 +141,16 @@ class SpaceBlock(Block):
         fading = _fading(lengths, self.reach) * library.cast(pairs.values, like)
         of_pairs = pairs, xp.concat([bumps * fading, fading], axis=1), directions
         if angles is None or (arm := self.arm) is None:
-            return Surroundings(*of_pairs)
+            return Environments(*of_pairs)
         (u, a), (v, b) = edges(angles)
         cosines = xp.sum(u * v, axis=1, keepdims=True)
         first, second = [_bumps(length, _SHORTEST_ARM * arm, arm, _ARM_BUMPS) for length in (a, b)]
         turns = _bumps(cosines, -1, 0.75, _ANGLE_BUMPS)
         shapes = xp.concat([first + second, turns, 3 * cosines], axis=1)
         fading = _fading(a, arm, 8) * _fading(b, arm, 8) * library.cast(angles.values, like)
-        return Surroundings(*of_pairs, angles, shapes, fading)
+        return Environments(*of_pairs, angles, shapes, fading)
 
-    def among(self, weights: Weights, h: Array, around: Surroundings) -> Array:
+    def among(self, weights: Weights, h: Array, around: Environments) -> Array:
         """The new features of points with these surroundings."""
         library = ops(h)
         xp, pairs, count = library.xp, around.pairs, h.shape[0]
@@ -167,7 +167,7 @@ class SpaceBlock(Block):
         return h
 
 
-def _triangles(weights: Weights, h: Array, around: Surroundings) -> Array:
+def _triangles(weights: Weights, h: Array, around: Environments) -> Array:
     """A perceptron of each triangle's corners, arms and angle, added up at its centre."""
     library, (count, channels), angles = ops(h), h.shape, around.angles
     assert angles is not None
@@ -180,7 +180,7 @@ def _triangles(weights: Weights, h: Array, around: Surroundings) -> Array:
 
 
 def _volumes(
-    weights: Weights, arriving: tuple[Array, Array], around: Surroundings, count: int
+    weights: Weights, arriving: tuple[Array, Array], around: Environments, count: int
 ) -> Array:
     """At each point, signed volumes of three weighted sums of the directions to its neighbours."""
     library = ops(around.directions)
