@@ -22,7 +22,7 @@ from ._measure import print_table
 from ._runs import recorded_runs, trained_by_command
 
 SETS = {"shrec11": "shapes/shrec11", "human": "parts/human", "vases": "parts/vases"}
-MODELS = ("default", "0-forms only", "baseline")
+MODELS = ("default", "intrinsic", "0-forms only", "baseline")
 
 
 def decimated(mesh, rng):
@@ -86,7 +86,9 @@ def run(root, name, title, seed):
     dataset = data.read_dataset(folder)
     targets = data.select_targets(dataset)
     (split,) = data.split_dataset(dataset, targets, "given")
-    flags = ["--degree", "0"] * (name != "default")
+    flags = ["--degree", "0"] * (name not in ("default", "intrinsic"))
+    if name == "intrinsic" or (name == "0-forms only" and targets.degree is None):
+        flags += ["--invariance", "intrinsic"]
     with without_heat() if name == "baseline" else contextlib.nullcontext():
         if name == "baseline" and targets.degree is None:
             predict, seconds = on_eigenvalues(dataset, targets, split)
