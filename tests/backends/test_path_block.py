@@ -88,7 +88,7 @@ def torch_block():
 def test_torch_compiles_a_ragged_loop_into_a_few_graphs(rng):
     graphs, block = [], torch_block()
     compiled = torch.compile(block, fullgraph=True, backend=lambda g, _: graphs.append(g) or g)
-    for size in range(1, 7):
+    for size in (10, 11, 30, 70, 200):
         paths = io.from_paths([rng.normal(size=(n, WIDTH)) for n in (size, 8, 1)])
         on_torch = cct.as_mesh(paths)
         expected = BLOCK(WEIGHTS, paths.points, paths)

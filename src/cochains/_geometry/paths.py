@@ -87,16 +87,16 @@ def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
     """The spans of the members and of the vertices. Any padding counts as one more member."""
     owners, longest = complex._level(0).owners, complex.count(0)
     owners = ops(owners).provided(_are_open_paths(complex), owners, ValueError, _NOT_PATHS)
-    if ops(owners).is_concrete(owners):
+    if is_known := ops(owners).is_concrete(owners):
         longest = int(np.bincount(to_numpy(owners)).max(initial=1))
     library = ops(like)
     xp, owners = library.xp, library.move(owners, like)
     numbers = library.move(xp.arange((complex.batch_size or 1) + 2, dtype=owners.dtype), like)
     starts = xp.searchsorted(owners, numbers)
-    # Comparisons, unlike a logarithm, let one compiled graph serve a range of sizes.
+    # Comparisons, unlike a logarithm, let one compiled graph serve sizes that differ sixteenfold.
     rounds = 0
     while 2**rounds < longest - 1:
-        rounds += 1
+        rounds += 1 if is_known else 4
     members = Spans(starts[:-1], starts[1:] - 1, rounds)
     return members, members.at(owners)
 
