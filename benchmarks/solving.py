@@ -164,9 +164,9 @@ def ngsolves_modes(count, k):
     return time, np.array(found)
 
 
-def solids(sizes=(1_400, 4_400, 5_400, 13_000), degrees=(0, 1)):
+def solids():
     rows = []
-    for k, count in itertools.product(degrees, sizes):
+    for k, count in (0, 1_400), (0, 5_400), (1, 1_400), (1, 5_400), (1, 13_000):
         own, memory, values, unknowns = in_fresh_process(our_modes, count, k)
         peer, theirs = in_fresh_process(ngsolves_modes, count, k)
         gap = np.abs(theirs[:, None] / values - 1).min(axis=0).max()
@@ -175,8 +175,20 @@ def solids(sizes=(1_400, 4_400, 5_400, 13_000), degrees=(0, 1)):
     print_table(["k", "unknowns", "seconds", "to NGSolve", "GB", "largest difference"], rows)
 
 
-def large():
-    solids([39_000], [1])
+def large(side=34):
+    """A lattice of cubes, each cut into six tetrahedra, for us alone."""
+    steps = (side + 1) ** np.arange(3)
+    corners = np.indices((side,) * 3).reshape(3, -1).T @ steps
+    paths = np.array([np.cumsum([0, *order]) for order in itertools.permutations(steps)])
+    points = np.arange((side + 1) ** 3)[:, None] // steps % (side + 1) / side
+    mesh = cc.Mesh((corners[:, None, None] + paths).reshape(-1, 4), points)
+
+    def job():
+        print(cc.eigenforms(mesh, 1, 5, boundary="relative", part="coexact", near=30.0)[0])
+
+    (time,) = seconds(job, repeats=1, warmups=0)
+    row = [f"{mesh.complex.count(1):,}", f"{time:.0f}", f"{resident_megabytes('VmHWM') / 1e3:.1f}"]
+    print_table(["unknowns", "seconds", "GB"], [row])
 
 
 if __name__ == "__main__":

@@ -216,6 +216,13 @@ def test_fluxes_balance_the_source_in_every_region(order):
         A.flux_through("left", u)
 
 
+def test_parts_that_meet_at_a_corner_keep_their_own_fluxes():
+    A = cc.Laplacian(PLATE, 0, boundary="relative")
+    u = A.solve(trace=function(x + 5 * y))
+    found = [A.flux_through(name, u) for name in ("left", "right", "floor", "roof")]
+    assert_close(found, [-1, 1, -5, 5])
+
+
 def test_the_coaxial_line_from_gmsh():
     mesh = cc.read_mesh(GMSH / "coax.msh")
     A = cc.Laplacian(mesh, 0, order=3, boundary=["core", "shield"], weight={"foam": 2.1, "air": 1})
@@ -296,6 +303,8 @@ def test_only_what_discretisation_explains_is_dropped(rng):
             cc.solve(lambda p: np.cos(np.pi * p[..., 0]) + 1e-4, mesh, order=order)
     with pytest.raises(ValueError, match="incompatible"):
         cc.solve(lambda p: np.cos(np.pi * p[..., 0]) + 0.01j, mesh)
+    with pytest.raises(ValueError, match="incompatible"):
+        cc.solve(lambda p: (p[..., 0] < 0.3) - 0.27, grid(2, 2))
     # Quadrature misses a little of this step, and a polygon a little of the disk.
     step = cc.solve(lambda p: (p[..., 0] < 0.3) - 0.3, mesh, order=3)
     np.testing.assert_allclose(step([0, 0.5]) - step([1, 0.5]), 0.3 * 0.7 / 2, rtol=0.03)
