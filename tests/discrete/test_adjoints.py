@@ -216,3 +216,19 @@ def test_solves_run_under_plain_torch_compile():
         for own in (torch.compile(loss, backend="eager"), loss)
     )
     torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("k", [0, 1, 2])
+def test_gradcheck_passes_in_the_weight_the_mass_the_metric_and_the_points(k):
+    corners = [[0.0, 0], [1, 0], [1.2, 1], [0, 0.9], [0.4, 0.5]]
+    kite = cc.Mesh([[0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 0, 4]], corners)
+    source = cc.Form(lambda p: p[..., : 2 if k == 1 else 1] + 1, k, 2)
+
+    def solved(weight, mass, shear, points):
+        metric = cc.Metric(shear @ shear.T)
+        options = {"weight": weight, "mass": mass, "metric": metric, "boundary": "relative"}
+        return cc.solve(source, kite.with_points(points), order=2, **options).coefficients
+
+    given = [1.0, 2, 3, 1.5], [0.5, 1, 0.2, 2], [[1.0, 0.2], [0, 1.3]], corners
+    inputs = [torch.tensor(own, dtype=torch.float64, requires_grad=True) for own in given]
+    assert torch.autograd.gradcheck(solved, inputs, fast_mode=True)

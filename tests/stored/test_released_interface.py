@@ -12,6 +12,9 @@ RELEASED = json.loads((Path(__file__).parent / "v1/interface.json").read_text())
 RELEASED["train --split"]["default"] = "None"
 for function in ("cochains.data.split_dataset", "cochains.models.train"):
     next(argument for argument in RELEASED[function] if argument[0] == "split")[2] = "None"
+# Another: a star has the mesh's one default metric, unless dual cells are named.
+for function in ("cochains.hodge_star", "cochains.hodge_star_matrix"):
+    next(argument for argument in RELEASED[function] if argument[0] == "dual")[2] = "None"
 # The data may follow the names that `--inputs` takes.
 RELEASED["train 0"]["nargs"] = "?"
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
