@@ -16,12 +16,6 @@ POINTS = np.random.default_rng(0).normal(size=(52, 3)).astype(np.float32)
 STRIP = cc.Mesh(np.arange(50)[:, None] + np.arange(3), POINTS)
 
 
-@pytest.fixture(autouse=True)
-def _single_precision():
-    with jax.enable_x64(False):
-        yield
-
-
 def total(form, points):
     return (cc.integrate(form, STRIP.with_points(points), exact_to=2).values ** 2).sum()
 
@@ -60,6 +54,7 @@ def transposed_twice(form, points):
 )
 def test_transforms_agree_with_the_core(job, is_jitted, rank, gradients_by_kernel, monkeypatch):
     form = ccj.NeuralForm(3, 2, 2, (5, 9), rank=rank, key=jax.random.key(0))
+    form = jax.tree.map(lambda weight: weight.astype(np.float32), form)
     points, calls, gradients = jax.numpy.asarray(POINTS), [], CompiledQuadrature.gradients
     expected = jax.jit(functools.partial(job))(form, points)
     monkeypatch.setattr(_quadrature, "LEAST_SIMPLICES", 1)
