@@ -116,6 +116,13 @@ def test_signs_under_roots_are_stated_and_never_guessed():
     assert not radial.components[0].has(sp.Abs, sp.sign)
 
 
+@pytest.mark.parametrize("wave", [sp.sin(x), sp.cos(x)])
+def test_a_square_of_waves_leaves_the_root(wave):
+    p, q = sp.symbols("p q", positive=True)
+    (density,) = symbolic.metric([[(p + q + p * wave) ** 2]], x).volume_form.components
+    assert density == p + q + p * wave
+
+
 def test_an_induced_metric_measures_the_sphere():
     sphere = [sp.sin(th) * sp.cos(ph), sp.sin(th) * sp.sin(ph), sp.cos(th)]
     g = cc.pullback(sphere, cc.Metric(np.eye(3, dtype=int)), coordinates=[th, ph])

@@ -229,11 +229,14 @@ class NormalForms:
         return int(number * scale), +factors
 
     def _shortest(self, top: PolyElement) -> PolyElement:
-        """In cos² rather than sin², for each angle where that takes fewer terms."""
+        """In cos² rather than sin², for each angle where that leaves one of them or fewer terms."""
         for sine, cosine in self._waves:
             s, c = self._ring.gens[sine], self._ring.gens[cosine]
             square = 1 - c**2 if self._reduced(s**2 + c**2) == 1 else c**2 - 1
-            top = min(top, self._reduced(top, [(sine, 2, square)]), key=len)
+            options = top, self._reduced(top, [(sine, 2, square)])
+            # A square such as (1 + cos)² can be factored only in the cosine alone.
+            costs = [(min(p.degree(sine), p.degree(cosine)) > 0, len(p)) for p in options]
+            top = options[costs[1] < costs[0]]
         return top
 
 
