@@ -56,7 +56,7 @@ def _integrals(channels: int, *inputs: jax.Array) -> jax.Array:
     """The `inputs` are the rule's nodes and weights, the corners, the volumes and parameters."""
 
     def on_host(*inputs: HostArray) -> list[HostArray]:
-        return [_kernel(channels, inputs).integrals(*inputs[2:4])]
+        return [_kernel(channels, inputs).integrals(inputs[2], inputs[3])]
 
     shape = inputs[3].shape[0], channels
     return Shortcut((shape,), functools.partial(_on_arrays, channels), on_host)(*inputs)[0]
@@ -72,7 +72,7 @@ def _with_tangent(channels: int, inputs: Arrays, tangents: Arrays) -> tuple[jax.
 
         def integrals(*moved: jax.Array) -> Arrays:
             by_place = dict(enumerate(inputs[:count])) | dict(zip(moving, moved, strict=True))
-            return _on_arrays(channels, *by_place.values())
+            return list(_on_arrays(channels, *by_place.values()))
 
         return integrals, [inputs[place] for place in moving]
 

@@ -122,7 +122,8 @@ class _Compiled(_Plan):
         nodes, weights = _on_host(*self.rule)
         sizes = self.sizes[2], nodes, weights, torch.get_num_threads()
         self.kernel = CompiledQuadrature(_on_host(*parameters), *sizes)
-        return torch.from_numpy(self.kernel.integrals(*_on_host(corners, volumes), keep=self.keeps))
+        host_corners, host_volumes = _on_host(corners, volumes)
+        return torch.from_numpy(self.kernel.integrals(host_corners, host_volumes, self.keeps))
 
     def backward(self, given: Tensor, inputs: Sequence[Tensor], needs: Sequence[bool]) -> Any:
         corners, volumes, gradient = _on_host(*inputs[:2], given)

@@ -10,7 +10,8 @@ from cochains._complex.mesh import Mesh
 from cochains._forms.cells import Cells
 from cochains._forms.exterior import interior_components
 from cochains._forms.form import Composite, Form, components_at, contraction
-from cochains._forms.metric import Metric, as_components
+from cochains._forms.matrices import as_components
+from cochains._forms.metric import Metric
 from cochains._geometry.volumes import ascending_corners, frame_of
 from cochains._topology.parts import Masks
 

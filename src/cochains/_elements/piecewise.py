@@ -193,7 +193,8 @@ class PiecewiseForm(Form):
         library, xp = ops(points), ops(points).xp
         index, rows = library.move(index, points), cells.mesh.complex._level(cells._dim).rows
         rows = library.take(library.move(rows, points), library.move(cells.positions, points))
-        terms, sides = [], 0
+        terms: list[Array] = []
+        sides = 0
         for top, table in self._cofaces(cells._dim, jumps):
             found = library.take(library.move(table, points), index)
             if terms and library.is_concrete(found) and not xp.any(found > 0):

@@ -220,7 +220,7 @@ class ElementSpace:
         steps = np.arange(rows + 1, dtype=np.int32)
         spread = scipy.sparse.csr_array((local.ravel(), columns, width * steps), (rows, size))
         sums = scipy.sparse.csc_array((np.ones(rows), unknowns.ravel(), steps), (size, rows))
-        return sums.tocsr() @ spread
+        return scipy.sparse.csr_array(sums.tocsr() @ spread)
 
 
 @functools.lru_cache(maxsize=16)

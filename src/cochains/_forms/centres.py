@@ -67,7 +67,8 @@ class Expansion(NamedTuple):
             lowered = tuple(map(tuple, np.maximum(table - step, 0).tolist()))
             partial = Expansion(self.centre, lowered, (self.coefficients.T * table[:, axis]).T)
             explained += np.abs(points[:, axis, None] * partial.values(points))
-        return np.asarray(self.sizes(points - self.centre) > _MOST_CANCELLATION * explained).any(1)
+        cancels = self.sizes(points - self.centre) > _MOST_CANCELLATION * explained
+        return np.asarray(np.any(cancels, axis=1))
 
 
 class Expansions:

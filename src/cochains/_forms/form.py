@@ -122,7 +122,7 @@ class FormLike:
             return form._power(exponent)
         if exponent < 0:
             return _reciprocal(form**-exponent)
-        return functools.reduce(wedge_forms, [form] * int(exponent) or [0 * form + 1])
+        return functools.reduce(wedge_forms, [form] * int(float(exponent)) or [0 * form + 1])
 
     def __rpow__(self, base: Any) -> "Form":
         return self.as_form()._constant(as_constants(base, "the base")) ** self

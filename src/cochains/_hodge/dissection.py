@@ -135,7 +135,8 @@ class Dissection:
     def factorised(self, *, definite: bool) -> Callable[[HostArray], HostArray]:
         """The solver. A front whose own block is singular raises `LinAlgError`."""
         rows, columns, values = self._entries
-        places, remainders, steps = np.empty_like(self._order), [], []
+        places, steps = np.empty_like(self._order), []
+        remainders: list[tuple[HostArray, HostArray]] = []
         eliminate = _by_cholesky if definite else _by_pivoting
         for number, (own, rim, children) in enumerate(self._fronts):
             count = own.stop - own.start
@@ -191,7 +192,7 @@ def _by_pivoting(front: HostArray, count: int) -> tuple[Any, HostArray, HostArra
     """The same where A is indefinite or complex."""
     from scipy.linalg import get_lapack_funcs
 
-    factorise, solve = get_lapack_funcs(("getrf", "getrs"), (front,))
+    factorise, solve = get_lapack_funcs(("getrf", "getrs"), (front,))  # type: ignore[misc]
     factors, pivots, failure = factorise(front[:count, :count].T)
     if failure:
         raise np.linalg.LinAlgError("The matrix is singular")

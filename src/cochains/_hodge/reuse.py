@@ -31,7 +31,7 @@ def sequence_of(space: ElementSpace, mesh: Any, boundary: Part) -> Sequence:
 
     is_plain = isinstance(boundary, str) and boundary in ("absolute", "relative")
     masks = None if is_plain else fixed_cells(complex, mesh, boundary, k)
-    key = boundary if masks is None else np.concatenate(masks).tobytes()
+    key = str(boundary) if masks is None else np.concatenate(masks).tobytes()
     return _remembered(space, f"sequence {k}", (space.order, key), build)
 
 
@@ -50,7 +50,7 @@ def _remembered(space: ElementSpace, name: str, key: Hashable, build: Callable[[
     memory = _memory_of(space.complex)
     if (last := memory.get(name)) is None or last[0] != key:
         memory[name] = last = key, build()
-    return last[1]  # type: ignore[no-any-return]
+    return last[1]
 
 
 @functools.lru_cache(maxsize=4)

@@ -110,7 +110,7 @@ class Sequence:
         """A basis of the exact j-forms, as columns."""
         if j == 0:
             return csr_array((self.size(0), 0))
-        return kept(self._kept, ("exact", j), lambda: self.d(j - 1) @ self.gauge(j - 1))
+        return kept(self._kept, ("exact", j), lambda: csr_array(self.d(j - 1) @ self.gauge(j - 1)))
 
     def cocycles(self, j: int, count: int) -> Any:
         """The first of the closed forms that are a basis of the cohomology."""

@@ -40,7 +40,7 @@ class FlowEncoder(Encoder):
         }
 
     def initial(self, rng: np.random.Generator) -> dict[str, HostArray]:
-        weights = {}
+        weights: dict[str, HostArray] = {}
         for name, block in self._blocks.items():
             own = block.initial(rng)
             # It starts from the recipe's guess, and trusts conservation and measurements more.

@@ -1,6 +1,7 @@
 """A stack of path blocks, read out over time."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class PathEncoder(Encoder):
     windows: tuple[float, ...] = (1 / 32, 1 / 16, 1 / 8, 1 / 4)
     integrates: bool = True
     takes_max: bool = True
+
+    if TYPE_CHECKING:
+
+        @property
+        def block(self) -> PathBlock:
+            """Built ahead, since a compiler cannot trace its checks. It is no stored setting."""
 
     def __post_init__(self) -> None:
         edge = 1 / (self.cells - 1)

@@ -154,7 +154,7 @@ def neighbourhoods(
     positions = np.column_stack([distinct[:, :-1], sizes * 1e-3])
     # A balanced tree can overflow the stack on columns with few distinct values.
     tree = KDTree(positions[measured], balanced_tree=False)
-    distances, nearest = tree.query(positions, range(1, count + 1))
+    distances, nearest = map(np.asarray, tree.query(positions, range(1, count + 1)))
     nearest = measured[nearest]
     usual = np.median(distances[measured, 1:5]) if count > 1 else 0
     unlike = ((sizes[nearest] - sizes[:, None]) / _ALIKE) ** 2
