@@ -42,7 +42,7 @@ def curve(mesh: Mesh, onto: Surface | Mapping[str, Surface], *, order: int = 2) 
     Examples:
         >>> fan = cc.Mesh([[0, 1, 2], [0, 2, 3]], [[1.0, 0], [0, 1], [-1, 0], [0, -1]])
         >>> circle = cc.PolynomialForm([[2, 0], [0, 2], [0, 0]], [[1], [1], [-1]], degree=0)
-        >>> cc.integrate_volume(1, cc.curve(cc.subdivide(fan), circle, order=6)).sum().round(7)
+        >>> cc.integrate_volume(1, cc.curve(cc.subdivide(fan), circle, order=10)).sum().round(7)
         np.float64(3.1415927)
     """
     start = _of_order(instance(mesh, Mesh, "mesh"), integer(order, "order", 1))

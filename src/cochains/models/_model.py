@@ -61,7 +61,7 @@ class Model:
         >>> from cochains.estimators import NeuralFormRegressor
         >>> chains = ["C" * n for n in range(1, 11)]
         >>> model = NeuralFormRegressor(epochs=1).fit(chains, range(10)).model_
-        >>> np.isnan(model.predict(["CCO", "no molecule"])).tolist()
+        >>> np.isnan(model.predict(["CC(C)C", "no molecule"])).tolist()
         [[False], [True]]
     """
 
