@@ -5,7 +5,8 @@ keeps them: each rule falls back on the array code, and only a plain run on one 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,7 +18,8 @@ from cochains._base.arrays import HostArray
 Arrays = Sequence[jax.Array]
 
 
-class Shortcut(NamedTuple):
+@dataclass(frozen=True)
+class Shortcut:
     """A function from arrays to a list of float32 arrays.
 
     Attributes:
@@ -58,7 +60,7 @@ def _lowered(context: Any, *inputs: Any, shortcut: Shortcut) -> Any:
     # Unlike `jax.pure_callback`, this hands over NumPy arrays with no copy to a device and back.
     types = context.avals_in, context.avals_out
     return mlir.emit_python_callback(
-        context, shortcut.on_host, None, inputs, *types, has_side_effect=False, returns_token=False
+        context, shortcut.on_host, None, inputs, *types, has_side_effect=False
     )[0]
 
 
