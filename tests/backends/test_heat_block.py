@@ -109,6 +109,17 @@ def test_gradients_for_each_sample_agree_between_the_backends(rng):
         np.testing.assert_allclose(found[name].detach(), expected[name], atol=1e-4)
 
 
+def test_torch_maps_over_features_and_points_as_a_loop_does(rng):
+    meshes, block = cct.as_mesh(with_heat(hills(rng, 2, 3))), torch_block()
+
+    def outputs(features, points):
+        return block(features, meshes.with_points(points), meshes.attachments["heat"])
+
+    features, points = torch.randn(2, 20, 3), torch.stack([meshes.points, 2 * meshes.points])
+    looped = torch.stack(list(map(outputs, features, points)))
+    torch.testing.assert_close(torch.func.vmap(outputs)(features, points), looped)
+
+
 def test_jax_compiles_a_ragged_loop_a_few_times(rng):
     block, traces = ccj.HeatBlock(3, pairs=2, wedges=1, key=jax.random.key(0)), []
     weights, pool = jax.tree.map(np.asarray, block.weights), with_heat(hills(rng, 3, 4, 5, 6))

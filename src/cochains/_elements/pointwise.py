@@ -50,7 +50,7 @@ def pointwise_products(a: Cochain, b: Cochain, mesh: Mesh) -> tuple[Array, Array
 
     def components(values: Array) -> Array:
         stacked = library.gather_sum(values, edges, weights)
-        return xp.unstack(xp.reshape(stacked, (2, count, *values.shape[1:])))
+        return library.unstack(xp.reshape(stacked, (2, count, *values.shape[1:])))
 
     (a1, a2), (b1, b2) = map(components, both)
     return a1 * b1 + a2 * b2, a1 * b2 - a2 * b1
@@ -69,7 +69,7 @@ def _frame_weights(mesh: Mesh) -> Array:
     slant = dot(base, side) / squared_length
     altitude = side - base * slant[:, None]
     handedness = library.cast(orientations(mesh.complex, 2), base)
-    on_base, on_side = library.xp.unstack(library.table(_on_sides, like=base)[:, :, None])
+    on_base, on_side = library.unstack(library.table(_on_sides, like=base)[:, :, None])
     along = on_base * (squared_length**-0.5)[None, :]
     across = (on_side - on_base * slant[None, :]) * (dot(altitude, altitude) ** -0.5)[None, :]
     signs = library.cast(mesh.complex._level(2).signs, base).T

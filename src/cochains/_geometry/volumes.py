@@ -126,7 +126,7 @@ def thickened_corners(mesh: Mesh, dim: int) -> list[Array]:
     borrowed = _THICKNESS * xp.sum(squares) / max(squares.shape[0], 1)
     lift = _THICKNESS * xp.sqrt(xp.where(squares > 0, squares, borrowed))
     new_axes = library.table(np.eye, dim + 1, like=lift)[:, :, None] * lift[None, None, :]
-    return [corner.T for corner in xp.unstack(xp.concat([stacked, new_axes], axis=1))]
+    return [corner.T for corner in library.unstack(xp.concat([stacked, new_axes], axis=1))]
 
 
 def require_nondegenerate(complex: SimplicialComplex, points: Array, dim: int) -> None:

@@ -149,6 +149,10 @@ class Ops:
             flat, (*values.shape[:axis], *index.shape, *values.shape[axis + 1 :])
         )
 
+    def unstack(self, array: Array, axis: int = 0) -> tuple[Array, ...]:
+        """As the namespace's own, which `torch.vmap` cannot batch."""
+        return tuple(self.xp.unstack(array, axis=axis))
+
     def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
         """Row `s` of the result adds the rows of `values` whose segment is `s`."""
         host, owners = self.to_numpy(values), self.to_numpy(segments)

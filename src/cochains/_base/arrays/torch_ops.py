@@ -320,6 +320,9 @@ class TorchOps(Ops):
         flat = values.index_select(axis, index.reshape(-1))
         return flat.reshape(*values.shape[:axis], *index.shape, *values.shape[axis + 1 :])
 
+    def unstack(self, array: Array, axis: int = 0) -> tuple[Array, ...]:
+        return tuple(array.unbind(axis))
+
     def segment_sum(self, values: Array, segments: Array, count: int) -> Array:
         if values.dtype in _HALF_PRECISION:
             return self.segment_sum(values.float(), segments, count).to(values.dtype)

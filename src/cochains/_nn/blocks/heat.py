@@ -119,7 +119,7 @@ class HeatBlock(Block):
             hidden = hidden + linear(held, weights["creased/heat"])
         if self.pairs:
             slopes = d(Cochain(meshes, 0, linear(smooth, weights["forms"]))).values
-            halves = xp.unstack(xp.reshape(slopes, (-1, 2, self.pairs)), axis=1)
+            halves = ops(slopes).unstack(xp.reshape(slopes, (-1, 2, self.pairs)), axis=1)
             left, right = (Cochain(meshes, 1, half) for half in halves)
             inner, wedge = pointwise_products(left, right, meshes)
             products = xp.tanh(xp.concat([inner, wedge[:, : self.wedges]], axis=1))
