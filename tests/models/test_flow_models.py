@@ -167,3 +167,9 @@ def test_info_gives_the_topology_of_the_network(cli, edges):
     report = json.loads(cli("info", edges, "--json")[1])
     assert (report["counts"], report["betti_numbers"]) == ([120, 150], [1, 31])
     assert "edges" in cli("info", edges)[1]
+
+
+def test_nodes_whose_names_look_alike_are_named(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target,flow\nThun,Bern,1.5\nBern,THUN,2\n")
+    with pytest.warns(UserWarning, match="'Thun' and 'THUN'"):
+        data.read_dataset(tmp_path / "edges.csv")

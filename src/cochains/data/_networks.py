@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cochains._base.arrays import HostArray
-from cochains._formats.graphs.edge_lists import vertex_names
+from cochains._formats.graphs.edge_lists import vertex_names, warn_of_lookalikes
 from cochains._formats.tables.table import Table, column_named, folded
 
 from ._dataset import Dataset, graph_batch
@@ -38,6 +38,7 @@ def read(source: Source) -> Dataset | None:
         return None
     for name in filter(table.__contains__, source.targets):
         measurements(table, name, ())
+    warn_of_lookalikes(_names_of(table).tolist(), source.path)
     return network_dataset(table)
 
 
@@ -66,6 +67,10 @@ def network_dataset(table: Table) -> Dataset:
 @functools.lru_cache(maxsize=1)
 def ends_of(table: Table) -> HostArray:
     """`(rows, 2)`: the numbers of each edge's nodes, which follow the order of their names."""
+    return np.unique(_names_of(table), return_inverse=True)[1].reshape(-1, 2)
+
+
+def _names_of(table: Table) -> HostArray:
     cells = [[cell.strip() for cell in table[name]] for name in ENDS]
     meant = vertex_names({*cells[0], *cells[1]})
     names = np.array([[meant[cell] for cell in own] for own in cells], str).T
@@ -74,7 +79,7 @@ def ends_of(table: Table) -> HostArray:
             f"Expected the name of a node in column {ENDS[end]!r} of row {row}, got "
             f"{cells[end][row]!r}. Name the node, or remove the row."
         )
-    return np.unique(names, return_inverse=True)[1].reshape(-1, 2)
+    return names
 
 
 class Measurements(NamedTuple):

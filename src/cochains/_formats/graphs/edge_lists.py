@@ -5,6 +5,7 @@ import itertools
 import re
 import unicodedata
 import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ def read_edges(path: Path, source: str | None, target: str | None, header: bool 
                 f"Expected two vertices in every row of {path}, got {row[:8]}. Fix or remove it."
             )
     edges = [(vertices[row[start]], vertices[row[end]]) for row in body]
-    _warn_of_lookalikes(edges, path)
+    warn_of_lookalikes(edges, path)
     others = {
         name: [row[at] for row in body]
         for at, name in enumerate(distinct_names(names))
@@ -108,7 +109,8 @@ def vertex_names(labels: set[str]) -> dict[str, str]:
     return dict.fromkeys(labels, "") | plain
 
 
-def _warn_of_lookalikes(edges: list[tuple[str, str]], path: Path) -> None:
+def warn_of_lookalikes(edges: Iterable[Sequence[str]], path: Path) -> None:
+    """Name two labels that may be one vertex mistyped. Such pairs are also real, as in genes."""
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(label for edge in edges for label in edge):
         plain = folded(unicodedata.normalize("NFKC", label)).removesuffix(".0").rstrip(".")
