@@ -166,3 +166,16 @@ def test_compiled_jax_refuses_a_loop():
 def test_refusals_name_the_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_inductor_gives_the_gradient_of_integrals_over_windows(rng):
+    paths = cct.as_mesh(cc.batch([cc.io.from_path(rng.normal(size=(n, 2))) for n in (9, 12, 10)]))
+
+    def integrals(values):
+        return cc.accumulate(cc.Cochain(paths, 0, values), window=(-0.25, 0.25)).values
+
+    values = torch.randn(31, 16, requires_grad=True)
+    ways = torch.compile(integrals, fullgraph=True), integrals
+    torch.testing.assert_close(
+        *(torch.autograd.grad(f(values).square().sum(), values) for f in ways)
+    )

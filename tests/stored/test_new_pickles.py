@@ -50,6 +50,7 @@ def test_what_functions_return_is_pickled_by_public_names():
     patch = symbolic.Patch([X, X], (X, 0, 1))
     results = called, patch, cc.verify(called, MESH), cc.homology(MESH), cc.d(released("whitney"))
     assert private_names(results) == []
+    assert private_names(cc.project(1, MESH, order=2)) == []
 
 
 def test_a_new_process_finds_classes_that_are_private_or_loaded_on_use():

@@ -76,8 +76,11 @@ class ElementForm(PiecewiseForm):
         self.coefficients, self._space, self._weak = values, space, weak
         self._ascending = space.oriented(as_columns(values))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.mesh, self._degree, self.order, self.coefficients)
+    def __getstate__(self) -> tuple[Mesh, int, int, Array]:
+        return self.mesh, self._degree, self.order, self.coefficients
+
+    def __setstate__(self, state: tuple[Mesh, int, int, Array]) -> None:
+        ElementForm.__init__(self, *state)
 
     def __getitem__(self, channels: Any) -> "ElementForm":
         index = channels if isinstance(channels, tuple) else (channels,)

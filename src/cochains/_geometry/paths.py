@@ -76,11 +76,15 @@ class Spans(NamedTuple):
         take = ops(self.firsts).take
         return Spans(take(self.firsts, positions), take(self.lasts, positions), self.rounds)
 
-    def predecessors(self, distance: int = 1) -> Array:
-        """Given the spans of the vertices: the vertex this far before each, or its path's first."""
+    def rows(self) -> Array:
+        """0, 1, 2, …, one for each position."""
         library = ops(self.firsts)
         here = library.xp.arange(self.firsts.shape[0], dtype=self.firsts.dtype)
-        return library.xp.maximum(library.move(here, self.firsts) - distance, self.firsts)
+        return library.move(here, self.firsts)
+
+    def predecessors(self) -> Array:
+        """Given the spans of the vertices: the vertex before each, or its path's first."""
+        return ops(self.firsts).xp.maximum(self.rows() - 1, self.firsts)
 
 
 def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
@@ -103,8 +107,12 @@ def path_spans(complex: SimplicialComplex, like: Array) -> tuple[Spans, Spans]:
 
 def running_sum(steps: Array, vertices: Spans) -> Array:
     """At each vertex, the sum of `steps` up to it along its path; a first vertex's step is zero."""
+    xp = ops(steps).xp
+    places = xp.reshape(vertices.rows() - vertices.firsts, (-1, *[1] * (steps.ndim - 1)))
+    # Not by gathers: Inductor fuses a chain of their gradients into one loop, and gets it wrong.
     for doubling in range(vertices.rounds):
-        steps = steps + ops(steps).take(steps, vertices.predecessors(2**doubling))
+        earlier = xp.roll(steps, 2**doubling, axis=0)
+        steps = steps + xp.where(places >= 2**doubling, earlier, xp.zeros_like(steps))
     return steps
 
 
