@@ -1,6 +1,7 @@
 """What a release wrote still opens and predicts the same. Never regenerate these files."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from cochains._migrations.checkpoints import probing
 from cochains._migrations.models import upgraded_model
 from cochains.models._preset import preset_for
 
-V1, V2 = (Path(__file__).parent / name for name in ("v1", "v2"))
+V1, V2, V3 = (Path(__file__).parent / name for name in ("v1", "v2", "v3"))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,29 @@ def test_a_version_2_packed_data_set_opens_with_its_labels_and_modes(monkeypatch
     np.testing.assert_allclose(found, np.loadtxt(V2 / "parts.expected.txt", ndmin=2), atol=1e-4)
 
 
-@pytest.mark.parametrize("version", [V1, V2], ids=["1", "2"])
+@pytest.mark.parametrize(
+    ("model", "source"),
+    [
+        ("flows", "edges.csv"),
+        ("paths", "../v2/loops.ts"),
+        ("steps", "steps.csv"),
+        ("values", "hill.ply"),
+        ("ensemble", "../v2/assay.csv"),
+    ],
+)
+def test_version_3_models_predict_what_they_did(model, source):
+    expected = np.loadtxt(V3 / f"{model}.expected.txt", ndmin=2)
+    found = np.vstack(models.load(V3 / model).predict(V3 / source))
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_a_version_3_solution_keeps_its_regions_and_curved_cells():
+    potential = pickle.loads((V3 / "solution.pickle").read_bytes())
+    assert (potential.mesh.order, "foam" in potential.mesh.regions) == (2, True)
+    np.testing.assert_allclose(potential([0, 2.0]), 1 - np.log(2) / np.log(3), atol=2e-3)
+
+
+@pytest.mark.parametrize("version", [V1, V2, V3], ids=["1", "2", "3"])
 def test_a_checkpoint_resumes(tmp_path, version):
     checkpoint = shutil.copy(version / "run.checkpoint.safetensors", tmp_path)
     with safetensors.safe_open(checkpoint, "numpy") as file:
