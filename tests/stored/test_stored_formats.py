@@ -97,7 +97,7 @@ def test_version_3_models_predict_what_they_did(model, source):
 def test_a_version_3_solution_keeps_its_regions_and_curved_cells():
     potential = pickle.loads((V3 / "solution.pickle").read_bytes())
     assert (potential.mesh.order, "foam" in potential.mesh.regions) == (2, True)
-    np.testing.assert_allclose(potential([0, 2.0]), 1 - np.log(2) / np.log(3), atol=2e-3)
+    np.testing.assert_allclose(potential([0, 2.0, 0]), 1 - np.log(2) / np.log(3), atol=2e-3)
 
 
 @pytest.mark.parametrize("version", [V1, V2, V3], ids=["1", "2", "3"])
