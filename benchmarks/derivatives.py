@@ -1,6 +1,6 @@
 """The gradient and the Laplacian of a neural function, beside each framework's own derivatives.
 
-Run `python -m benchmarks.derivatives`, with the other core idle.
+Run `python -m benchmarks.derivatives`.
 """
 
 import equinox as eqx
