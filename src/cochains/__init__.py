@@ -19,6 +19,7 @@ from ._forms.form import Form
 from ._forms.integration import integrate
 from ._forms.maps import AffineMap
 from ._forms.metric import Metric
+from ._forms.neural import NetworkForm as _NetworkForm
 from ._forms.operands import NoExactIntegralError
 from ._forms.polynomial import PolynomialForm
 from ._forms.quadrature import QuadratureRule, quadrature_rule
@@ -119,5 +120,6 @@ __all__ = [
     "whitney_form",
 ]
 
-_publish(__name__)
+# Models and layers hand out neural forms, whose pickles belong to the core.
+_publish(__name__, _NetworkForm)
 _install_aliases()

@@ -3,14 +3,17 @@
 import json
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors
+import torch
 
 from cochains import data, models
 from cochains._cli import main
+from cochains._migrations import aliases
 from cochains._migrations.checkpoints import probing
 from cochains._migrations.models import upgraded_model
 from cochains.models._preset import preset_for
@@ -121,3 +124,20 @@ def test_a_resumed_run_on_paths_keeps_the_network_and_schedule_of_version_2():
     assert network == stored.network
     assert (recipe.cells, recipe.detail, recipe.extent) == (32, stored.recipe.detail, ())
     assert [preset.schedule(members).epochs for members in (100, 10**4, 10**5)] == [40, 20, 10]
+
+
+def test_version_2_pickles_of_derived_forms_give_what_they_did():
+    whitney, network = (
+        pickle.loads((V2 / f"d_{name}.pickle").read_bytes()) for name in ("whitney", "network")
+    )
+    np.testing.assert_allclose(whitney([[0.3, 0.4]]), [[198.0]])
+    np.testing.assert_allclose(
+        network(torch.ones(1, 2)).detach(), [[[-0.0730127, 0.0630384]]], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("package", aliases._MOVED)
+def test_every_name_that_a_released_pickle_may_hold_leads_to_a_class(package):
+    for module, names in aliases._MOVED[package].items():
+        for name in names:
+            assert isinstance(getattr(sys.modules[f"cochains.{module}"], name), type)

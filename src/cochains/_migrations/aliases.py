@@ -32,7 +32,9 @@ _MOVED = {
         "_discrete.homology": ["Group"],
         "_discrete.location": ["Cells", "Simplices", "Locator"],
         "_discrete.maps": ["SimplicialMap"],
+        "_discrete.piecewise": ["_Partials"],
         "_discrete.whitney": ["WhitneyForm", "WhitneyDerivative"],
+        "backends.torch._blocks": ["BlockedForm"],
     },
     "cochains.backends.jax": {"_core.padding": ["Buckets"]},
     "cochains.data": {"data._table": ["Table"]},
@@ -42,7 +44,10 @@ _MOVED = {
         "_calculus._symbolic.form": ["SymbolicForm"],
     },
 }
-_RENAMED = {"_discrete.location.Cells": "Simplices"}
+_RENAMED = {
+    "_discrete.location.Cells": "Simplices",
+    "backends.torch._blocks.BlockedForm": "NetworkForm",
+}
 # Version 1 pickled these as bound methods. `pickle` must find them, though they are then dropped.
 _RETIRED_METHODS = {"WhitneyForm": {"_evaluate": "__call__"}}
 
